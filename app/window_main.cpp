@@ -34,7 +34,8 @@ int main(int argc, char** argv) {
   parser.setApplicationDescription("A workbench for training with differential privacy.");
   parser.addHelpOption();
   parser.addVersionOption();
-  parser.addPositionalArgument("experiment", "An experiment to open, or a file or folder of data.",
+  parser.addPositionalArgument("experiment",
+                               "An experiment or a lesson to open, or a file or folder of data.",
                                "[EXPERIMENT.json]");
   parser.addOption({"run", "Start the experiment at once."});
   parser.addOption({"workspace", "The folder that keeps runs.", "DIR"});

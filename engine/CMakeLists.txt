@@ -3,7 +3,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 set(plain_sources ${sources})
 string(JOIN "|" plain_pattern
-  "accounting/" "export/" "workspace/" "sweeps/sweep(_outcome)?\\." "base/[^b]" "base/byte" "random/stream" "kernels/simd" "gpu/kernels" "layers/layer_type"
+  "accounting/" "audit/(lower_bound|roc)" "classroom/(claim|lesson|measures|points|scene|two_worlds)"
+  "export/" "workspace/" "sweeps/sweep(_outcome)?\\." "base/[^b]" "base/byte" "random/stream" "kernels/simd" "gpu/kernels" "layers/layer_type"
   "data/(catalogue|description|folders|format|holdout|label_set|images/image_file)" "data/table/([^t]|te|table(_survey)?\\.)"
   "models/(presets|architectures|layer_edits)" "training/(changes|experiment|release|run_plan|settings|step_gate)")
 set(plain_pattern "/engine/(${plain_pattern})[^/]*$")
@@ -27,7 +28,8 @@ endif()
 # These spend their time waiting for the disk, and compile in half the time without inlining.
 file(GLOB waiting_sources CONFIGURE_DEPENDS export/*.cpp workspace/*.cpp)
 if(NOT MSVC)
-  set_source_files_properties(${waiting_sources} sweeps/sweep.cpp training/settings.cpp PROPERTIES COMPILE_OPTIONS -Og)
+  set_source_files_properties(${waiting_sources} sweeps/sweep.cpp training/settings.cpp classroom/lesson.cpp
+                              classroom/measures.cpp classroom/scene.cpp PROPERTIES COMPILE_OPTIONS -Og)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # These run for every cell of a table, and need their small functions inlined.

@@ -16,7 +16,10 @@ class LatestJob : public QObject {
   /// Work may ask this whether it has been overtaken, and give up.
   using IsStale = std::function<bool()>;
 
-  LatestJob() { pool_.setMaxThreadCount(1); }
+  LatestJob() {
+    pool_.setMaxThreadCount(1);
+    pool_.setExpiryTimeout(-1);
+  }
   ~LatestJob() override {
     cancel();
     pool_.waitForDone();

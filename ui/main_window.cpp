@@ -55,16 +55,20 @@ MainWindow::MainWindow(const fs::path& workspace)
       toolbar_(new RunToolbar(*train_, tabs_)),
       compare_(
           new ComparePage(train_->draft(), train_->runs(), [this] { return toolbar_->options(); })),
+      learn_(new LearnPage([this] { return train_->draft().experiment(); },
+                           [this] { return toolbar_->options(); })),
       document_(*train_, *this) {
   setWindowIcon(QIcon(":/icons/noisefloor.svg"));
   auto* pages = new QStackedWidget;
   pages->addWidget(train_);
   pages->addWidget(plan_);
   pages->addWidget(compare_);
+  pages->addWidget(learn_);
   setCentralWidget(pages);
   tabs_->addTab("Train");
   tabs_->addTab("Plan");
   tabs_->addTab("Compare");
+  tabs_->addTab("Learn");
   tabs_->setObjectName("pages");
   tabs_->setAccessibleName("Pages");
   tabs_->setDrawBase(false);
@@ -82,6 +86,8 @@ MainWindow::MainWindow(const fs::path& workspace)
   connect(plan_, &PlanPage::sent, this, &MainWindow::takePlan);
   connect(&train_->controller(), &RunController::stateChanged, this, &MainWindow::followRunState);
 
+  connect(learn_->presentAction(), &QAction::toggled, this, &MainWindow::setPresenting);
+  connect(&learn_->lesson(), &LessonCard::stepEntered, this, &MainWindow::showLearnPage);
   connect(&train_->runsPanel(), &RunsPanel::wished, this, &MainWindow::grant);
   connect(compare_, &ComparePage::runChosen, this,
           [this](const std::string& id) { grant(RunsPanel::Wish::open, id); });
@@ -99,8 +105,11 @@ MainWindow::MainWindow(const fs::path& workspace)
   followRunState();
 }
 
-// It refers to the Train page, so it goes first.
-MainWindow::~MainWindow() { delete compare_; }
+// They refer to the Train page, so they go first.
+MainWindow::~MainWindow() {
+  delete compare_;
+  delete learn_;
+}
 
 void MainWindow::run() { toolbar_->runActions().front()->trigger(); }
 
@@ -136,6 +145,8 @@ void MainWindow::addFileMenu() {
     if (!folder.isEmpty()) train_->say("The model and its report were exported to " + folder + '.');
   });
   menu->addSeparator();
+  menu->addActions({learn_->openAction(), learn_->saveAction()});
+  menu->addSeparator();
   menu->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
 }
 
@@ -166,6 +177,7 @@ void MainWindow::addViewMenu() {
     menu->addAction(tabs_->tabText(i), QKeySequence(QString("Ctrl+%1").arg(i + 1)), this,
                     [this, i] { tabs_->setCurrentIndex(i); });
   }
+  menu->addAction(learn_->presentAction());
   menu->addSeparator();
   addChoices(menu, {"&Gradient norms", "Gradient norms by la&yer", "Turn by &clipping"}, 0,
              [this](int i) { train_->showDiagnostic(static_cast<TrainCharts::Diagnostic>(i)); });
@@ -258,6 +270,16 @@ void MainWindow::followRunState() {
   if (isIdle && std::exchange(closesWhenIdle_, false)) QTimer::singleShot(0, this, &QWidget::close);
 }
 
+void MainWindow::showLearnPage() { tabs_->setCurrentIndex(tabs_->count() - 1); }
+
+void MainWindow::setPresenting(bool isPresenting) {
+  showLearnPage();
+  for (QWidget* bar : std::initializer_list<QWidget*>{menuBar(), toolbar_, statusBar()})
+    bar->setVisible(!isPresenting);
+  setWindowState(windowState().setFlag(Qt::WindowFullScreen, isPresenting));
+  learn_->setFocus();
+}
+
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
   const QList<QUrl> urls = event->mimeData()->urls();
   if (!train_->controller().isActive() && urls.size() == 1 && urls[0].isLocalFile())
@@ -272,6 +294,11 @@ void MainWindow::dropEvent(QDropEvent* event) {
 }
 
 bool MainWindow::openPath(const QString& path) {
+  if (classroom::is_lesson_file(path.toStdString())) {
+    learn_->openLesson(path);
+    return false;
+  }
+  learn_->presentAction()->setChecked(false);
   tabs_->setCurrentIndex(0);
   if (is_experiment_file(path.toStdString())) return document_.mayDiscard() && document_.open(path);
   train_->reviewData(QFileInfo(path).absoluteFilePath());
@@ -297,6 +324,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
           QMessageBox::Yes | QMessageBox::Cancel) != QMessageBox::Yes)
     return;
   if (!document_.mayDiscard()) return;
+  learn_->presentAction()->setChecked(false);
   QSettings settings;
   settings.setValue("geometry", saveGeometry());
   settings.setValue("trainSplit", train_->saveState());

@@ -4,6 +4,7 @@
 
 #include "ui/compare/compare_page.h"
 #include "ui/experiment_document.h"
+#include "ui/learn/learn_page.h"
 #include "ui/plan/plan_page.h"
 
 class QTabBar;
@@ -25,9 +26,11 @@ class MainWindow : public QMainWindow {
   TrainPage& trainPage() { return *train_; }
   ComparePage& comparePage() { return *compare_; }
   PlanPage& planPage() { return *plan_; }
+  LearnPage& learnPage() { return *learn_; }
   ExperimentDocument& document() { return document_; }
 
-  /// Opens an experiment, or data in the import dialog. Returns whether it is ready to run.
+  /// Opens an experiment, a lesson, or data in the import dialog. Returns whether it is ready to
+  /// run.
   bool openPath(const QString& path);
   /// As if Run were pressed.
   void run();
@@ -47,12 +50,15 @@ class MainWindow : public QMainWindow {
   bool mayReplaceExperiment();
   void grant(RunsPanel::Wish wish, const std::string& id);
   void followRunState();
+  void showLearnPage();
+  void setPresenting(bool isPresenting);
 
   TrainPage* train_;
   PlanPage* plan_;
   QTabBar* tabs_;
   RunToolbar* toolbar_;
   ComparePage* compare_;
+  LearnPage* learn_;
   ExperimentDocument document_;
   QList<QAction*> idleActions_;
   QAction* export_ = nullptr;

@@ -35,6 +35,9 @@ Command add_predict(CLI::App& program);
 Command add_download(CLI::App& program);
 Command add_epsilon(CLI::App& program);
 Command add_calibrate(CLI::App& program);
+Command add_audit(CLI::App& program);
+Command add_attack(CLI::App& program);
+Command add_lesson(CLI::App& program);
 Command add_devices(CLI::App& program);
 Command add_selftest(CLI::App& program);
 

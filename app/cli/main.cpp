@@ -25,7 +25,8 @@ int run(int argc, char** argv) {
                             add_sweep(program),     add_runs(program),     add_ledger(program),
                             add_report(program),    add_export(program),   add_inspect(program),
                             add_predict(program),   add_download(program), add_epsilon(program),
-                            add_calibrate(program), add_devices(program),  add_selftest(program)};
+                            add_calibrate(program), add_audit(program),    add_attack(program),
+                            add_lesson(program),    add_devices(program),  add_selftest(program)};
   for (const Command& command : commands) {
     command.app->add_flag("--json", as_json, "Print the result as one JSON object");
   }

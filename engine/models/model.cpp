@@ -21,14 +21,17 @@ Tensor starting_value(const Parameter& parameter, const Stream& stream) {
 
 }  // namespace
 
-Model::Model(const Json& layers, Signal input, const Key& key, at::Device device)
-    : layers_(LayerBuilder::build(layers, input, blueprint_)) {
+Model::Model(const Json& layers, Signal input, const Key& key, at::Device device,
+             const SpareWeights& spare)
+    : layers_(LayerBuilder::build(layers, input, blueprint_)), record_spare_(spare.record) {
   std::int64_t size = 0;
   for (Parameter& parameter : blueprint_.parameters) {
     parameter.offset = size;
     size += parameter.trainable ? parameter.size() : 0;
   }
-  values_ = at::empty({size}, at::TensorOptions(device).dtype(at::kFloat));
+  for (int group = 0; group < spare.groups; ++group, size += spare.count)
+    spare_.push_back({.shape = {spare.count, 1}, .group = group, .offset = size});
+  values_ = at::zeros({size}, at::TensorOptions(device).dtype(at::kFloat));
   for (std::uint32_t number = 0; Parameter& parameter : blueprint_.parameters) {
     const Tensor start = starting_value(parameter, {&key, Purpose::weights, 0, number++});
     parameter.value =

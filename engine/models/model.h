@@ -5,11 +5,21 @@
 
 namespace noisefloor {
 
+/// Trainable weights that no layer reads and no export holds, for an audit's canaries. They start
+/// at zero, and end the model's values.
+struct SpareWeights {
+  std::int64_t count = 0;   ///< In each group.
+  std::int64_t groups = 0;  ///< They are clipped with the first so many layers that train.
+  /// Records one group's per-example gradients, as a layer would.
+  std::function<void(const Parameter&, Pass&)> record;
+};
+
 /// A layer list with its weights, on a device.
 class Model {
  public:
   /// Starts each weight from its own stream under `key`, by PyTorch's default law.
-  Model(const Json& layers, Signal input, const Key& key, at::Device device);
+  Model(const Json& layers, Signal input, const Key& key, at::Device device,
+        const SpareWeights& spare = {});
 
   Tensor forward(const Tensor& x, Pass& pass) const { return layers_.forward(x, pass); }
 
@@ -25,6 +35,7 @@ class Model {
   /// Leaves every trainable parameter's per-example gradients in `pass`.
   void backward(const Tensor& grad_output, Pass& pass) const {
     layers_.backward(grad_output, pass);
+    for (const Parameter& weights : spare_) record_spare_(weights, pass);
   }
 
   /// Every trainable value in one flat tensor, which the parameters are views of.
@@ -41,6 +52,8 @@ class Model {
   Blueprint blueprint_;
   Sequence layers_;
   Tensor values_;
+  std::vector<Parameter> spare_;
+  decltype(SpareWeights::record) record_spare_;
 };
 
 }  // namespace noisefloor

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,6 +20,9 @@ class Key {
   static Key from_system();
   /// Whoever knows the seed knows the key, and can remove the noise.
   static Key from_seed(std::int64_t seed);
+  static Key from(std::optional<std::int64_t> seed) {
+    return seed ? from_seed(*seed) : from_system();
+  }
 
   explicit Key(const Bytes& bytes);
   Key(const Key&) = default;
@@ -40,6 +44,8 @@ enum class Purpose : std::uint8_t {
   dropout = 4,
   augmentation = 5,
   clip_count = 6,
+  audit = 7,
+  playground = 8,
 };
 
 /// The nonce is three little-endian words: purpose + 256·part, step, record.

@@ -11,10 +11,11 @@
 namespace noisefloor {
 namespace {
 
-Model starting_model(const RunPlan& plan, const Dataset& data, const Key& key, at::Device device) {
+Model starting_model(const RunPlan& plan, const Dataset& data, const Key& key, at::Device device,
+                     const SpareWeights& spare) {
   Signal input = data.summary.input;
   input.vocabulary = data.greatest_token + 1;
-  Model model(plan.layers, input, key, device);
+  Model model(plan.layers, input, key, device, spare);
   if (const fs::path& path = plan.experiment.model.weights; !path.empty()) {
     const NamedTensors weights = read_safetensors(path);
     in_file(path, [&] { model.load(weights); });
@@ -44,15 +45,14 @@ class Averaged {
 }  // namespace
 
 Trainer::Trainer(RunPlan plan, const Dataset& data, const Arrangement& arrangement,
-                 const Monitor& monitor)
+                 const Monitor& monitor, const SpareWeights& spare)
     : plan_(std::move(plan)),
       data_(data.summary),
-      key_(plan_.experiment.training.seed ? Key::from_seed(*plan_.experiment.training.seed)
-                                          : Key::from_system()),
+      key_(Key::from(plan_.experiment.training.seed)),
       device_(device_named(arrangement.device)),
       determinism_(arrangement.is_repeatable && !device_.is_cpu()),
       lanes_(arrangement),
-      model_(starting_model(plan_, data, key_, device_)),
+      model_(starting_model(plan_, data, key_, device_, spare)),
       train_(data.train.to(device_)),
       test_(data.test.to(device_)),
       loss_(find_loss(plan_.experiment.model.loss, data_)),
@@ -245,13 +245,19 @@ void Trainer::steer(const Steering& steering) {
 
 Evaluation Trainer::evaluate() {
   Evaluation result;
-  if (test_.size() > 0) {
-    const Averaged averaged(model_, optimizer_);
-    result = measure(predict(model_.layers(), test_, lanes_, sum_.chunk_size()), test_.y, loss_,
-                     data_, test_groups_);
-  }
+  if (test_.size() > 0) result = measure(outputs(test_), test_.y, loss_, data_, test_groups_);
   result.step = step_;
   return result;
+}
+
+Tensor Trainer::losses(Split split) {
+  const Records& records = split == Split::train ? train_ : test_;
+  return loss_(outputs(records), records.y).losses;
+}
+
+Tensor Trainer::outputs(const Records& records) {
+  const Averaged averaged(model_, optimizer_);
+  return predict(model_.layers(), records, lanes_, sum_.chunk_size());
 }
 
 NamedTensors Trainer::weights() {

@@ -14,7 +14,7 @@ namespace noisefloor {
 class Trainer {
  public:
   Trainer(RunPlan plan, const Dataset& data, const Arrangement& arrangement,
-          const Monitor& monitor = unmonitored);
+          const Monitor& monitor = unmonitored, const SpareWeights& spare = {});
 
   /// Takes the next step, and does not wait for a GPU to finish it. Takes none, and gives false, if
   /// the plan is done or the step would pass the budget.
@@ -34,8 +34,13 @@ class Trainer {
   /// Takes effect at the next step. Refuses a value out of its range, and then changes nothing.
   void steer(const Steering& steering);
 
-  /// These two use the averaged weights, where there is averaging.
+  enum class Split { train, held_out };
+
+  /// These four use the averaged weights, where there is averaging.
   Evaluation evaluate();
+  Tensor losses(Split split);
+  /// For records as the model's first layer takes them, in a model without fixed features.
+  Tensor outputs(const Records& records);
   NamedTensors weights();
 
   /// A checkpoint is these two.
@@ -55,6 +60,8 @@ class Trainer {
     return plan_.certificate ? first_chunk_size_ : sum_.chunk_size();
   }
   const RunPlan& plan() const { return plan_; }
+  const Model& model() const { return model_; }
+  const Optimizer& optimizer() const { return optimizer_; }
 
  private:
   /// Computes the output of costly fixed first layers once, if it fits in memory and no

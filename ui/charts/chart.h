@@ -21,13 +21,15 @@ struct Series {
   Trace trace;
   bool setsRange =
       true;  ///< False for a series that can run far off, and would flatten the others.
+  std::optional<double> filledFrom;  ///< The x from which the area under it is tinted.
 };
 
-/// A horizontal line, such as the budget or C.
+/// A line across the chart, such as the budget or C.
 struct Level {
   double value = 0;
   QString label;
   bool isDraggable = false;
+  bool isUpright = false;  ///< Whether `value` is an x.
 };
 
 /// Values on a grid whose cells are evenly spaced in position. They are coloured on a log scale.

@@ -10,13 +10,15 @@ namespace noisefloor::ui {
 
 bool ChartView::isOnLevel(QPointF pixel) const {
   const auto& level = content_.level;
-  return level && level->isDraggable && !content_.isEmpty() &&
-         plotArea().adjusted(0, -8, 0, 8).contains(pixel) &&
-         std::abs(content_.toPixel({1, level->value}, plotArea()).y() - pixel.y()) <= 8;
+  if (!level || !level->isDraggable || content_.isEmpty()) return false;
+  const QPointF offset = content_.toPixel({level->value, level->value}, plotArea()) - pixel;
+  return plotArea().adjusted(0, -8, 0, 8).contains(pixel) &&
+         std::abs(level->isUpright ? offset.x() : offset.y()) <= 8;
 }
 
 void ChartView::dragLevel(double value) {
-  if (value > 0) Q_EMIT levelDragged(QString::number(value, 'g', 3).toDouble());
+  if (value > 0 || content_.level->isUpright)
+    Q_EMIT levelDragged(QString::number(value, 'g', 3).toDouble());
   refresh();
 }
 
@@ -50,10 +52,16 @@ void ChartView::mousePressEvent(QMouseEvent* event) {
 void ChartView::mouseMoveEvent(QMouseEvent* event) {
   cursor_ = event->position();
   if (isDraggingLevel_ && content_.level && content_.level->isDraggable) {
-    const double y = std::clamp(cursor_->y(), plotArea().top(), plotArea().bottom());
-    dragLevel(content_.y.value(content_.toPosition({0, y}, plotArea()).y()));
+    const QRectF plot = plotArea();
+    const QPointF place = content_.toPosition({std::clamp(cursor_->x(), plot.left(), plot.right()),
+                                               std::clamp(cursor_->y(), plot.top(), plot.bottom())},
+                                              plot);
+    dragLevel(content_.level->isUpright ? content_.x.value(place.x())
+                                        : content_.y.value(place.y()));
   }
-  viewport()->setCursor(isDraggingLevel_ || isOnLevel(*cursor_)            ? Qt::SizeVerCursor
+  const auto dragging =
+      content_.level && content_.level->isUpright ? Qt::SizeHorCursor : Qt::SizeVerCursor;
+  viewport()->setCursor(isDraggingLevel_ || isOnLevel(*cursor_)            ? dragging
                         : content_.spotAt(*cursor_, plotArea()) != nullptr ? Qt::PointingHandCursor
                                                                            : Qt::ArrowCursor);
   viewport()->update();
@@ -96,7 +104,10 @@ void ChartView::keyPressEvent(QKeyEvent* event) {
     cursor_ = QPointF(std::clamp(x, plot.left(), plot.right()), focus.y());
   } else if ((key == Qt::Key_Up || key == Qt::Key_Down) && content_.level &&
              content_.level->isDraggable) {
-    dragLevel(content_.level->value * (key == Qt::Key_Up ? 1.1 : 1 / 1.1));
+    const double sign = key == Qt::Key_Up ? 1 : -1;
+    const Level& level = *content_.level;
+    dragLevel(level.isUpright ? level.value + sign * (content_.x.high - content_.x.low) / 50
+                              : level.value * std::pow(1.1, sign));
   } else if (key == Qt::Key_Up || key == Qt::Key_Down) {
     cursor_ =
         QPointF(focus.x(), std::clamp(focus.y() + (key == Qt::Key_Up ? -1 : 1) * plot.height() / 20,

@@ -38,7 +38,8 @@ ChartPainter::ChartPainter(QPainter& painter, const Chart& chart, const QRectF& 
       bounds_(bounds),
       plot_(plotArea(bounds, font)),
       font_(font),
-      line_(QFontMetricsF(scaledFont(font, smallText)).height()) {
+      line_(QFontMetricsF(scaledFont(font, smallText)).height()),
+      thickening_(magnification(font)) {
   painter_.setFont(scaledFont(font, smallText));
 }
 
@@ -68,6 +69,7 @@ void ChartPainter::drawUnder(const QPalette& palette) {
   if (chart_.heat) drawHeat();
   drawAxes();
   drawBand();
+  for (const Series& series : chart_.series) drawFill(series);
 }
 
 void ChartPainter::drawHeading() {
@@ -100,7 +102,7 @@ void ChartPainter::drawLegend(QRectF row) {
   }
   for (const Series& series : chart_.series) {
     if (!series.inLegend || row.width() < 40) continue;
-    painter_.setPen(QPen(color(series.ink), 2.5,
+    painter_.setPen(QPen(color(series.ink), 2.5 * thickening_,
                          series.style == Qt::SolidLine ? Qt::SolidLine : Qt::DotLine, Qt::FlatCap));
     painter_.drawLine(QPointF(row.left(), row.center().y()),
                       QPointF(row.left() + 13, row.center().y()));
@@ -186,7 +188,28 @@ void ChartPainter::drawBand() {
   painter_.setClipping(false);
 }
 
+void ChartPainter::drawFill(const Series& series) {
+  if (!series.filledFrom || chart_.y.isLog) return;
+  QPolygonF outline;
+  for (const QPointF point : series.trace.points()) outline << chart_.toPixel(point, plot_);
+  if (outline.isEmpty()) return;
+  const double floor = chart_.toPixel({1, 0}, plot_).y();
+  outline << QPointF(outline.back().x(), floor) << QPointF(outline.front().x(), floor);
+  QRectF tinted = plot_;
+  if (std::isfinite(*series.filledFrom))
+    tinted.setLeft(std::clamp(chart_.toPixel({*series.filledFrom, 1}, plot_).x(), plot_.left(),
+                              plot_.right()));
+  QColor tint = color(series.ink);
+  tint.setAlpha(70);
+  painter_.setClipRect(tinted);
+  painter_.setPen(Qt::NoPen);
+  painter_.setBrush(tint);
+  painter_.drawPolygon(outline);
+  painter_.setClipping(false);
+}
+
 void ChartPainter::drawDot(QPointF place, Ink ink, double radius, const QPalette& palette) {
+  radius *= thickening_;
   if (!chart_.x.canShow(place.x()) || !chart_.y.canShow(place.y())) return;
   painter_.setPen(QPen(palette.base(), radius / 3));
   painter_.setBrush(color(ink));
@@ -235,12 +258,17 @@ void ChartPainter::drawMarks() {
 
 void ChartPainter::drawLevel(const QPalette& palette) {
   const Level& level = *chart_.level;
-  const double at = chart_.toPixel({1, level.value}, plot_).y();
-  painter_.setPen(QPen(color(Ink::red), 1.5));
-  painter_.drawLine(QPointF(plot_.left(), at), QPointF(plot_.right(), at));
-  const QString text = level.isDraggable ? "↕ " + level.label : level.label;
-  const QRectF tag(plot_.left() + 6, at - line_ / 2 - 1,
-                   painter_.fontMetrics().horizontalAdvance(text) + 12, line_ + 2);
+  const QPointF at = chart_.toPixel({level.value, level.value}, plot_);
+  painter_.setPen(QPen(color(Ink::red), 1.5 * thickening_));
+  painter_.drawLine(level.isUpright ? QLineF(at.x(), plot_.top(), at.x(), plot_.bottom())
+                                    : QLineF(plot_.left(), at.y(), plot_.right(), at.y()));
+  const QString text = (!level.isDraggable ? "" : level.isUpright ? "↔ " : "↕ ") + level.label;
+  QRectF tag(plot_.left() + 6, at.y() - line_ / 2 - 1,
+             painter_.fontMetrics().horizontalAdvance(text) + 12, line_ + 2);
+  if (level.isUpright)
+    tag.moveTo(
+        std::min(std::max(at.x() - tag.width() / 2, plot_.left()), plot_.right() - tag.width()),
+        plot_.top() - 6);
   painter_.setBrush(palette.base());
   painter_.setPen(QPen(color(Ink::red), 1));
   painter_.drawRoundedRect(tag, 4, 4);

@@ -27,6 +27,7 @@ class ChartPainter {
   void drawAxes();
   void drawHeat();
   void drawBand();
+  void drawFill(const Series& series);
   void drawDot(QPointF place, Ink ink, double radius, const QPalette& palette);
   void drawMarks();
   void drawLevel(const QPalette& palette);
@@ -39,6 +40,7 @@ class ChartPainter {
   QRectF plot_;
   QFont font_;
   double line_;  ///< The height of a line of small text.
+  double thickening_;
 };
 
 }  // namespace noisefloor::ui

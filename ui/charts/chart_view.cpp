@@ -110,7 +110,7 @@ void ChartView::redraw() {
   Axis& x = content_.x;
   Axis& y = content_.y;
   const bool followsData = !isZoomed_ && !isDraggingLevel_;
-  if (!isZoomed_) fitX();
+  if (followsData || (!isZoomed_ && !(content_.level && content_.level->isUpright))) fitX();
   while (lines_.size() < std::ssize(content_.series)) {
     auto* line = new QLineSeries;
     chart()->addSeries(line);
@@ -120,8 +120,9 @@ void ChartView::redraw() {
   }
 
   Extent extent;
-  if (content_.level) extent.add(y, content_.level->value);
+  if (content_.level && !content_.level->isUpright) extent.add(y, content_.level->value);
   for (const Spot& spot : content_.spots) extent.add(y, spot.place.y());
+  const double thickening = magnification(font());
   QList<QList<QPointF>> outlines(lines_.size());
   for (qsizetype i = 0; const Series& series : content_.series) {
     for (const QPointF point :
@@ -130,8 +131,9 @@ void ChartView::redraw() {
       outlines[i].append({x.position(point.x()), y.position(point.y())});
       if (series.setsRange) extent.add(y, point.y());
     }
-    QPen pen(color(series.ink), series.width, series.style, Qt::RoundCap, Qt::RoundJoin);
-    pen.setCosmetic(series.width <= 1);
+    QPen pen(color(series.ink), series.width * thickening, series.style, Qt::RoundCap,
+             Qt::RoundJoin);
+    pen.setCosmetic(pen.widthF() <= 1);
     lines_[i++]->setPen(pen);
   }
   if (followsData) y.fit(extent.low, extent.high, true);
@@ -195,7 +197,8 @@ void ChartView::showEvent(QShowEvent* event) {
 
 void ChartView::changeEvent(QEvent* event) {
   QChartView::changeEvent(event);
-  if (event->type() == QEvent::PaletteChange) redraw();
+  if (event->type() == QEvent::FontChange) chart()->setPlotArea(plotArea());
+  if (event->type() == QEvent::PaletteChange || event->type() == QEvent::FontChange) redraw();
 }
 
 void ChartView::exportTo(const QString& path) {

@@ -1,5 +1,6 @@
 #include "ui/widgets/labels.h"
 
+#include <QApplication>
 #include <QEvent>
 #include <QPainter>
 
@@ -9,6 +10,10 @@ QFont scaledFont(QFont font, double scale, bool bold) {
   font.setPointSizeF(font.pointSizeF() * scale);
   font.setBold(bold);
   return font;
+}
+
+double magnification(const QFont& font) {
+  return std::max(font.pointSizeF() / QApplication::font().pointSizeF(), 1.0);
 }
 
 void drawCard(QPainter& painter, const QRectF& bounds, const QPalette& palette) {

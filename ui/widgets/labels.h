@@ -11,6 +11,9 @@ inline constexpr double cardRadius = 6;
 
 QFont scaledFont(QFont font, double scale, bool bold = false);
 
+/// How much larger than the application's this type is. The lines beside it grow as much.
+double magnification(const QFont& font);
+
 /// The rounded panel that charts and summaries sit on.
 void drawCard(QPainter& painter, const QRectF& bounds, const QPalette& palette);
 

@@ -134,4 +134,17 @@ Image decode_image(std::string_view bytes) {
   return upright(decode_png(bytes), orientation_in(exif_of_png(bytes)));
 }
 
+std::string encode_png(const Image& image) {
+  png_image png{.version = PNG_IMAGE_VERSION,
+                .width = static_cast<png_uint_32>(image.width),
+                .height = static_cast<png_uint_32>(image.height),
+                .format = image.channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+  std::string bytes(size, 0);
+  if (png_image_write_to_memory(&png, bytes.data(), &size, 0, image.pixels.data(), 0, nullptr) == 0)
+    throw std::runtime_error(fmt::format("a picture could not be encoded: {}", png.message));
+  bytes.resize(size);
+  return bytes;
+}
+
 }  // namespace noisefloor

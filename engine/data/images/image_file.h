@@ -21,4 +21,6 @@ struct Image {
 /// A PNG or JPEG, turned upright by its EXIF orientation, on white where it is transparent.
 Image decode_image(std::string_view bytes);
 
+std::string encode_png(const Image& image);
+
 }  // namespace noisefloor

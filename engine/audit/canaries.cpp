@@ -1,0 +1,189 @@
+#include "engine/audit/canaries.h"
+
+#include "engine/audit/rehearsal.h"
+#include "engine/base/text.h"
+
+namespace noisefloor::audit {
+namespace {
+
+/// A canary's gradient, in units of C. Beside it, that of the record it copies is lost in rounding.
+constexpr double loudness = 1e6;
+
+/// The likelihood of a run without noise is taken at this σ.
+constexpr double least_assumed_noise = 0.05;
+
+/// What a fault multiplies the settings by, behind the accountant's back.
+struct Distortion {
+  double noise_multiplier = 1;
+  double max_grad_norm = 1;
+};
+
+Distortion plant(const std::string& fault, RunPlan& plan) {
+  if (fault == "none") return {};
+  PrivacySpec& privacy = plan.experiment.privacy;
+  if (plan.noise_multiplier == 0) refuse("a run without noise claims nothing, so it has no fault");
+  // A bound that cuts nothing, with the noise σ·C as it was.
+  const Distortion by = fault == "no_clipping" ? Distortion{1e-9, 1e9} : Distortion{0.05, 1};
+  plan.noise_multiplier *= by.noise_multiplier;
+  *privacy.max_grad_norm *= by.max_grad_norm;
+  if (privacy.clipping != "per_layer") privacy.clipping = "flat";
+  plan.budget.reset();
+  plan.certificate.reset();
+  plan.changes.clear();
+  return by;
+}
+
+/// The direction of a clipped canary among its weights: one for each layer that has its own bound.
+Tensor canary_direction(const RunPlan& plan) {
+  const PrivacySpec& privacy = plan.experiment.privacy;
+  const bool is_split = privacy.enabled && privacy.clipping == "per_layer";
+  const Tensor bounds = is_split && !privacy.layer_bounds.empty()
+                            ? at::tensor(privacy.layer_bounds, at::kDouble)
+                            : at::ones({is_split ? std::ssize(plan.model.groups) : 1}, at::kDouble);
+  return bounds / bounds.norm();
+}
+
+/// Gives record `first` + i the gradient `size` on spare weight number included[i].
+SpareWeights spare_weights(const Tensor& is_in, std::int64_t first, double size,
+                           std::int64_t groups, at::Device device) {
+  const Tensor weight_of =
+      at::cat({at::zeros({first}, at::kLong), is_in.nonzero().flatten()}).to(device);
+  return {is_in.size(0), groups, [=](const Parameter& weights, Pass& pass) {
+            const Tensor& records = pass.draw().records;
+            const Tensor gradient = (records >= first).to(at::kFloat).mul_(size);
+            pass.record_lookup(&weights, weight_of.index_select(0, records),
+                               gradient.view({-1, 1}));
+          }};
+}
+
+/// What a white-box attacker sees of the spare weights between two steps.
+struct Snapshot {
+  Snapshot(const Trainer& trainer, std::int64_t count) {
+    const auto state = trainer.optimizer().state();
+    const auto end_of = [&](const Tensor& all) { return all.slice(0, -count).to(at::kDouble); };
+    values = end_of(trainer.model().values());
+    if (state.contains("optimizer.velocity")) velocity = end_of(state.at("optimizer.velocity"));
+    if (state.contains("optimizer.squares")) squares = end_of(state.at("optimizer.squares"));
+  }
+
+  Tensor values;
+  Tensor velocity;
+  Tensor squares;
+};
+
+/// Undoes UpdateRule::update, which leaves the noisy sum over the expected batch size.
+Tensor noisy_gradient(const UpdateRule& rule, const Snapshot& before, const Snapshot& after) {
+  Tensor move = after.velocity.defined()
+                    ? (after.velocity - before.velocity * rule.momentum) / rule.velocity_gain
+                    : (before.values * rule.shrinkage - after.values) / rule.rate;
+  if (after.squares.defined() && rule.method != UpdateRule::Method::adam)
+    move = move * ((after.squares * rule.square_correction).sqrt() + rule.eps);
+  return move - before.values * rule.weight_decay;
+}
+
+/// log(1 − q + q·N(y; 1, σ²)/N(y; 0, σ²)), for a noisy sum y in units of C.
+Tensor log_likelihood_ratio(const Tensor& y, double sigma, double sample_rate) {
+  const double variance = std::pow(std::max(sigma, least_assumed_noise), 2);
+  const Tensor if_sampled = (y - 0.5) / variance + std::log(sample_rate);
+  return if_sampled.logaddexp(at::full({}, std::log1p(-sample_rate), y.options()))
+      .nan_to_num_(0, 0, 0);
+}
+
+}  // namespace
+
+const Setting& canaries_setting() {
+  static const Setting setting{"canaries",
+                               Setting::Kind::integer,
+                               "The number of canaries, of which about half are trained on.",
+                               10'000,
+                               5'000,
+                               200'000};
+  return setting;
+}
+
+const Setting& fault_setting() {
+  static const Setting setting{
+      .key = "fault",
+      .kind = Setting::Kind::choice,
+      .help = "A fault to plant in the run: a twentieth of the noise, or no clipping.",
+      .fallback = "none",
+      .choices = {"none", "weak_noise", "no_clipping"}};
+  return setting;
+}
+
+std::string CanaryAudit::headline() const {
+  return fmt::format("The audit shows ε ≥ {:.2f} with 95% confidence; the run claims {}.",
+                     std::floor(100 * guesses.epsilon) / 100,
+                     std::isinf(epsilon) ? "no privacy" : "ε ≤ " + format_epsilon(epsilon));
+}
+
+std::string CanaryAudit::verdict() const {
+  const std::string count =
+      fmt::format("{} of {} guesses about {} canaries were right.", format_count(guesses.right),
+                  format_count(guesses.made), format_count(canaries()));
+  if (std::isinf(epsilon)) return count;
+  if (!refutes_claim())
+    return count + " The claim stands, though an audit can only refute one and never prove it.";
+  return count + (fault == "none" ? " The claim is refuted: do not rely on it."
+                                  : " The claim is refuted: the planted fault was caught.");
+}
+
+CanaryAudit audit_with_canaries(const Experiment& experiment, const Dataset& data,
+                                const CanaryOptions& wanted, const RunOptions& options,
+                                const Monitor& monitor) {
+  const std::int64_t count = checked(canaries_setting(), wanted.canaries);
+  const std::string fault = checked(fault_setting(), wanted.fault);
+  monitor("Calibrating the noise", 0);
+  RunPlan plan = plan_run(experiment, data.summary);
+  const Distortion distortion = plant(fault, plan);
+  const PrivacySpec& privacy = plan.experiment.privacy;
+  const double stated_bound = *privacy.max_grad_norm / distortion.max_grad_norm;
+  const Arrangement arrangement = take_device(plan, options, monitor);
+
+  // The canaries join the records at the same sample rate, and the divisor stays.
+  const Tensor is_in = lots(plan.experiment, count) < 0.5;
+  const Tensor copies = at::arange(is_in.sum().item<std::int64_t>()).remainder(plan.records);
+  const Dataset planted = with_records(data, at::cat({at::arange(plan.records), copies}));
+  const at::Device device = device_named(arrangement.device);
+  const Tensor direction = canary_direction(plan).to(device);
+  const SpareWeights spare = spare_weights(
+      is_in, plan.records, loudness * std::max(stated_bound, 1.0), direction.size(0), device);
+  plan.records = planted.train.size();
+  Trainer trainer(plan, planted, arrangement, monitor, spare);
+
+  History claimed;
+  const Tensor scores = at::zeros({count}, direction.options());
+  Snapshot before(trainer, count * spare.groups);
+  while (const auto report = trainer.step()) {
+    Snapshot after(trainer, count * spare.groups);
+    const UpdateRule rule = trainer.optimizer().rule(report->step - 1, report->learning_rate);
+    const Tensor gradient =
+        direction.matmul(noisy_gradient(rule, before, after).view({spare.groups, count}));
+    const double sigma = report->noise_multiplier / distortion.noise_multiplier;
+    const double bound =
+        privacy.enabled ? report->max_grad_norm / distortion.max_grad_norm : stated_bound;
+    const double on_sum =
+        privacy.clipping == "adaptive"
+            ? gradient_noise_multiplier(sigma, count_noise(plan.experiment, sigma))
+            : sigma;
+    const auto batch_size = static_cast<double>(*plan.experiment.training.batch_size);
+    scores.add_(log_likelihood_ratio(gradient * (batch_size / bound), on_sum, plan.sample_rate));
+    append(claimed, {sigma, plan.sample_rate, 1});
+    before = std::move(after);
+    monitor("Training with canaries",
+            static_cast<double>(report->step) / static_cast<double>(plan.steps));
+  }
+
+  CanaryAudit result{.epsilon = plan.epsilon(claimed),
+                     .delta = plan.delta(),
+                     .noise_multiplier = plan.noise_multiplier / distortion.noise_multiplier,
+                     .steps = total_steps(claimed),
+                     .scores = {as_numbers(scores.cpu().masked_select(is_in)),
+                                as_numbers(scores.cpu().masked_select(~is_in))},
+                     .bound = bounding_roc(profile_of(claimed)),
+                     .fault = fault};
+  result.guesses = best_guesses(result.scores.members, result.scores.others, result.delta);
+  return result;
+}
+
+}  // namespace noisefloor::audit

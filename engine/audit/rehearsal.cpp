@@ -1,0 +1,45 @@
+#include "engine/audit/rehearsal.h"
+
+#include "engine/selftest/selftest.h"
+#include "engine/training/device.h"
+
+namespace noisefloor::audit {
+
+Arrangement take_device(const RunPlan& plan, const RunOptions& options, const Monitor& monitor) {
+  Arrangement arrangement = arrange(plan, options);
+  selftest::vet(arrangement.device, monitor);
+  adopt(arrangement);
+  return arrangement;
+}
+
+Experiment as_noisy_exploration(Experiment experiment) {
+  PrivacySpec& privacy = experiment.privacy;
+  privacy.enabled = true;
+  privacy.mode = "explore";
+  privacy.steerable = false;
+  if (privacy.noise_multiplier == 0) privacy.noise_multiplier.reset();
+  return experiment;
+}
+
+Tensor lots(const Experiment& experiment, std::int64_t count) {
+  const Key key = Key::from(experiment.training.seed);
+  Tensor values = at::empty({count}, at::kFloat);
+  fill_uniform({&key, Purpose::audit}, elements<float>(values));
+  return values;
+}
+
+Dataset with_records(const Dataset& data, const Tensor& numbers) {
+  Dataset chosen = data;
+  chosen.features.reset();
+  chosen.train = {data.train.x.index_select(0, numbers), data.train.y.index_select(0, numbers)};
+  chosen.summary.train_records = numbers.size(0);
+  return chosen;
+}
+
+std::vector<double> as_numbers(const Tensor& values) {
+  const Tensor dense = values.to(at::kCPU, at::kDouble).contiguous();
+  const auto numbers = elements<const double>(dense);
+  return {numbers.begin(), numbers.end()};
+}
+
+}  // namespace noisefloor::audit

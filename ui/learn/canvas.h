@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QPainter>
+#include <QWidget>
+
+#include "engine/classroom/points.h"
+#include "ui/theme.h"
+
+namespace noisefloor::ui {
+
+/// A card with a heading, and a drawing under it.
+class Canvas : public QWidget {
+ public:
+  explicit Canvas(const QString& title);
+
+  void setHeading(const QString& title, const QString& caption);
+  const QString& caption() const { return caption_; }
+
+  /// Between the square from −1 to 1, which the drawing's room is centred on, and pixels.
+  QPointF toPixel(QPointF place) const;
+  QPointF toPlace(QPointF pixel) const;
+
+ protected:
+  virtual void draw(QPainter& painter) = 0;
+  void paintEvent(QPaintEvent* event) override;
+
+  QRectF room() const;
+  /// The largest square in the middle of the room.
+  QRectF square() const;
+  /// A pen that is thicker where the type is larger.
+  QPen pen(const QColor& ink, double width, Qt::PenStyle style = Qt::SolidLine) const;
+  /// A disc for class 0 and a diamond for class 1, so that colour is not all that tells them apart.
+  void drawPoint(QPainter& painter, const classroom::Point& point, double radius) const;
+  void drawRing(QPainter& painter, const classroom::Point& point, double radius) const;
+
+ private:
+  QString title_;
+  QString caption_;
+};
+
+inline Ink classInk(int label) { return label == 0 ? Ink::blue : Ink::orange; }
+
+}  // namespace noisefloor::ui

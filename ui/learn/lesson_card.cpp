@@ -1,0 +1,187 @@
+#include "ui/learn/lesson_card.h"
+
+#include <QBoxLayout>
+#include <QListWidget>
+#include <QPushButton>
+#include <QTextBrowser>
+
+#include "ui/text.h"
+
+namespace noisefloor::ui {
+namespace {
+
+/// A lesson may come from anyone, so it loads no picture and opens no link.
+class LessonText : public QTextBrowser {
+ public:
+  LessonText() {
+    setOpenLinks(false);
+    setFrameShape(NoFrame);
+    setFocusPolicy(Qt::TabFocus);
+    document()->setDocumentMargin(0);
+  }
+
+  QVariant loadResource(int /*type*/, const QUrl& /*name*/) override {
+    QImage blank(1, 1, QImage::Format_ARGB32);
+    blank.fill(Qt::transparent);
+    return blank;
+  }
+};
+
+}  // namespace
+
+LessonCard::LessonCard()
+    : title_(new Label({}, Ink::text, 1.1, true)),
+      progress_(new Label({}, Ink::muted, smallText)),
+      text_(new LessonText),
+      remark_(new Note(Ink::warning)),
+      choices_(new QListWidget),
+      back_(new QPushButton("Back")),
+      next_(new QPushButton) {
+  auto* leave = new QPushButton("Close");
+  for (const auto& [widget, name] :
+       std::initializer_list<std::pair<QWidget*, const char*>>{{title_, "title"},
+                                                               {text_, "text"},
+                                                               {remark_, "remark"},
+                                                               {choices_, "choices"},
+                                                               {back_, "back"},
+                                                               {next_, "next"},
+                                                               {leave, "close"}})
+    widget->setObjectName(QString("lesson.") + name);
+  text_->setAccessibleName("The lesson's text");
+  choices_->setAccessibleName("Your prediction");
+  choices_->setWordWrap(true);
+  choices_->setSpacing(2);
+  choices_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  choices_->setFocusPolicy(Qt::TabFocus);
+  choices_->viewport()->setCursor(Qt::PointingHandCursor);
+  for (QWidget* widget : std::initializer_list<QWidget*>{title_, progress_})
+    widget->setMinimumWidth(1);
+  for (QWidget* widget : std::initializer_list<QWidget*>{text_, choices_})
+    widget->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+
+  auto* top = new QHBoxLayout;
+  top->addWidget(title_);
+  top->addSpacing(gap);
+  top->addWidget(progress_, 1);
+  for (QPushButton* button : {leave, back_, next_}) {
+    button->setFocusPolicy(Qt::TabFocus);
+    top->addWidget(button);
+  }
+  auto* middle = new QHBoxLayout;
+  middle->setSpacing(2 * gap);
+  middle->addWidget(text_, 5);
+  middle->addWidget(choices_, 3);
+  auto* column = new QVBoxLayout(this);
+  column->setContentsMargins(2 * gap, gap, 12, gap);
+  column->addLayout(top);
+  column->addLayout(middle, 1);
+  column->addWidget(remark_);
+  setFixedHeight(fontMetrics().height() * 8 + 4 * gap);
+  hide();
+
+  connect(leave, &QPushButton::clicked, this, &LessonCard::close);
+  connect(back_, &QPushButton::clicked, this, &LessonCard::back);
+  connect(next_, &QPushButton::clicked, this, &LessonCard::next);
+  for (const auto signal : {&QListWidget::clicked, &QListWidget::activated})
+    connect(choices_, signal, this, [this](const QModelIndex& index) { choose(index.row()); });
+}
+
+void LessonCard::open(classroom::Lesson lesson) {
+  lesson_ = std::move(lesson);
+  results_.assign(lesson_.steps.size(), {});
+  enter(0);
+}
+
+void LessonCard::close() {
+  if (state_ == State::closed) return;
+  setState(State::closed);
+  Q_EMIT closed();
+}
+
+void LessonCard::enter(std::size_t place) {
+  place_ = place;
+  predicted_ = -1;
+  title_->setText(qs(step().title.empty() ? lesson_.title : step().title));
+  progress_->setText(lesson_.steps.size() == 1
+                         ? ""
+                         : QString("Step %1 of %2").arg(place + 1).arg(lesson_.steps.size()));
+  write(qs(step().text));
+  remark_->say({});
+  choices_->clear();
+  for (const auto& choice : step().choices)
+    choices_->addItem(QString("%1   %2").arg(choices_->count() + 1).arg(qs(choice.text)));
+  choices_->setVisible(choices_->count() > 0);
+  setState(State::asking);
+  Q_EMIT stepEntered();
+  if (step().choices.empty()) next();
+}
+
+void LessonCard::setState(State state) {
+  state_ = state;
+  // A saved page has settings and nothing to say.
+  setVisible(state != State::closed && (lesson_.steps.size() > 1 || !step().text.empty() ||
+                                        !step().result.empty() || !step().choices.empty()));
+  back_->setEnabled(place_ > 0);
+  next_->setEnabled(state != State::waiting);
+  next_->setText(state == State::asking ? "Show" : "Next");
+}
+
+void LessonCard::write(const QString& markdown) {
+  text_->document()->setMarkdown(
+      markdown, {QTextDocument::MarkdownDialectGitHub, QTextDocument::MarkdownNoHTML});
+}
+
+void LessonCard::next() {
+  if (state_ == State::asking) {
+    setState(State::waiting);
+    Q_EMIT resultWanted();
+  } else if (state_ == State::telling && place_ + 1 < lesson_.steps.size()) {
+    enter(place_ + 1);
+  } else if (state_ == State::telling) {
+    Q_EMIT finished();
+  }
+}
+
+void LessonCard::back() {
+  if (state_ != State::closed) enter(place_ > 0 ? place_ - 1 : 0);
+}
+
+void LessonCard::choose(int number) {
+  if (state_ != State::asking || number >= choices_->count()) return;
+  choices_->setCurrentRow(predicted_ = number);
+  next();
+}
+
+void LessonCard::take(const classroom::Measures& measures) {
+  if (state_ != State::waiting) return;
+  results_[place_] = measures;
+  const classroom::Findings findings{measures,
+                                     place_ > 0 ? results_[place_ - 1] : classroom::Measures()};
+  const QString result = qs(classroom::with_quotations(step().result, findings));
+  write(step().choices.empty() || result.isEmpty() ? qs(step().text) + "\n\n" + result : result);
+  choices_->clearSelection();
+  for (int i = 0; const auto& [text, isRight] : step().choices) {
+    QListWidgetItem* item = choices_->item(i);
+    const bool hasAnswer =
+        std::ranges::any_of(step().choices, &classroom::LessonStep::Choice::is_right);
+    const bool isWrong = hasAnswer && !isRight && i == predicted_;
+    if (isRight || isWrong) item->setText((isRight ? "✓  " : "✗  ") + qs(text));
+    item->setForeground(color(isRight ? Ink::green : isWrong ? Ink::error : Ink::muted));
+    ++i;
+  }
+  const bool lacksPrevious = place_ > 0 && findings.previous.empty();
+  for (const classroom::Claim& claim : step().claims) {
+    if (!claim.holds(findings) && !lacksPrevious)
+      remark_->say("This result is not what the lesson expects, which is " + qs(claim.text()) +
+                   '.');
+  }
+  setState(State::telling);
+}
+
+void LessonCard::giveUp(const QString& reason) {
+  if (state_ != State::asking && state_ != State::waiting) return;
+  remark_->say(reason);
+  setState(State::telling);
+}
+
+}  // namespace noisefloor::ui

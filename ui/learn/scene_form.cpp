@@ -1,0 +1,129 @@
+#include "ui/learn/scene_form.h"
+
+#include <QComboBox>
+#include <QListWidget>
+#include <QToolButton>
+
+#include "engine/classroom/lesson.h"
+#include "ui/text.h"
+#include "ui/widgets/labels.h"
+#include "ui/widgets/setting_field.h"
+
+namespace noisefloor::ui {
+namespace {
+
+using namespace classroom;
+
+QStringList viewTitles() {
+  return {"Playground",           "One step in slow motion", "Two worlds",
+          "Membership inference", "Reconstruction",          "Audit with canaries"};
+}
+
+QString lessonTitle(const fs::path& path) {
+  try {
+    return qs(read_lesson(path).title);
+  } catch (const InputError&) {
+    // Choosing it says what is wrong.
+    return qs(path.filename().string());
+  }
+}
+
+}  // namespace
+
+SceneForm::SceneForm(const QList<QAction*>& actions)
+    : SidePanel("Learn"),
+      pickers_(makePickers()),
+      heading_(sectionHeading({})),
+      subject_(new Note),
+      keys_(new Note) {
+  rows->addWidget(pickers_);
+  rows->addWidget(heading_);
+  rows->addWidget(subject_);
+  subject_->setObjectName("learn.subject");
+  for (int view = 0; Group& group : groups_) {
+    auto* column = new QVBoxLayout(group.box = new QWidget);
+    column->setContentsMargins({});
+    column->setSpacing(rows->spacing());
+    for (const ExperimentSetting& control : controls(static_cast<View>(view))) {
+      auto* field =
+          new SettingField(control, qs(control.label), control.usual_least, control.usual_most);
+      field->setObjectName(qs(view_name(static_cast<View>(view)) + '.' + control.key));
+      connect(field, &SettingField::edited, this,
+              [this, key = control.key](const Json& value) { Q_EMIT edited(key, value); });
+      column->addWidget(group.fields[control.key] = field);
+    }
+    rows->addWidget(group.box);
+    ++view;
+  }
+  auto* buttons = new QGridLayout;
+  for (int i = 0; QAction* action : actions) {
+    auto* button = new QToolButton;
+    button->setDefaultAction(action);
+    button->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    buttons->addWidget(button, i / 2, i % 2);
+    ++i;
+  }
+  rows->addSpacing(gap);
+  rows->addLayout(buttons);
+  rows->addWidget(keys_);
+}
+
+QWidget* SceneForm::makePickers() {
+  auto* box = new QWidget;
+  auto* column = new QVBoxLayout(box);
+  column->setContentsMargins({});
+  column->addWidget(sectionHeading("Lessons"));
+  column->addWidget(lessons_ = new QComboBox);
+  column->addWidget(sectionHeading("Explore"));
+  column->addWidget(views_ = new QListWidget);
+
+  lessons_->setObjectName("learn.lessons");
+  lessons_->setAccessibleName("Lessons");
+  lessons_->setPlaceholderText("Choose a lesson");
+  lessons_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  for (const fs::path& path : builtin_lessons())
+    lessons_->addItem(QString("%1. %2").arg(lessons_->count() + 1).arg(lessonTitle(path)));
+  lessons_->view()->setMinimumWidth(lessons_->view()->sizeHintForColumn(0) + 4 * gap);
+  ignoreStrayWheel(lessons_);
+  connect(lessons_, &QComboBox::activated, this, &SceneForm::lessonChosen);
+
+  views_->setObjectName("learn.views");
+  views_->setAccessibleName("Views");
+  views_->addItems(viewTitles());
+  const int rowHeight = fontMetrics().height() + gap - 2;
+  for (int row = 0; row < view_count; ++row) views_->item(row)->setSizeHint({0, rowHeight});
+  views_->setFixedHeight(view_count * rowHeight + 2 * views_->frameWidth());
+  connect(views_, &QListWidget::currentRowChanged, this,
+          [this](int row) { Q_EMIT viewChosen(static_cast<View>(row)); });
+  return box;
+}
+
+void SceneForm::display(const Scene& scene, const QString& subject) {
+  const int shown = static_cast<int>(scene.view());
+  const QSignalBlocker quiet(views_);
+  views_->setCurrentRow(shown);
+  heading_->setText(viewTitles()[shown]);
+  subject_->say(subject);
+  for (int view = 0; view < view_count; ++view) groups_.at(view).box->setVisible(view == shown);
+  for (const auto& [key, field] : groups_.at(shown).fields) field->setValue(scene[key]);
+}
+
+void SceneForm::revert() {
+  for (SettingField* field : findChildren<SettingField*>()) field->revert();
+}
+
+bool SceneForm::commit() {
+  const auto& fields = groups_.at(views_->currentRow()).fields;
+  for (const auto& [key, field] : fields) field->commit();
+  return std::ranges::none_of(fields,
+                              [](const auto& entry) { return entry.second->holdsBadText(); });
+}
+
+void SceneForm::setLesson(int number) { lessons_->setCurrentIndex(number); }
+
+void SceneForm::setPresenting(bool isPresenting) {
+  pickers_->setVisible(!isPresenting);
+  keys_->say(isPresenting ? "\n→ next · ← back · 1 to 9 answer\nR resets · Esc leaves" : "");
+}
+
+}  // namespace noisefloor::ui

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+
+#include "engine/classroom/scene.h"
+#include "ui/widgets/side_panel.h"
+
+class QComboBox;
+class QListWidget;
+class QLabel;
+
+namespace noisefloor::ui {
+
+class Note;
+class SettingField;
+
+/// The Learn page's side panel: lessons, views, and the chosen view's controls.
+class SceneForm : public SidePanel {
+  Q_OBJECT
+
+ public:
+  /// `actions` become buttons, two to a row, under the controls.
+  explicit SceneForm(const QList<QAction*>& actions);
+
+  /// `subject` says what an attack is on.
+  void display(const classroom::Scene& scene, const QString& subject);
+  /// Forgets text that was typed and refused.
+  void revert();
+  /// Takes up what is being typed; false if a field holds something that is refused.
+  bool commit();
+  /// Shows which of the built-in lessons is open, or −1.
+  void setLesson(int number);
+  void setPresenting(bool isPresenting);
+
+ Q_SIGNALS:
+  void lessonChosen(int number);
+  void viewChosen(noisefloor::classroom::View view);
+  void edited(const std::string& key, const noisefloor::Json& value);
+
+ private:
+  struct Group {
+    QWidget* box = nullptr;
+    std::map<std::string, SettingField*> fields;
+  };
+
+  QWidget* makePickers();
+
+  QComboBox* lessons_ = nullptr;
+  QListWidget* views_ = nullptr;
+  QWidget* pickers_;
+  QLabel* heading_;
+  std::array<Group, classroom::view_count> groups_;
+  Note* subject_;
+  Note* keys_;
+};
+
+}  // namespace noisefloor::ui

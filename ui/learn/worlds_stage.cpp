@@ -1,0 +1,82 @@
+#include "ui/learn/attack_charts.h"
+#include "ui/learn/stage.h"
+#include "ui/text.h"
+
+namespace noisefloor::ui {
+namespace {
+
+using namespace classroom;
+
+class WorldsStage : public Stage {
+ public:
+  WorldsStage()
+      : outputs_(makeSpreadChart("worlds.outputs", "The output in two worlds",
+                                 {.title = "noisy sum along the person's gradient"}, "density",
+                                 "with the person", "without")),
+        roc_(makeRocChart("worlds.roc", {{"every threshold", Ink::green, 3}})) {
+    place({outputs_, roc_});
+    connect(outputs_, &ChartView::levelDragged, this, [this](double output) {
+      const Setting& range = controls(View::worlds).back();
+      Q_EMIT edited(range.key, std::clamp(std::round(100 * output / deviation_) / 100, range.least,
+                                          range.most));
+    });
+  }
+
+  Words display(const Scene& scene, const Showing& showing) override {
+    // The threshold changes nothing that takes time, so it never waits for a new result.
+    TwoWorlds worlds = std::get<TwoWorlds>(showing);
+    worlds.threshold = scene["threshold"];
+    deviation_ = worlds.deviation;
+
+    constexpr int points = 400;
+    const auto likely = std::ranges::find_if(worlds.with_person.rbegin(), worlds.with_person.rend(),
+                                             [](const auto& part) { return part.chance > 1e-4; });
+    const double low = std::min(-4.0, worlds.threshold);
+    const double high = std::max(likely->centre + 4, worlds.threshold);
+    std::array<QList<QPointF>, 2> densities;
+    audit::Roc curve{{0, 0}};
+    for (int i = 0; i <= points; ++i) {
+      const double at = std::lerp(low, high, static_cast<double>(i) / points);
+      densities[0].append({at * deviation_, worlds.density_with(at) / deviation_});
+      densities[1].append({at * deviation_, TwoWorlds::density_without(at) / deviation_});
+      const double falling = 6 - 12.0 * i / points;
+      curve.push_back({TwoWorlds::accused(falling), worlds.found(falling)});
+    }
+    Chart& chart = outputs_->edit();
+    for (std::size_t i = 0; i < densities.size(); ++i) {
+      chart.series[i].trace.assign(densities.at(i));
+      chart.series[i].filledFrom = worlds.threshold * deviation_;
+    }
+    chart.level = Level{worlds.threshold * deviation_, "accuse", true, true};
+    outputs_->refresh();
+    roc_->edit().marker =
+        QPointF(TwoWorlds::accused(worlds.threshold), worlds.found(worlds.threshold));
+    showRocs(*roc_, {curve}, audit::bounding_roc(worlds.profile));
+
+    const Measures measures = measure(worlds);
+    const auto text = [&](const char* name) { return qs(find_measure(measures, name).text); };
+    return {QString("The attacker finds %1 of members, and wrongly accuses %2 of non-members")
+                .arg(text("found"), text("accused")),
+            QString("ε = %1 at δ = %2, so no attack finds more than %3 there. RDP gives ε = %4, "
+                    "and GDP estimates %5.")
+                .arg(text("epsilon"), numberText(worlds.delta), text("found_at_most"),
+                     text("epsilon_rdp"), text("epsilon_gdp"))};
+  }
+
+  Words clear() override {
+    clearChart(*outputs_);
+    clearChart(*roc_);
+    return {"Two worlds", "They differ by one person. Can an attacker tell which one this is?"};
+  }
+
+ private:
+  ChartView* outputs_;
+  ChartView* roc_;
+  double deviation_ = 1;
+};
+
+}  // namespace
+
+Stage* makeWorldsStage() { return new WorldsStage; }
+
+}  // namespace noisefloor::ui
