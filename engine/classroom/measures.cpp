@@ -81,6 +81,7 @@ Measures of(const TwoWorlds& worlds) {
           number("deviation", worlds.deviation),
           share("accused", accused),
           share("found", worlds.found(worlds.threshold)),
+          share_at_most("allowed_by_epsilon", worlds.allowed_by_epsilon(accused)),
           share_at_most("found_at_most", true_positive_rate(worlds.profile, accused))};
 }
 

@@ -48,21 +48,22 @@ Records grid_centres() {
 }
 
 Regions regions_of(Trainer& trainer, const std::vector<Point>& points, bool has_outlier) {
-  const auto chances = [&](const Records& records) {
+  const auto log_odds = [&](const Records& records) {
     const Tensor outputs = trainer.outputs(records);
-    const Tensor second = (outputs.select(1, 1) - outputs.select(1, 0)).sigmoid_();
+    const Tensor second = outputs.select(1, 1) - outputs.select(1, 0);
     return std::vector(elements<float>(second).begin(), elements<float>(second).end());
   };
-  const std::vector<float> at_points = chances(plane_data(points, input_scale).train);
+  const std::vector<float> at_points = log_odds(plane_data(points, input_scale).train);
   std::array<double, 2> right{};
   std::array<double, 2> all{};
   for (std::size_t i = 0; i < points.size(); ++i) {
     const std::size_t group = points[i].is_minority ? 1 : 0;
     ++all.at(group);
-    if ((at_points[i] > 0.5) == (points[i].label == 1)) ++right.at(group);
+    if ((at_points[i] > 0) == (points[i].label == 1)) ++right.at(group);
   }
-  const double last = points.back().label == 1 ? at_points.back() : 1 - at_points.back();
-  return {chances(grid_centres()), (right[0] + right[1]) / (all[0] + all[1]), right[1] / all[1],
+  const double last =
+      1 / (1 + std::exp((points.back().label == 1 ? -1.0 : 1.0) * at_points.back()));
+  return {log_odds(grid_centres()), (right[0] + right[1]) / (all[0] + all[1]), right[1] / all[1],
           right[0] / all[0], has_outlier ? last : NAN};
 }
 

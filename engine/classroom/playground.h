@@ -15,8 +15,8 @@ namespace noisefloor::classroom {
 struct Regions {
   static constexpr int side = 72;
 
-  /// side × side chances of class 1, at the centres of cells, row by row from the top left.
-  std::vector<float> chances;
+  /// side × side log odds of class 1, at the centres of cells, row by row from the top left.
+  std::vector<float> log_odds;
   double accuracy = NAN;  ///< On the points that it trains on.
   double minority_accuracy = NAN;
   double majority_accuracy = NAN;

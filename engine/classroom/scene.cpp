@@ -36,8 +36,8 @@ Control noise(double start, double least) {
 
 Control clip() { return sliding(borrowed("privacy.max_grad_norm", 1.0, 1e-3, 1e3), 0.05, 200); }
 
-Control seed() {
-  Control control = borrowed("training.seed", 1, 0, 1e9);
+Control seed(int start) {
+  Control control = borrowed("training.seed", start, 0, 1e9);
   control.help = "Decides the points, the batches and the noise, so that a room sees the same.";
   return control;
 }
@@ -52,7 +52,7 @@ std::vector<Control> playground_controls() {
           sliding(borrowed("training.batch_size", 64, 1, 1000), 4, 800),
           {{"steps", integer, "Where training stops; without it, training goes on.", {}, 0, 1e6},
            "Stop at step"},
-          seed()};
+          seed(1)};
 }
 
 std::vector<Control> step_controls() {
@@ -68,7 +68,7 @@ std::vector<Control> step_controls() {
           noise(1, 0),
           sliding(clip(), 0.1, 10),
           sliding(borrowed("training.batch_size", 10, 1, slow_step_points), 2, slow_step_points),
-          seed()};
+          seed(2)};
 }
 
 std::vector<Control> worlds_controls() {

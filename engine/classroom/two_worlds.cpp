@@ -1,5 +1,7 @@
 #include "engine/classroom/two_worlds.h"
 
+#include <algorithm>
+
 #include <boost/math/distributions/binomial.hpp>
 
 #include "engine/accounting/accountant.h"
@@ -23,6 +25,11 @@ double TwoWorlds::found(double place) const {
   double total = 0;
   for (const Part& part : with_person) total += part.chance * normal_tail(place - part.centre);
   return total;
+}
+
+double TwoWorlds::allowed_by_epsilon(double accused) const {
+  const double odds = std::exp(std::min(epsilon[0], 700.0));
+  return std::min({1.0, delta + odds * accused, 1 - (1 - delta - accused) / odds});
 }
 
 TwoWorlds two_worlds(const Scene& scene) {

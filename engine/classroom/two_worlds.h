@@ -27,6 +27,8 @@ struct TwoWorlds {
   /// The shares of the two worlds that lie above `place`.
   static double accused(double place);
   double found(double place) const;
+  /// The most that the one (ε, δ) allows. The profile, which has an ε for every δ, allows less.
+  double allowed_by_epsilon(double accused) const;
 };
 
 TwoWorlds two_worlds(const Scene& scene);

@@ -293,6 +293,39 @@ class CliTest : public QObject {
     QCOMPARE(outcome.number("epsilon"),
              epsilon({{3, outcome.number("sample_rate"), outcome.json()["steps"]}}, 1e-5));
   }
+
+  void audit_and_attack_take_an_experiment() {
+    scratch_.write(
+        "audited.json",
+        R"({"data": {"builtin": "digits"}, "model": {"preset": "linear"}, "training": {"seed": 1}})");
+    const QString file = path("audited.json");
+    const Outcome sound = cli("audit --json --target-epsilon 2 --canaries 5000 " + file);
+    VERIFY_NEAR(sound.number("epsilon"), 2, 0.01);
+    VERIFY_NEAR(sound.number("epsilon_lower_bound"), 1, 0.7);
+    QCOMPARE(sound.json()["canaries"], 5000);
+    VERIFY_CONTAINS(cli("audit --fault no_clipping " + file).out, "the planted fault was caught");
+    QCOMPARE(cli("audit --canaries 12 " + file).status, 2);
+    VERIFY_NEAR(cli("attack membership --json --members 300 " + file).number("private_auc"), 0.5,
+                0.1);
+    QCOMPARE(cli("attack membership --record 3 " + file).status, 2);
+    scratch_.write("pictures.json",
+                   R"({"data": {"builtin": "fashion-mnist-10k"}, "model": {"preset": "linear"}})");
+    QCOMPARE_GT(
+        cli("attack reconstruction --json " + path("pictures.json") + " --out " + path("found.png"))
+            .number("gradient"),
+        0.95);
+    VERIFY_CONTAINS(read_start(scratch_ / "found.png", 4).c_str(), "PNG");
+  }
+
+  void lesson_plays_one_and_fails_if_a_check_does() {
+    QCOMPARE_GE(cli("lesson --json").json()["lessons"].size(), 7U);
+    VERIFY_CONTAINS(cli("lesson 4").out, "9.2% are found");
+    QCOMPARE(cli("lesson 99").status, 2);
+    scratch_.write("false.md", "```settings\nview = worlds\n```\n```check\nepsilon < 1\n```");
+    const Outcome played = cli("lesson --json " + path("false.md"));
+    QCOMPARE(played.status, 1);
+    QCOMPARE(played.json()["steps"][0]["failed_checks"][0], "epsilon < 1");
+  }
 };
 
 NOISEFLOOR_SUITE(CliTest);

@@ -9,6 +9,8 @@
 #include <QAction>
 #include <QApplication>
 #include <QElapsedTimer>
+#include <QSlider>
+#include <QTabBar>
 #include <QTemporaryDir>
 
 #include "engine/data/summarise.h"
@@ -125,7 +127,46 @@ void report_opening() {
               milliseconds(clock));
 }
 
+/// Counts the paintings of a widget.
+struct PaintCounter : QObject {
+  bool eventFilter(QObject* /*watched*/, QEvent* event) override {
+    if (event->type() == QEvent::Paint) ++count;
+    return false;
+  }
+  int count = 0;
+};
+
+void report_playground() {
+  const QTemporaryDir workspace;
+  ui::MainWindow window(workspace.path().toStdString());
+  window.show();
+  window.findChild<QTabBar*>("pages")->setCurrentIndex(3);
+  PaintCounter paintings;
+  window.findChild<QWidget*>("Private model")->installEventFilter(&paintings);
+  const auto sliders =
+      window.findChild<QWidget*>("playground.seed")->parent()->findChildren<QSlider*>();
+  QElapsedTimer clock;
+  QTimer hand;
+  hand.callOnTimeout([&] {
+    for (double phase = milliseconds(clock) / 700; QSlider* slider : sliders)
+      slider->setValue(qRound(slider->maximum() * (0.5 + 0.3 * std::sin(++phase))));
+  });
+  const auto rate = [&] {
+    paintings.count = 0;
+    for (clock.start(); clock.elapsed() < 10'000;)
+      QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    return paintings.count / 10.0;
+  };
+  const double still = rate();
+  hand.start(16);
+  std::printf(
+      "the playground draws %.0f frames a second, and %.0f while σ, C and the batch size all "
+      "move\n",
+      still, rate());
+}
+
 void measure() {
+  report_playground();
   report_opening();
   report_waits("default experiment", default_experiment(), false);
   report_waits("the same, with σ moved 60 times a second", default_experiment(), true);

@@ -16,6 +16,8 @@ class MembershipStage : public Stage {
         roc_(makeRocChart("membership.roc",
                           {{"plain", Ink::red, 2.5}, {"private", Ink::green, 2.5}})) {
     place({plain_, guarded_, roc_});
+    for (ChartView* view : {plain_, guarded_, roc_})
+      view->edit().placeholder = "No attack has run yet.";
   }
 
   Words display(const Scene& /*scene*/, const Showing& showing) override {
@@ -61,6 +63,7 @@ class AuditStage : public Stage {
                                 "left out")),
         roc_(makeRocChart("audit.roc", {{"canaries", Ink::green, 2.5}})) {
     place({scores_, roc_});
+    for (ChartView* view : {scores_, roc_}) view->edit().placeholder = "No audit has run yet.";
   }
 
   Words display(const Scene& /*scene*/, const Showing& showing) override {

@@ -5,7 +5,7 @@
 namespace noisefloor::ui {
 
 Magnifier::Magnifier(QWidget& root, double factor) {
-  for (QWidget* widget : root.findChildren<QWidget*>() << &root) {
+  for (QWidget* widget : root.findChildren<QWidget*>() + QWidgetList{&root}) {
     Original& original = originals_.emplace_back(widget);
     if (widget == &root || widget->testAttribute(Qt::WA_SetFont)) original.font = widget->font();
     // A layout sets its own widget's least size.

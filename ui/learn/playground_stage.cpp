@@ -25,7 +25,7 @@ class RegionsView : public Canvas {
     if (frame.points != points_ || frame.has_outlier != hasOutlier_) drawnPoints_ = {};
     points_ = frame.points;
     hasOutlier_ = frame.has_outlier;
-    chances_ = regions.chances;
+    logOdds_ = regions.log_odds;
     QString caption = percentText(regions.accuracy, 0) + " right";
     if (!std::isnan(regions.minority_accuracy))
       caption += " · minority " + percentText(regions.minority_accuracy, 0);
@@ -35,7 +35,7 @@ class RegionsView : public Canvas {
  protected:
   void draw(QPainter& painter) override {
     painter.setRenderHint(QPainter::SmoothPixmapTransform);
-    if (!chances_.empty()) painter.drawImage(square(), regionsImage());
+    if (!logOdds_.empty()) painter.drawImage(square(), regionsImage());
     painter.setPen(palette().mid().color());
     painter.setBrush(Qt::NoBrush);
     painter.drawRect(square().adjusted(0.5, 0.5, -0.5, -0.5));
@@ -93,9 +93,10 @@ class RegionsView : public Canvas {
   QImage regionsImage() const {
     QImage image(Regions::side, Regions::side, QImage::Format_ARGB32_Premultiplied);
     const std::array inks{color(classInk(0)).rgb(), color(classInk(1)).rgb()};
-    for (int i = 0; const float chance : chances_) {
-      const QRgb ink = inks[chance > 0.5 ? 1 : 0];
-      const int strength = std::isnan(chance) ? 0 : qRound(190 * std::abs(chance - 0.5));
+    for (int i = 0; const float odds : logOdds_) {
+      const QRgb ink = inks[odds > 0 ? 1 : 0];
+      const int strength =
+          std::isfinite(odds) ? qRound(110 * std::abs(odds) / (std::abs(odds) + 4)) : 0;
       image.setPixel(i % Regions::side, i / Regions::side,
                      qPremultiply(qRgba(qRed(ink), qGreen(ink), qBlue(ink), strength)));
       ++i;
@@ -118,7 +119,7 @@ class RegionsView : public Canvas {
 
   Stage& stage_;
   std::vector<Point> points_;
-  std::vector<float> chances_;
+  std::vector<float> logOdds_;
   bool hasOutlier_ = false;
   QPixmap drawnPoints_;
   QPointF cross_;

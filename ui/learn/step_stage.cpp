@@ -37,7 +37,7 @@ class BatchView : public Canvas {
     painter.setClipRect(square());
     drawBoundary(painter, step.weights, pen(color(Ink::muted), 1.5, Qt::DashLine));
     painter.setOpacity(film_.done(noising));
-    drawBoundary(painter, step.next_weights, pen(color(Ink::red), 2));
+    drawBoundary(painter, step.next_weights, pen(color(Ink::green), 2));
     painter.setClipping(false);
     painter.setOpacity(1 - 0.65 * film_.done(sampling));
     for (const Point& record : step.points) drawPoint(painter, record, 4);
@@ -92,9 +92,9 @@ class ArrowsView : public Canvas {
     drawArrow(painter, {}, sum, pen(color(Ink::text), 2.5));
     painter.setOpacity(film_.done(noising));
     if (step.noise_multiplier > 0)
-      drawCircle(painter, sum, step.noise_multiplier * step.max_grad_norm, Ink::red, "σ·C");
-    drawArrow(painter, sum, noisy, pen(color(Ink::red), 1.5));
-    drawArrow(painter, {}, noisy, pen(color(Ink::red), 3));
+      drawCircle(painter, sum, step.noise_multiplier * step.max_grad_norm, Ink::green, "σ·C");
+    drawArrow(painter, sum, noisy, pen(color(Ink::green), 1.5));
+    drawArrow(painter, {}, noisy, pen(color(Ink::green), 3));
   }
 
  private:
@@ -187,7 +187,8 @@ class StepStage : public Stage {
          {"4. Sum: the arrows add up",
           "Laid end to end, they come to a length of " + text("sum_length") + '.'},
          {"5. Noise: the sum moves by " + text("noise_length"),
-          "Only the red arrow leaves the step. It turns the dashed boundary into the red one."}}};
+          "Only the green arrow leaves the step. It turns the dashed boundary into the green "
+          "one."}}};
     return words.at(act);
   }
 

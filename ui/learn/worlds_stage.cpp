@@ -13,8 +13,10 @@ class WorldsStage : public Stage {
       : outputs_(makeSpreadChart("worlds.outputs", "The output in two worlds",
                                  {.title = "noisy sum along the person's gradient"}, "density",
                                  "with the person", "without")),
-        roc_(makeRocChart("worlds.roc", {{"every threshold", Ink::green, 3}})) {
+        roc_(makeRocChart("worlds.roc",
+                          {{"attack", Ink::green, 4}, {"(ε, δ) bound", Ink::purple, 2}})) {
     place({outputs_, roc_});
+    roc_->edit().series[2].name = "bound for all δ";
     connect(outputs_, &ChartView::levelDragged, this, [this](double output) {
       const Setting& range = controls(View::worlds).back();
       Q_EMIT edited(range.key, std::clamp(std::round(100 * output / deviation_) / 100, range.least,
@@ -51,16 +53,20 @@ class WorldsStage : public Stage {
     outputs_->refresh();
     roc_->edit().marker =
         QPointF(TwoWorlds::accused(worlds.threshold), worlds.found(worlds.threshold));
-    showRocs(*roc_, {curve}, audit::bounding_roc(worlds.profile));
+    const double corner = (1 - worlds.delta) / (1 + std::exp(worlds.epsilon[0]));
+    audit::Roc allowed;
+    for (const double accused : {0.0, corner, 1 - worlds.delta, 1.0})
+      allowed.push_back({accused, worlds.allowed_by_epsilon(accused)});
+    showRocs(*roc_, {curve, allowed}, audit::bounding_roc(worlds.profile));
 
     const Measures measures = measure(worlds);
     const auto text = [&](const char* name) { return qs(find_measure(measures, name).text); };
     return {QString("The attacker finds %1 of members, and wrongly accuses %2 of non-members")
                 .arg(text("found"), text("accused")),
-            QString("ε = %1 at δ = %2, so no attack finds more than %3 there. RDP gives ε = %4, "
-                    "and GDP estimates %5.")
-                .arg(text("epsilon"), numberText(worlds.delta), text("found_at_most"),
-                     text("epsilon_rdp"), text("epsilon_gdp"))};
+            QString("ε = %1 at δ = %2 allows %3 there, and all δ together %4. RDP gives ε = %5, "
+                    "and GDP estimates %6.")
+                .arg(text("epsilon"), numberText(worlds.delta), text("allowed_by_epsilon"),
+                     text("found_at_most"), text("epsilon_rdp"), text("epsilon_gdp"))};
   }
 
   Words clear() override {
