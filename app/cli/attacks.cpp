@@ -52,6 +52,7 @@ Output run_audit(const Flags& flags) {
                       {"confidence", audit::confidence},
                       {"noise_multiplier", found.noise_multiplier},
                       {"steps", found.steps},
+                      {"greatest_bound", found.greatest_bound},
                       {"fault", found.fault},
                       {"refuted", found.refutes_claim()}});
   output.text = found.headline() + '\n' + found.verdict();

@@ -22,6 +22,15 @@ Distortion plant(const std::string& fault, RunPlan& plan) {
   if (fault == "none") return {};
   PrivacySpec& privacy = plan.experiment.privacy;
   if (plan.noise_multiplier == 0) refuse("a run without noise claims nothing, so it has no fault");
+  plan.changes.clear();
+  if (plan.budget) {
+    // It ends where the budget would have ended it.
+    const History planned = plan.upcoming(0, plan.noise_multiplier);
+    StepGate gate(plan);
+    plan.steps = gate.allows({}, 0, planned[0].noise_multiplier, [&] { return planned; })
+                     ? total_steps(gate.cleared({}, 0, plan.steps, planned))
+                     : 0;
+  }
   // A bound that cuts nothing, with the noise σ·C as it was.
   const Distortion by = fault == "no_clipping" ? Distortion{1e-9, 1e9} : Distortion{0.05, 1};
   plan.noise_multiplier *= by.noise_multiplier;
@@ -29,7 +38,6 @@ Distortion plant(const std::string& fault, RunPlan& plan) {
   if (privacy.clipping != "per_layer") privacy.clipping = "flat";
   plan.budget.reset();
   plan.certificate.reset();
-  plan.changes.clear();
   return by;
 }
 
@@ -122,6 +130,13 @@ std::string CanaryAudit::verdict() const {
       fmt::format("{} of {} guesses about {} canaries were right.", format_count(guesses.right),
                   format_count(guesses.made), format_count(canaries()));
   if (std::isinf(epsilon)) return count;
+  if (epsilon >= greatest_bound) {
+    return fmt::format(
+        "{} At this δ no audit of this kind shows more than {:.2f}, so it cannot test the claim; "
+        "audit at a smaller ε.",
+        count, greatest_bound);
+  }
+  if (!refutes_claim() && fault != "none") return count + " The planted fault was not caught.";
   if (!refutes_claim())
     return count + " The claim stands, though an audit can only refute one and never prove it.";
   return count + (fault == "none" ? " The claim is refuted: do not rely on it."
@@ -183,6 +198,7 @@ CanaryAudit audit_with_canaries(const Experiment& experiment, const Dataset& dat
                      .bound = bounding_roc(profile_of(claimed)),
                      .fault = fault};
   result.guesses = best_guesses(result.scores.members, result.scores.others, result.delta);
+  result.greatest_bound = greatest_bound(count, result.delta);
   return result;
 }
 

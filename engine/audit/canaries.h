@@ -28,8 +28,9 @@ struct CanaryAudit {
   double delta = 0;
   double noise_multiplier = 0;
   std::int64_t steps = 0;
-  Guesses guesses;  ///< Their ε is the lower bound.
-  Scores scores;    ///< Log likelihood ratios.
+  Guesses guesses;            ///< Their ε is the lower bound.
+  double greatest_bound = 0;  ///< That any guesses could have given.
+  Scores scores;              ///< Log likelihood ratios.
   Roc bound;
   std::string fault;
 

@@ -68,4 +68,10 @@ Guesses best_guesses(const std::vector<double>& trained_on, const std::vector<do
   return best;
 }
 
+double greatest_bound(std::int64_t canaries, double delta) {
+  return best_guesses(std::vector(canaries / 2, 1.0), std::vector(canaries - canaries / 2, 0.0),
+                      delta)
+      .epsilon;
+}
+
 }  // namespace noisefloor::audit

@@ -28,4 +28,7 @@ inline constexpr double confidence = 0.95;
 Guesses best_guesses(const std::vector<double>& trained_on, const std::vector<double>& left_out,
                      double delta);
 
+/// The bound if every guess were right. A larger claim cannot be refuted.
+double greatest_bound(std::int64_t canaries, double delta);
+
 }  // namespace noisefloor::audit

@@ -82,6 +82,10 @@ bool Claim::holds(const Findings& findings) const {
          (relation_.back() == '=' && sums[0] == sums[1]);
 }
 
+bool has_quotation(std::string_view text) {
+  return replace_names(text, [](std::string_view) { return ""; }) != text;
+}
+
 void check_quotations(std::string_view text, const std::vector<std::string>& names) {
   replace_names(text, [&](std::string_view name) {
     check_name(name, names);

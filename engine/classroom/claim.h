@@ -34,6 +34,8 @@ class Claim {
   std::array<std::vector<Term>, 2> sides_;
 };
 
+bool has_quotation(std::string_view text);
+
 /// Refuses a {name} in `text` that is not in `names`.
 void check_quotations(std::string_view text, const std::vector<std::string>& names);
 

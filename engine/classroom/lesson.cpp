@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "engine/base/text.h"
 #include "engine/base/text_stream.h"
@@ -38,11 +39,21 @@ std::optional<std::string_view> heading(std::string_view line, std::size_t level
 
 std::optional<LessonStep::Choice> as_choice(std::string_view line) {
   line = trimmed(line);
-  if (line.size() < 6 || std::string_view("-*+").find(line[0]) == std::string::npos) return {};
-  line = trimmed(line.substr(1));
+  const std::size_t marker = line.find_first_not_of("0123456789");
+  if (marker == std::string::npos ||
+      std::string_view(marker > 0 ? ".)" : "-*+").find(line[marker]) == std::string::npos)
+    return {};
+  line = trimmed(line.substr(marker + 1));
   const std::string box = lower_case(line.substr(0, 3));
   if (box != "[ ]" && box != "[x]") return {};
   return LessonStep::Choice{std::string(trimmed(line.substr(3))), box == "[x]"};
+}
+
+bool begins_result(std::string_view line) {
+  if (!line.starts_with("##")) return false;
+  std::string word = lower_case(line);
+  std::erase_if(word, [](char letter) { return letter == '#' || letter == ' ' || letter == ':'; });
+  return word == "result" || word == "results" || word == "answer";
 }
 
 /// Sorts a file's lines into its title and its steps' parts.
@@ -64,23 +75,33 @@ class Outline {
  private:
   void add(const Line& line) {
     const std::string_view bare = trimmed(line.text);
+    Draft& draft = drafts.back();
+    const bool follows_choice = std::exchange(is_in_choice_, false);
     if (!fence_.empty()) {
       if (bare.starts_with(fence_)) fence_.clear();
       if (block_ == nullptr) return add_prose(line);
       if (!fence_.empty()) block_->push_back(line);
+    } else if (is_in_comment_ || bare.starts_with("<!--")) {
+      is_in_comment_ = bare.find("-->") == std::string::npos;
     } else if (bare.starts_with("```") || bare.starts_with("~~~")) {
       open_block(line);
-    } else if (const auto words = heading(bare, 1); words && title.empty()) {
-      title = *words;
-    } else if (heading(bare, 2)) {
-      begin_step({line.number, *heading(bare, 2)});
-    } else if (lower_case(heading(bare, 3).value_or("")) == "result") {
-      if (!drafts.back().result) drafts.back().result.emplace();
-    } else if (const auto choice = as_choice(bare); choice && !drafts.back().result) {
-      if (drafts.back().choices.size() == max_choices)
+    } else if (begins_result(bare)) {
+      if (!draft.result) draft.result.emplace();
+    } else if (heading(bare, 1) && title.empty()) {
+      title = *heading(bare, 1);
+    } else if (const auto name = heading(bare, bare.starts_with("##") ? 2 : 1)) {
+      begin_step({line.number, *name});
+    } else if (const auto choice = as_choice(bare); choice && !draft.result) {
+      if (draft.choices.size() == max_choices)
         refuse("a step may have {} choices at most", max_choices);
-      drafts.back().choices.push_back(*choice);
+      draft.choices.push_back(*choice);
+      is_in_choice_ = true;
+    } else if (follows_choice && !bare.empty()) {
+      draft.choices.back().text.append(" ").append(bare);
+      is_in_choice_ = true;
     } else {
+      if (!draft.result && has_quotation(bare))
+        refuse("a measure is known only after the heading ### Result");
       add_prose(line);
     }
   }
@@ -99,7 +120,7 @@ class Outline {
     opened_ = line.number;
     const std::string kind = lower_case(trimmed(bare.substr(fence_.size())));
     block_ = nullptr;
-    if (kind == "setting" || kind == "checks")
+    if (std::ranges::count(std::array{"setting", "checks", "yaml", "yml", "ini", "toml"}, kind) > 0)
       refuse("a block is named settings, experiment or check, not {}", kind);
     if (kind != "settings" && kind != "experiment" && kind != "check") return add_prose(line);
     block_ = &drafts.back().blocks[kind];
@@ -111,6 +132,8 @@ class Outline {
     draft.text.append(line.text).append("\n");
   }
 
+  bool is_in_choice_ = false;
+  bool is_in_comment_ = false;
   std::string fence_;
   std::int64_t opened_ = 0;
   Lines* block_ = nullptr;  ///< Null in a block that is only text.
@@ -180,6 +203,15 @@ std::string text_of(const Lines& lines) {
   return text;
 }
 
+/// Text that is pasted from a web page has no-break spaces.
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view no_break = "\u00A0";
+  std::string plain;
+  for (; !text.empty(); text.remove_prefix(text.starts_with(no_break) ? no_break.size() : 1))
+    plain += text.starts_with(no_break) ? ' ' : text[0];
+  return plain;
+}
+
 Lesson parse_lesson(std::string_view content, const fs::path& folder) {
   Outline outline(content);
   if (std::ranges::none_of(outline.drafts,
@@ -189,14 +221,21 @@ Lesson parse_lesson(std::string_view content, const fs::path& folder) {
   std::optional<Experiment> experiment;
   for (Draft& draft : outline.drafts) {
     const LessonStep* previous = lesson.steps.empty() ? nullptr : &lesson.steps.back();
-    LessonStep step{
-        std::string(draft.heading.text), std::string(trimmed(draft.text)),
-        read_scene(draft.blocks["settings"], previous != nullptr ? previous->scene : Scene()),
-        draft.choices};
+    Scene inherited = previous != nullptr ? previous->scene : Scene();
+    if (!draft.blocks["experiment"].empty() && is_attack(inherited.view())) {
+      inherited.set("target_epsilon", {});
+      if (inherited.view() == View::membership) inherited.set("epochs", {});
+    }
+    LessonStep step{std::string(draft.heading.text), std::string(trimmed(draft.text)),
+                    read_scene(draft.blocks["settings"], inherited), draft.choices};
     if (const Lines& lines = draft.blocks["experiment"]; !lines.empty()) {
       // Blank lines go first, so that a fault in the JSON is at its line of the file.
       const Json json = parse_json(std::string(lines[0].number - 1, '\n') + text_of(lines));
-      at_line(lines[0], [&] { experiment = experiment_from_json(json, folder); });
+      at_line(lines[0], [&] {
+        if (!is_attack(step.scene.view()))
+          refuse("the {} view takes no experiment", view_name(step.scene.view()));
+        experiment = experiment_from_json(json, folder);
+      });
     }
     if (is_attack(step.scene.view())) step.scene.experiment = experiment;
 
@@ -228,7 +267,7 @@ Lesson read_lesson(const fs::path& path) {
       if (content.size() > max_lesson_bytes)
         refuse("it is past a lesson's limit of {} MB", max_lesson_bytes >> 20);
     }
-    Lesson lesson = parse_lesson(content, fs::absolute(path).parent_path());
+    Lesson lesson = parse_lesson(with_plain_spaces(content), fs::absolute(path).parent_path());
     if (lesson.title.empty()) lesson.title = path.stem().string();
     return lesson;
   });

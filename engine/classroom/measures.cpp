@@ -86,6 +86,10 @@ Measures of(const TwoWorlds& worlds) {
 }
 
 Measures of(const audit::Membership& attack) {
+  // The one-sided Kolmogorov–Smirnov margin at 95%.
+  const auto& [members, others] = attack.guarded.losses;
+  const double margin = 1.224 * std::sqrt(1 / static_cast<double>(members.size()) +
+                                          1 / static_cast<double>(others.size()));
   return {at_most("epsilon", attack.epsilon),
           share("plain_accuracy", attack.plain.evaluation.accuracy),
           share("private_accuracy", attack.guarded.evaluation.accuracy),
@@ -93,7 +97,8 @@ Measures of(const audit::Membership& attack) {
           two_places("private_auc", audit::area_under(attack.guarded.roc)),
           share("plain_advantage", audit::advantage(attack.plain.roc)),
           share("private_advantage", audit::advantage(attack.guarded.roc)),
-          share_at_most("advantage_at_most", attack.greatest_advantage)};
+          share_at_most("advantage_at_most", attack.greatest_advantage),
+          share_at_most("advantage_by_chance", margin)};
 }
 
 Measures of(const audit::Reconstruction& attack) {
@@ -140,11 +145,10 @@ Json as_json(const Measures& measures) {
 std::string membership_in_words(const Measures& measures) {
   const auto text = [&](const char* name) { return find_measure(measures, name).text; };
   return fmt::format(
-      "At its best threshold, the attack's advantage (members found less non-members accused) is "
-      "{} on the plain model and {} on the private one. At ε = {}, no attack can expect more than "
-      "{}.",
+      "Its advantage (members found less non-members accused) is {} and {}, plain and private. ε = "
+      "{} allows {}, and chance can add {} on so many records.",
       text("plain_advantage"), text("private_advantage"), text("epsilon"),
-      text("advantage_at_most"));
+      text("advantage_at_most"), text("advantage_by_chance"));
 }
 
 Measure find_measure(const Measures& measures, std::string_view name) {

@@ -73,7 +73,7 @@ std::vector<Point> pattern_points(const std::string& pattern, std::int64_t seed)
 
 Point outlier_of(const std::string& pattern) {
   return pattern == "minority"  ? Point{0.7F, 0.6F, 0}
-         : pattern == "spirals" ? Point{0.85F, 0.85F, 1}
+         : pattern == "spirals" ? Point{-0.85F, 0.85F, 0}
                                 : Point{-0.6F, 0.8F, 1};
 }
 

@@ -28,7 +28,8 @@ double TwoWorlds::found(double place) const {
 }
 
 double TwoWorlds::allowed_by_epsilon(double accused) const {
-  const double odds = std::exp(std::min(epsilon[0], 700.0));
+  const double odds = std::exp(epsilon[0]);
+  if (std::isinf(odds) || accused == 0) return 1;
   return std::min({1.0, delta + odds * accused, 1 - (1 - delta - accused) / odds});
 }
 

@@ -139,6 +139,10 @@ class AuditTest : public QObject {
       QCOMPARE_GT(found.guesses.epsilon, 5);
       VERIFY_CONTAINS(found.verdict().c_str(), "caught");
     }
+    const Json capped{{"privacy.target_epsilon", 3}, {"training.steps", 100}};
+    QCOMPARE(audited(capped, {.fault = "weak_noise"}).steps, audited(capped).steps);
+    VERIFY_CONTAINS(audited({{"privacy.noise_multiplier", 0.3}}).verdict().c_str(),
+                    "cannot test the claim");
     VERIFY_REFUSES(audited({{"privacy.noise_multiplier", 0}}, {.fault = "weak_noise"}),
                    "claims nothing");
     VERIFY_REFUSES(audited(at_epsilon_2(), {.canaries = 100}), "from 5000");

@@ -109,10 +109,12 @@ class ClassroomTest : public QObject {
     std::mt19937 random(3);
     std::uniform_real_distribution<> share;
     for (int trial = 0; trial < 12; ++trial) {
-      Scene scene = scene_of(View::worlds, {{"noise_multiplier", 0.4 + 4 * share(random)},
-                                            {"sample_rate", trial % 3 == 0 ? 1 : share(random)},
-                                            {"steps", 1 + random() % 30},
-                                            {"threshold", 6 * share(random) - 2}});
+      const Scene scene =
+          trial == 0 ? scene_of(View::worlds, {{"steps", 10'000}, {"threshold", 50}})
+                     : scene_of(View::worlds, {{"noise_multiplier", 0.4 + 4 * share(random)},
+                                               {"sample_rate", trial % 3 == 0 ? 1 : share(random)},
+                                               {"steps", 1 + random() % 30},
+                                               {"threshold", 6 * share(random) - 2}});
       const Measures found = measure(two_worlds(scene));
       for (const char* bound : {"found_at_most", "allowed_by_epsilon"})
         QCOMPARE_LE(find_measure(found, "found").value, find_measure(found, bound).value + 1e-12);
@@ -154,11 +156,35 @@ class ClassroomTest : public QObject {
 
   void a_lesson_saved_by_notepad_is_the_same() {
     QString text = QString::fromStdString(read_file(fixture())).replace("\n", "\r\n");
-    text = QChar(0xFEFF) + text.replace("Every", "Évery");
+    text = QChar(0xFEFF) + text.replace(" Every", "\u00A0Évery");
     const Lesson lesson = lesson_from(
         {reinterpret_cast<const char*>(text.utf16()), 2 * static_cast<std::size_t>(text.size())});
     QCOMPARE(lesson.title, "Évery part of a lesson");
     QVERIFY(lesson.steps[1].scene == read_lesson(fixture()).steps[1].scene);
+  }
+
+  void a_lesson_may_be_written_loosely() {
+    const Lesson lesson = lesson_from(
+        "# Title\n# One\n1. [x] Yes,\n   surely\n2) [ ] No\n\n```settings\nview = "
+        "audit\ntarget_epsilon = 2\n```\n## Results:\n{epsilon}\n"
+        "<!--\n## Not yet\n-->\n# Two\n```experiment\n{\"data\": {\"builtin\": "
+        "\"digits\"}}\n```\n");
+    QCOMPARE(lesson.steps.size(), 2U);
+    QCOMPARE(lesson.steps[0].choices.size(), 2U);
+    QCOMPARE(lesson.steps[0].choices[0].text, "Yes, surely");
+    QCOMPARE(lesson.steps[0].result, "{epsilon}");
+    QVERIFY(lesson.steps[1].scene["target_epsilon"].is_null());
+  }
+
+  void only_the_plain_model_bends_to_an_outlier() {
+    for (const char* pattern : {"moons", "spirals", "minority"}) {
+      const Measures found = measure(perform(
+          scene_of(View::playground, {{"pattern", pattern}, {"outlier", true}, {"steps", 1500}}),
+          {}));
+      QVERIFY2(find_measure(found, "plain_outlier").value > 0.5 &&
+                   find_measure(found, "private_outlier").value < 0.5,
+               as_json(found).dump().c_str());
+    }
   }
 
   void checks_compare_sums() {
@@ -194,6 +220,7 @@ class ClassroomTest : public QObject {
     VERIFY_REFUSES(with("", "```experiment\n{\n,}\n```"), "line 7");
     VERIFY_REFUSES(with("", QString("## a\n").repeated(101).toStdString()), "100 steps at most");
     VERIFY_REFUSES(with("", std::string(3 << 20, '\n')), "limit of 2 MB");
+    VERIFY_REFUSES(with("", "It is {epsilon}."), "line 5: a measure is known only after");
     VERIFY_REFUSES(lesson_from("# Notes\n"), "not a lesson");
   }
 };

@@ -73,7 +73,7 @@ void ChartPainter::drawUnder(const QPalette& palette) {
 }
 
 void ChartPainter::drawHeading() {
-  constexpr double menuButtonRoom = 26;
+  const double menuButtonRoom = 26 * thickening_;
   QRectF row(bounds_.left() + inset, bounds_.top() + 8,
              bounds_.width() - 2 * inset - menuButtonRoom, 1.3 * line_);
   painter_.setFont(scaledFont(font_, 1, true));

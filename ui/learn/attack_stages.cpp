@@ -31,7 +31,7 @@ class MembershipStage : public Stage {
     }
     showRocs(*roc_, {attack.plain.roc, attack.guarded.roc}, attack.bound);
     const Measures measures = measure(showing);
-    return {QString("The attack's AUC is %1 on the plain model and %2 on the private one")
+    return {QString("AUC %1 on the plain model, and %2 on the private one")
                 .arg(qs(find_measure(measures, "plain_auc").text),
                      qs(find_measure(measures, "private_auc").text)),
             qs(membership_in_words(measures))};

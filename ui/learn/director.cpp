@@ -75,9 +75,12 @@ void Director::setWatched(bool isWatched) {
 void Director::askForFrame() {
   if (!playground_ || !isWatched_ || job_.isBusy() || !(isPlaying_ || owesFrame_)) return;
   owesFrame_ = false;
+  // It hurries to a last step that is far off, as in a page that was saved late.
+  const int pace = std::clamp(scene_["steps"].is_null() ? 0 : scene_["steps"].get<int>() / 125,
+                              stepsPerFrame, 200);
   job_.submit(
       [playground = playground_, scene = scene_,
-       steps = isPlaying_ ? stepsPerFrame : 0](const LatestJob::IsStale&) {
+       steps = isPlaying_ ? pace : 0](const LatestJob::IsStale&) {
         return attempt([&] { return playground->advance(scene, steps); });
       },
       [this](const Outcome& outcome, bool /*isCurrent*/) {

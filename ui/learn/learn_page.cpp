@@ -177,7 +177,7 @@ void LearnPage::connectLesson() {
     for (Scene& one : scenes_) {
       if (one.experiment) one = Scene(one.view());
     }
-    if (is_attack(view_) || stages_->graphicsEffect() != nullptr) {
+    if (is_attack(view_) || !showing_ || stages_->graphicsEffect() != nullptr) {
       setScene(scene());
       begin();
     }
@@ -227,12 +227,12 @@ Scene LearnPage::whole() const {
 Stage& LearnPage::stage() const { return *static_cast<Stage*>(stages_->currentWidget()); }
 
 void LearnPage::setScene(const Scene& scene) {
+  form_->revert();
   director_.stop();
   const bool isOtherView = std::exchange(view_, scene.view()) != scene.view();
   edited() = Scene(scene);
   stages_->setCurrentIndex(static_cast<int>(view_));
   if (isOtherView || !showing_) clearStage();
-  form_->revert();
   followState();
 }
 

@@ -141,7 +141,8 @@ class PlaygroundStage : public Stage {
     if (frame.points.empty()) return {"No points yet", hint};
     const QString privacy = std::isinf(frame.epsilon) ? "no privacy, since a step had no noise"
                                                       : "ε = " + epsilonText(frame.epsilon) +
-                                                            " at δ = " + numberText(frame.delta);
+                                                            " at δ = " + numberText(frame.delta) +
+                                                            ", if planned and unseeded";
     return {QString("Step %1: %2").arg(countText(frame.steps), privacy),
             (std::isnan(frame.share_clipped)
                  ? ""

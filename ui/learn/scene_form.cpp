@@ -49,7 +49,9 @@ SceneForm::SceneForm(const QList<QAction*>& actions)
           new SettingField(control, qs(control.label), control.usual_least, control.usual_most);
       field->setObjectName(qs(view_name(static_cast<View>(view)) + '.' + control.key));
       connect(field, &SettingField::edited, this,
-              [this, key = control.key](const Json& value) { Q_EMIT edited(key, value); });
+              [this, view, key = control.key](const Json& value) {
+                if (view == views_->currentRow()) Q_EMIT edited(key, value);
+              });
       column->addWidget(group.fields[control.key] = field);
     }
     rows->addWidget(group.box);

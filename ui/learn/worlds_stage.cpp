@@ -54,9 +54,8 @@ class WorldsStage : public Stage {
     roc_->edit().marker =
         QPointF(TwoWorlds::accused(worlds.threshold), worlds.found(worlds.threshold));
     const double corner = (1 - worlds.delta) / (1 + std::exp(worlds.epsilon[0]));
-    audit::Roc allowed;
-    for (const double accused : {0.0, corner, 1 - worlds.delta, 1.0})
-      allowed.push_back({accused, worlds.allowed_by_epsilon(accused)});
+    const audit::Roc allowed{
+        {0, worlds.delta}, {corner, 1 - corner}, {1 - worlds.delta, 1}, {1, 1}};
     showRocs(*roc_, {curve, allowed}, audit::bounding_roc(worlds.profile));
 
     const Measures measures = measure(worlds);

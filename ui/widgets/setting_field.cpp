@@ -174,6 +174,7 @@ void SettingField::setValue(const Json& value) {
 }
 
 void SettingField::revert() {
+  if (text_ != nullptr) text_->setModified(false);
   holdsBadText_ = false;
   problem_->say({});
   show(Json(value_));
