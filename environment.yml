@@ -30,4 +30,6 @@ dependencies:
   - libutf8proc=2.*
   - libzip=1.*
   - nlohmann_json=3.*
+  - openmpi=5.*
+  - openssl=3.*
   - zlib=1.*

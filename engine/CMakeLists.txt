@@ -6,7 +6,8 @@ string(JOIN "|" plain_pattern
   "accounting/" "audit/(lower_bound|roc)" "classroom/(claim|lesson|measures|points|scene|two_worlds)"
   "export/" "workspace/" "sweeps/sweep(_outcome)?\\." "base/[^b]" "base/byte" "random/stream" "kernels/simd" "gpu/kernels" "layers/layer_type"
   "data/(catalogue|description|folders|format|holdout|label_set|images/image_file)" "data/table/([^t]|te|table(_survey)?\\.)"
-  "models/(presets|architectures|layer_edits)" "training/(changes|experiment|release|run_plan|settings|step_gate)")
+  "pretrained/(architectures|config|expected_time|hub\\.|source|tuning|word_piece)" "models/(presets|architectures|layer_edits)"
+  "training/(changes|experiment|release|run_plan|settings|step_gate)")
 set(plain_pattern "/engine/(${plain_pattern})[^/]*$")
 list(FILTER plain_sources INCLUDE REGEX "${plain_pattern}")
 list(REMOVE_ITEM sources ${plain_sources})
@@ -14,7 +15,8 @@ list(REMOVE_ITEM sources ${plain_sources})
 add_library(noisefloor_engine_plain OBJECT ${plain_sources})
 target_link_libraries(noisefloor_engine_plain
   PUBLIC noisefloor_options fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE Eigen3::Eigen FastFloat::fast_float hwy::hwy ZLIB::ZLIB CURL::libcurl EXPAT::EXPAT PNG::PNG external::sqlite3
+  PRIVATE Eigen3::Eigen FastFloat::fast_float hwy::hwy ZLIB::ZLIB CURL::libcurl EXPAT::EXPAT OpenSSL::Crypto PNG::PNG
+          external::sqlite3
           external::exif external::sodium external::turbojpeg external::utf8proc external::zip ${CMAKE_DL_LIBS})
 target_include_directories(noisefloor_engine_plain SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR})
 file(RELATIVE_PATH resources_from_library /${CMAKE_INSTALL_LIBDIR} /${NOISEFLOOR_RESOURCE_DIR})
@@ -28,7 +30,8 @@ endif()
 # These spend their time waiting for the disk, and compile in half the time without inlining.
 file(GLOB waiting_sources CONFIGURE_DEPENDS export/*.cpp workspace/*.cpp)
 if(NOT MSVC)
-  set_source_files_properties(${waiting_sources} sweeps/sweep.cpp training/settings.cpp classroom/lesson.cpp
+  set_source_files_properties(${waiting_sources} pretrained/architectures.cpp pretrained/config.cpp pretrained/hub.cpp
+                              pretrained/source.cpp sweeps/sweep.cpp training/settings.cpp classroom/lesson.cpp
                               classroom/measures.cpp classroom/scene.cpp PROPERTIES COMPILE_OPTIONS -Og)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

@@ -3,6 +3,8 @@
 #include "engine/base/text.h"
 #include "engine/data/description.h"
 #include "engine/data/summarise.h"
+#include "engine/pretrained/expected_time.h"
+#include "engine/training/experiment_file.h"
 
 namespace noisefloor::cli {
 namespace {
@@ -38,6 +40,17 @@ std::string describe_data(const DataSummary& data) {
   return text;
 }
 
+void add_pretrained(const Experiment& experiment, const DataSummary& data, Output& output) {
+  const RunPlan plan = plan_run(experiment, data);
+  const pretrained::ExpectedTime time = pretrained::expected_time(plan, data);
+  output.json.update({{"parameters", plan.model.parameters},
+                      {"trainable_parameters", plan.model.trainable},
+                      {"expected_seconds", time.features + time.training}});
+  output.text += fmt::format(
+      "\n\n{}: {} of its {} parameters train, in {}.", printable(model_name(plan.experiment)),
+      format_count(plan.model.trainable), format_count(plan.model.parameters), time.describe());
+}
+
 Output run(const Flags& flags) {
   ProgressBar bar;
   const DataSummary data =
@@ -57,6 +70,7 @@ Output run(const Flags& flags) {
                  {"columns", columns},
                  {"schema", schema_of(data)}},
                 describe_data(data)};
+  if (!data.pretrained.is_null()) add_pretrained(read_experiment(flags.source), data, output);
   for (const Remark& remark : data.remarks) warn(output, remark.text);
   return output;
 }

@@ -116,7 +116,8 @@ Output run(const Flags& flags) {
   std::string id = flags.resume;
   std::string problem;
   const Experiment experiment = id.empty() ? read_experiment(flags.experiment) : Experiment();
-  id.empty() ? worker.load(experiment.data) : worker.sweep(id, flags.options);
+  id.empty() ? worker.load(experiment.data, /*may_download=*/true)
+             : worker.sweep(id, flags.options);
   follow(worker, flags.experiment, [&](const Progress& progress) {
     if (const auto* ready = std::get_if<DataReady>(&progress)) {
       const DataSummary& data = *ready->summary;

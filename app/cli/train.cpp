@@ -1,5 +1,6 @@
 #include "app/cli/data_flags.h"
 #include "app/cli/run_watch.h"
+#include "engine/export/export.h"
 #include "engine/training/experiment_file.h"
 #include "engine/training/release.h"
 #include "engine/workspace/workspace.h"
@@ -16,6 +17,7 @@ struct Flags {
 };
 
 Output start(const Experiment& experiment, const Flags& flags) {
+  if (!flags.run.out.empty()) check_export_folder(experiment, flags.run.out);
   Worker worker;
   worker.start(experiment, flags.run.checked());
   return watch_run(worker, flags.run, flags.source);

@@ -144,6 +144,9 @@ void check_suits(const RunPlan& plan, const Dataset& data, std::int64_t record) 
     refuse("reconstruction needs grey or colour pictures, but a record of {} is {} values",
            printable(data.summary.name), format_shape(input.shape));
   }
+  if (input.is_pretrained)
+    refuse(
+        "reconstruction cannot search through a pretrained model; choose one such as cnn or mlp");
   if (std::ranges::count(plan.model.layers, "scattering", &LayerSummary::type) > 0)
     refuse("reconstruction cannot search through scattering; choose a model such as cnn or mlp");
   if (checked(record_setting(), record) > data.train.size()) {

@@ -32,6 +32,8 @@ Dataset with_records(const Dataset& data, const Tensor& numbers) {
   Dataset chosen = data;
   chosen.features.reset();
   chosen.train = {data.train.x.index_select(0, numbers), data.train.y.index_select(0, numbers)};
+  if (data.train.lengths.defined())
+    chosen.train.lengths = data.train.lengths.index_select(0, numbers);
   chosen.summary.train_records = numbers.size(0);
   return chosen;
 }

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include <fmt/ranges.h>
+#include <openssl/sha.h>
 #include <sodium.h>
 
 #include "engine/base/byte_stream.h"
@@ -28,6 +29,13 @@ std::string sha256_of_pieces(const Next& next) {
 
 std::string sha256(std::string_view bytes) {
   return sha256_of_pieces([&] { return std::exchange(bytes, {}); });
+}
+
+std::string git_blob_name(std::string_view bytes) {
+  const std::string blob = fmt::format("blob {}{}{}", bytes.size(), '\0', bytes);
+  std::array<unsigned char, SHA_DIGEST_LENGTH> hash{};
+  SHA1(reinterpret_cast<const unsigned char*>(blob.data()), blob.size(), hash.data());
+  return fmt::format("{:02x}", fmt::join(hash, ""));
 }
 
 std::string file_sha256(const fs::path& path, bool unpacked, const Monitor& monitor) {

@@ -11,4 +11,7 @@ std::string sha256(std::string_view bytes);
 std::string file_sha256(const fs::path& path, bool unpacked = false,
                         const Monitor& monitor = unmonitored);
 
+/// The name that git gives a file of these bytes: a SHA-1.
+std::string git_blob_name(std::string_view bytes);
+
 }  // namespace noisefloor

@@ -6,15 +6,19 @@
 
 #include <curl/curl.h>
 
+#include "engine/base/text.h"
+
 namespace noisefloor {
 namespace {
 
 struct Transfer {
   std::ofstream file;
   std::int64_t most_bytes;
-  const std::function<void(std::int64_t)>& progress;
+  const FetchProgress& progress;
   std::int64_t bytes = 0;
   std::exception_ptr failure;  ///< An exception must not pass through libcurl's C frames.
+  Reply reply;
+  std::array<char, CURL_ERROR_SIZE> reason{};
 };
 
 std::size_t on_bytes(char* bytes, std::size_t /*one*/, std::size_t count, void* state) {
@@ -38,41 +42,78 @@ int on_progress(void* state, curl_off_t /*total*/, curl_off_t /*done*/, curl_off
   }
 }
 
-}  // namespace
+std::size_t on_header(char* bytes, std::size_t /*one*/, std::size_t count, void* state) {
+  const std::string_view line(bytes, count);
+  if (const std::size_t colon = line.find(':'); colon != std::string_view::npos)
+    static_cast<Transfer*>(state)->reply.headers[lower_case(line.substr(0, colon))] =
+        trimmed(line.substr(colon + 1));
+  return count;
+}
 
-void fetch(const std::string& address, const fs::path& target, std::int64_t most_bytes,
-           const std::function<void(std::int64_t)>& progress) {
+/// Returns whether it went through.
+bool perform(const Request& request, bool with_body, Transfer& transfer) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> owner(curl_easy_init(),
                                                                   &curl_easy_cleanup);
   CURL* curl = owner.get();
   if (curl == nullptr) throw std::bad_alloc();
-  Transfer transfer{std::ofstream(target, std::ios::binary), most_bytes, progress};
-  std::array<char, CURL_ERROR_SIZE> reason{};
-  curl_easy_setopt(curl, CURLOPT_URL, address.c_str());
+  curl_easy_setopt(curl, CURLOPT_URL, request.address.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "noisefloor/" NOISEFLOOR_VERSION);
   curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 5L);
-  curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
+  curl_easy_setopt(curl, with_body ? CURLOPT_FAILONERROR : CURLOPT_NOBODY, 1L);
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 30L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 100L);
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, 60L);
-  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reason.data());
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, request.patience_seconds);
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer.reason.data());
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, &on_bytes);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, &on_header);
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &transfer);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, &on_progress);
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  if (!request.token.empty()) {
+    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, request.token.c_str());
+  }
+  // libcurl itself reads none of these, and an installed copy has lost the path that it was built
+  // with.
+  for (const std::string& bundle :
+       {environment_variable("REQUESTS_CA_BUNDLE"), environment_variable("CURL_CA_BUNDLE"),
+        environment_variable("SSL_CERT_FILE"), std::string("/etc/ssl/certs/ca-certificates.crt"),
+        std::string("/etc/pki/tls/certs/ca-bundle.crt")}) {
+    if (std::error_code ignored; !fs::is_regular_file(bundle, ignored)) continue;
+    curl_easy_setopt(curl, CURLOPT_CAINFO, bundle.c_str());
+    break;
+  }
   const CURLcode status = curl_easy_perform(curl);
-  transfer.file.close();
   if (transfer.failure) std::rethrow_exception(transfer.failure);
-  if (status == CURLE_OK && transfer.file) return;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &transfer.reply.status);
+  return status == CURLE_OK;
+}
+
+}  // namespace
+
+void fetch(const Request& request, const fs::path& target, std::int64_t most_bytes,
+           const FetchProgress& progress) {
+  Transfer transfer{std::ofstream(target, std::ios::binary), most_bytes, progress};
+  const bool is_whole = perform(request, true, transfer);
+  transfer.file.close();
+  if (is_whole && transfer.file) return;
   throw std::runtime_error(
-      fmt::format("{} could not be downloaded: {}", address,
+      fmt::format("{} could not be downloaded: {}", request.address,
                   transfer.bytes > most_bytes ? "it is larger than it should be"
                   : !transfer.file ? "it cannot be written in " + target.parent_path().string()
-                                   : reason.data()));
+                                   : transfer.reason.data()));
+}
+
+Reply fetch_headers(const Request& request, const FetchProgress& progress) {
+  Transfer transfer{{}, 0, progress};
+  if (perform(request, false, transfer)) return transfer.reply;
+  throw std::runtime_error(
+      fmt::format("{} could not be reached: {}", request.address, transfer.reason.data()));
 }
 
 }  // namespace noisefloor

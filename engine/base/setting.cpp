@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <sstream>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
@@ -41,6 +42,19 @@ Json checked_choice(const Setting& setting, const Json& value) {
   return word;
 }
 
+Json checked_words(const Setting& setting, const Json& value) {
+  Json list = Json::array();
+  if (value.is_string()) {
+    std::istringstream text(value.get<std::string>());
+    for (std::string word; std::getline(text, word, ',');) list.push_back(trimmed(word));
+  } else if (value.is_array()) {
+    list = value;
+  }
+  if (list.empty()) refuse_value(setting, "a list of some of " + joined(setting.choices), value);
+  for (Json& word : list) word = checked_choice(setting, word);
+  return list;
+}
+
 }  // namespace
 
 Json checked(const Setting& setting, const Json& value) {
@@ -57,6 +71,8 @@ Json checked(const Setting& setting, const Json& value) {
                               : checked_number(setting, value, true);
     case choice:
       return checked_choice(setting, value);
+    case words:
+      return checked_words(setting, value);
     case flag:
       if (!value.is_boolean()) refuse_value(setting, "true or false", value);
       break;

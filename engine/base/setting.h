@@ -21,6 +21,7 @@ struct Setting {
     numbers,  ///< A list.
     layers,
     objects,  ///< A list of them.
+    words,    ///< A list of `choices`, or those in one text with commas between them.
   };
 
   std::string key;

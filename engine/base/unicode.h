@@ -28,6 +28,9 @@ std::string as_utf8(std::string bytes);
 /// Unicode's form NFC, in which an accented letter is written one way.
 std::string composed(std::string_view text);
 
+/// NFD, in which it is the letter and then the accent.
+std::string decomposed(std::string_view text);
+
 /// Unicode's NFKC_Casefold: equal for texts that differ only in case or in how a letter is made.
 std::string folded(std::string_view text);
 

@@ -154,7 +154,7 @@ fs::path download(const BuiltinData& data, const Monitor& monitor) {
     const fs::path partial = folder / fmt::format(".{:x}.part", std::random_device{}());
     try {
       // A mirror may have packed the same content less tightly.
-      fetch(address + file.name, partial, 2 * file.bytes + 4096, progress);
+      fetch({address + file.name}, partial, 2 * file.bytes + 4096, progress);
       if (!is_right(partial, file, monitor))
         throw std::runtime_error(
             fmt::format("{}{} has the wrong checksum, so it was not kept", address, file.name));

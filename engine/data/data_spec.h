@@ -34,6 +34,9 @@ struct DataSpec {
   Json group;  ///< A column, as `label` names one.
   /// What the user declares to be public knowledge: "nothing", "held_out" or "schema".
   std::string declared_public = "nothing";
+  /// model.pretrained: a folder or a hub name. It stands here since it decides how records are
+  /// encoded.
+  std::string pretrained;
 
   /// With a public schema nothing has to be fitted, so every record is trained on.
   bool holds_out() const { return declared_public != "schema"; }
@@ -88,6 +91,9 @@ struct DataSummary {
   std::vector<Remark> remarks;
   DataIdentity identity;
   bool tests_on_training_records = false;
+  /// The pretrained model that the records are encoded for, as pretrained/base_model.h has it, or
+  /// null.
+  Json pretrained;
 
   std::vector<ColumnSummary> columns;
   std::optional<std::size_t> label;        ///< Which of `columns` it is.

@@ -7,11 +7,12 @@
 #include "engine/data/images/image_data.h"
 #include "engine/data/summarise.h"
 #include "engine/data/table/table_data.h"
+#include "engine/pretrained/base_model.h"
 
 namespace noisefloor {
 namespace {
 
-Dataset read_dataset(const DataSpec& spec, const Monitor& monitor) {
+Dataset read_dataset(const DataSpec& spec, const Tokenizer& tokenizer, const Monitor& monitor) {
   const auto family = [](const fs::path& path) {
     const Format format = in_file(path, [&] { return format_of(path); });
     if (format == Format::image)
@@ -25,7 +26,7 @@ Dataset read_dataset(const DataSpec& spec, const Monitor& monitor) {
   if (!spec.test.empty() && family(spec.test) != format)
     refuse_key("data.test", "{} and {} must both be tables, pictures or arrays",
                spec.train.string(), spec.test.string());
-  if (format == Format::delimited) return load_table_data(spec, monitor);
+  if (format == Format::delimited) return load_table_data(spec, monitor, tokenizer);
   for (const auto& [key, value] : {std::pair("data.label", &spec.label),
                                    {"data.schema", &spec.schema},
                                    {"data.group", &spec.group}}) {
@@ -36,24 +37,24 @@ Dataset read_dataset(const DataSpec& spec, const Monitor& monitor) {
                                         : load_array_data(spec, monitor);
 }
 
-Dataset read_own(const DataSpec& spec, const Monitor& monitor) {
+Dataset read_own(const DataSpec& spec, const Tokenizer& tokenizer, const Monitor& monitor) {
   std::vector<Remark> remarks;
   DataSpec found = with_splits_found(spec, remarks);
   Dataset data;
   try {
-    data = read_dataset(found, monitor);
+    data = read_dataset(found, tokenizer, monitor);
   } catch (const InputError& error) {
     // A contest's test file has no labels.
     if (error.key() != "data.test" || !spec.test.empty()) throw;
     remarks.push_back({fmt::format("The folder's test file is left out: {}.", error.what())});
     found.test.clear();
-    data = read_dataset(found, monitor);
+    data = read_dataset(found, tokenizer, monitor);
   }
   data.summary.remarks.insert(data.summary.remarks.end(), remarks.begin(), remarks.end());
   return data;
 }
 
-Dataset read_builtin(DataSpec spec, const Monitor& monitor) {
+Dataset read_builtin(DataSpec spec, const Tokenizer& tokenizer, const Monitor& monitor) {
   const BuiltinData& builtin = find_builtin(spec.builtin);
   spec.train = find_copy(builtin, monitor);
   if (spec.train.empty()) {
@@ -62,7 +63,7 @@ Dataset read_builtin(DataSpec spec, const Monitor& monitor) {
                "download {0}",
                builtin.name, builtin.download_megabytes());
   }
-  Dataset data = read_dataset(spec, monitor);
+  Dataset data = read_dataset(spec, tokenizer, monitor);
 
   data.summary.credit = builtin.credit;
   name_classes(data.summary, builtin.class_names);
@@ -71,8 +72,8 @@ Dataset read_builtin(DataSpec spec, const Monitor& monitor) {
 
 }  // namespace
 
-Records Records::rows(const Tensor& indices) const {
-  Tensor inputs = x.index_select(0, indices);
+Records Records::rows(const Tensor& indices, std::int64_t length) const {
+  Tensor inputs = (length > 0 ? x.narrow(1, 0, length) : x).index_select(0, indices);
   if (inputs.scalar_type() == at::kByte) {
     inputs = inputs.to(at::kFloat).div_(255);
   } else if (!inputs.is_floating_point()) {
@@ -86,7 +87,12 @@ Dataset load_dataset(const DataSpec& spec, const Monitor& monitor) {
     refuse_key(
         "data.public",
         R"(a test file is not protected, so data.public must be "held_out" with one, and not "schema")");
-  Dataset data = spec.builtin.empty() ? read_own(spec, monitor) : read_builtin(spec, monitor);
+  std::optional<pretrained::BaseModel> base;
+  if (!spec.pretrained.empty()) base = pretrained::load_base(spec.pretrained, monitor);
+  const Tokenizer tokenizer = base ? base->tokenizer : nullptr;
+  Dataset data = spec.builtin.empty() ? read_own(spec, tokenizer, monitor)
+                                      : read_builtin(spec, tokenizer, monitor);
+  if (base) pretrained::attach(std::move(*base), data);
   DataSummary& summary = data.summary;
   summary.name = data_name(spec);
   summary.train_records = data.train.size();

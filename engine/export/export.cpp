@@ -3,6 +3,7 @@
 #include "engine/base/text.h"
 #include "engine/export/model_card.h"
 #include "engine/export/report.h"
+#include "engine/pretrained/hub_export.h"
 
 namespace noisefloor {
 namespace {
@@ -22,30 +23,64 @@ std::string metrics_csv(const StoredRun& run) {
   return text;
 }
 
+std::string content(const fs::path& path) {
+  return in_file(path, [&] { return read_file(path); });
+}
+
+bool holds_pretrained_export(const fs::path& folder) {
+  try {
+    return parse_json(content(folder / model_card_file)).contains("pretrained");
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 }  // namespace
 
-void export_run(const StoredRun& run, const fs::path& out) {
-  const Report report = make_report(run);
+void check_export_folder(const Experiment& experiment, const fs::path& out) {
   check_writable(out);
-  const auto content = [](const fs::path& path) {
-    return in_file(path, [&] { return read_file(path); });
-  };
+  if (experiment.data.pretrained.empty()) return;
+  std::error_code ignored;
+  if (fs::equivalent(out, experiment.data.pretrained, ignored))
+    refuse("{}: it holds the pretrained model itself; export to another folder", out.string());
+  for (const std::string& name : pretrained::hub_file_names()) {
+    if (fs::exists(out / name, ignored) && !holds_pretrained_export(out))
+      refuse("{}: the export would replace it; export to another folder", (out / name).string());
+  }
+}
+
+void export_run(const StoredRun& run, const fs::path& out, const Monitor& monitor) {
+  const Report report = make_report(run);
+  check_export_folder(run.plan.experiment, out);
+  std::map<std::string, std::string> files;
+  if (holds_pretrained_export(out)) {
+    for (const std::string& name : pretrained::hub_file_names()) files[name] = "";
+  }
+  if (run.data.pretrained.is_null()) {
+    files[weights_file] = content(run.folder / weights_file);
+    files["load_model.py"] = content(resource_folder() / "export" / "load_model.py");
+  } else {
+    for (auto& [name, bytes] : pretrained::hub_files(run, monitor)) files[name] = std::move(bytes);
+    files["load_model.py"] = "";
+  }
   const Json& encoding = run.data.encoding;
-  const std::vector<std::pair<const char*, std::string>> files{
-      {weights_file, content(run.folder / weights_file)},
-      {"schema.json", encoding.contains("columns") ? json_text(encoding["columns"]) : ""},
-      {"load_model.py", content(resource_folder() / "export" / "load_model.py")},
-      {"metrics.csv", metrics_csv(run)},
-      {"report.html", report_html(report)},
-      {"report.pdf", report_pdf(report).value_or("")},
-      {model_card_file, content(run.folder / model_card_file)}};
+  files["schema.json"] = encoding.contains("columns") ? json_text(encoding["columns"]) : "";
+  files["metrics.csv"] = metrics_csv(run);
+  files["report.html"] = report_html(report);
+  files["report.pdf"] = report_pdf(report).value_or("");
+  const std::string card = content(run.folder / model_card_file);
+  const std::string weights = std::move(files.extract(weights_file).mapped());
+
   // What speaks of the old weights goes first, so that no failure leaves new ones under an old
   // guarantee.
   std::error_code ignored;
-  for (const auto& [name, bytes] : std::span(files).subspan(1)) fs::remove(out / name, ignored);
+  fs::remove(out / model_card_file, ignored);
+  for (const auto& [name, bytes] : files) fs::remove(out / name, ignored);
+  write_file(out / weights_file, weights);
   for (const auto& [name, bytes] : files) {
     if (!bytes.empty()) write_file(out / name, bytes);
   }
+  write_file(out / model_card_file, card);
 }
 
 void write_report(const StoredRun& run, const fs::path& path) {

@@ -40,11 +40,17 @@ const History& certified_history(const RunResult& result) {
 }
 
 Json model_card(const RunResult& result, const DataSummary& data) {
-  return {{"version", model_card_version},
-          {"layers", result.plan.layers},
-          {"encoding", data.encoding},
-          {"classes", data.classes},
-          {"privacy", guarantee(result, data)}};
+  Json card{{"version", model_card_version},
+            {"layers", result.plan.layers},
+            {"encoding", data.encoding},
+            {"classes", data.classes},
+            {"privacy", guarantee(result, data)}};
+  if (!data.pretrained.is_null()) {
+    card["pretrained"] = {{"name", data.pretrained.at("name")},
+                          {"revision", data.pretrained.at("revision")},
+                          {"train", *result.plan.experiment.model.train}};
+  }
+  return card;
 }
 
 Json result_to_json(const RunResult& result, const DataSummary& data) {
@@ -54,7 +60,8 @@ Json result_to_json(const RunResult& result, const DataSummary& data) {
             {"steps", total_steps(result.history)},
             {"lost_steps", result.lost_steps},
             {"planned_steps", result.plan.steps},
-            {"parameters", result.plan.model.parameters}};
+            {"parameters", result.plan.model.parameters},
+            {"trainable_parameters", result.plan.model.trainable}};
   json.update(guarantee(result, data));
   json.update({{"test_accuracy", finite_or_null(test.accuracy)},
                {"test_loss", finite_or_null(test.loss)},

@@ -9,6 +9,9 @@ namespace noisefloor {
 inline constexpr int model_card_version = 1;
 inline constexpr const char* weights_file = "model.safetensors";
 inline constexpr const char* model_card_file = "model.json";
+/// In a run's folder, whose weights are only those that trained: where the pretrained ones are. It
+/// may hold a path, and is not exported.
+inline constexpr const char* base_file = "base.json";
 
 std::string_view status_name(RunResult::Status status);
 

@@ -120,6 +120,12 @@ Report::Section outside(const StoredRun& run) {
        {"Other runs",
         "Every other run on this data spends privacy of its own. The data's ledger adds up the "
         "Release runs."}}};
+  if (const Json& base = run.data.pretrained; !base.is_null()) {
+    section.rows.push_back(
+        {"Starting weights",
+         fmt::format("The run began from {}. The data that made it is outside ε.",
+                     base.at("name").get<std::string>())});
+  }
   if (!experiment.model.weights.empty())
     section.rows.push_back(
         {"Starting weights",

@@ -1,7 +1,7 @@
 #include <ATen/ops/_softmax_backward_data.h>
 
+#include "engine/layers/adapter.h"
 #include "engine/layers/dropout.h"
-#include "engine/layers/layer.h"
 
 namespace noisefloor {
 namespace {
@@ -29,16 +29,18 @@ class SelfAttention final : public Layer {
     out_weight_ =
         builder.matrix("out_proj.weight", {width, width}, Start::for_fan_in(width), length);
     if (has_bias) out_bias_ = builder.parameter("out_proj.bias", {width}, Start::constant(0));
+    in_adapters_ = Adapters(builder, *in_weight_, {"query", "key", "value"}, length);
+    out_adapters_ = Adapters(builder, *out_weight_, {"output"}, length);
     builder.keeps(element_count(Shape{length, 10 * width + 3 * heads_ * length}));
   }
 
   Tensor forward(const Tensor& x, Pass& pass) const override {
     const Tensor input = x.contiguous();
+    const Tensor projected = affine(input, in_weight_->value, in_bias_);
+    in_adapters_.forward(input, projected);
     // [3, n, heads, T, features of a head]
-    const Tensor qkv = affine(input, in_weight_->value, in_bias_)
-                           .unflatten(2, {3, heads_, -1})
-                           .permute({2, 0, 3, 1, 4})
-                           .contiguous();
+    const Tensor qkv =
+        projected.unflatten(2, {3, heads_, -1}).permute({2, 0, 3, 1, 4}).contiguous();
     const Tensor scores = product(qkv[0].mul_(scale_), qkv[1].mT());
     // A finite value, so that a sequence of nothing but padding gives no NaN.
     constexpr double hidden = -1e30;
@@ -51,7 +53,9 @@ class SelfAttention final : public Layer {
     const Tensor mixed =
         product(masked(weights, dropped), qkv[2]).transpose(1, 2).contiguous().flatten(2);
     pass.save(*this, {input, qkv, weights, dropped, mixed});
-    return affine(mixed, out_weight_->value, out_bias_);
+    Tensor y = affine(mixed, out_weight_->value, out_bias_);
+    out_adapters_.forward(mixed, y);
+    return y;
   }
 
   Tensor backward(const Tensor& grad_output, Pass& pass) const override {
@@ -63,8 +67,9 @@ class SelfAttention final : public Layer {
     pass.record_outer(out_weight_, saved[4], g);
     pass.record(out_bias_, g);
 
-    const Tensor grad_mixed =
-        product(g, out_weight_->value).unflatten(2, {heads_, -1}).transpose(1, 2).contiguous();
+    const Tensor grad_joined = product(g, out_weight_->value);
+    out_adapters_.backward(saved[4], g, grad_joined, pass);
+    const Tensor grad_mixed = grad_joined.unflatten(2, {heads_, -1}).transpose(1, 2).contiguous();
     const Tensor grad_weights = masked(product(grad_mixed, qkv[2].mT()), dropped);
     const Tensor grad_scores =
         at::_softmax_backward_data(grad_weights, weights, -1, weights.scalar_type());
@@ -75,7 +80,9 @@ class SelfAttention final : public Layer {
     parts[2].copy_(product(masked(weights, dropped).mT(), grad_mixed));
     pass.record_outer(in_weight_, saved[0], grad_qkv);
     pass.record(in_bias_, grad_qkv);
-    return needs_input_gradient() ? product(grad_qkv, in_weight_->value) : Tensor();
+    Tensor grad_input = needs_input_gradient() ? product(grad_qkv, in_weight_->value) : Tensor();
+    in_adapters_.backward(saved[0], grad_qkv, grad_input, pass);
+    return grad_input;
   }
 
  private:
@@ -89,6 +96,8 @@ class SelfAttention final : public Layer {
   const Parameter* in_bias_ = nullptr;
   const Parameter* out_weight_ = nullptr;
   const Parameter* out_bias_ = nullptr;
+  Adapters in_adapters_;
+  Adapters out_adapters_;
 };
 
 }  // namespace

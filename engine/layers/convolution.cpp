@@ -1,6 +1,6 @@
 #include "engine/kernels/direct_windows.h"
 #include "engine/kernels/dispatch.h"
-#include "engine/layers/layer.h"
+#include "engine/layers/adapter.h"
 #include "engine/layers/window_arguments.h"
 
 namespace noisefloor {
@@ -8,7 +8,7 @@ namespace {
 
 /// A convolution is a linear layer over its windows. Gathering them once serves the forward pass,
 /// the norms and the clipped sum, along any number of axes. The CPU gathers them only for ghost
-/// norms, groups and standardised filters.
+/// norms, groups, adapters and standardised filters.
 class Convolution final : public Layer {
  public:
   Convolution(LayerBuilder& builder, std::size_t axes)
@@ -33,12 +33,15 @@ class Convolution final : public Layer {
                   ? builder.matrix("weight", shape, start, element_count(output_) / outputs, true)
                   : builder.parameter("weight", shape, start, true);
     if (builder.get<bool>("bias")) bias_ = builder.parameter("bias", {outputs}, start);
+    if (groups_ == 1)
+      adapters_ = Adapters(builder, *weight_, {"whole"}, element_count(output_) / outputs);
   }
 
   void prepare(at::Device device) override {
     windows_ = Windows(geometry_, input_[0], device);
     const std::int64_t outputs = output_[0];
-    if (device.is_cpu() && groups_ == 1 && !standardises_ && DirectWindows::suits(geometry_) &&
+    if (device.is_cpu() && groups_ == 1 && !standardises_ && adapters_.empty() &&
+        DirectWindows::suits(geometry_) &&
         !prefers_ghost_norms(element_count(output_) / outputs, weight_->size() / outputs, outputs))
       direct_.emplace(geometry_, input_[0]);
   }
@@ -63,6 +66,7 @@ class Convolution final : public Layer {
     Tensor y;
     if (groups_ == 1) {
       y = affine(columns, weight, bias_);
+      adapters_.forward(columns, y);
     } else {
       columns = by_group(columns, element_count(geometry_.kernel));
       y = side_by_side(product(columns, weight.view({groups_, 1, -1, weight.size(1)}).mT()), 1);
@@ -92,12 +96,14 @@ class Convolution final : public Layer {
       }
       pass.record(weight_, gradients);
     }
-    if (!needs_input_gradient()) return {};
     const Tensor grad_columns =
-        groups_ == 1 ? product(g, weight)
-                     : side_by_side(product(g, weight.view({groups_, 1, -1, weight.size(1)})),
-                                    element_count(geometry_.kernel));
-    return channels_first(windows_.scatter(grad_columns), input_);
+        !needs_input_gradient() ? Tensor()
+        : groups_ == 1 ? product(g, weight)
+                       : side_by_side(product(g, weight.view({groups_, 1, -1, weight.size(1)})),
+                                      element_count(geometry_.kernel));
+    adapters_.backward(columns, g, grad_columns, pass);
+    return needs_input_gradient() ? channels_first(windows_.scatter(grad_columns), input_)
+                                  : Tensor();
   }
 
  private:
@@ -125,6 +131,7 @@ class Convolution final : public Layer {
   std::optional<DirectWindows> direct_;
   const Parameter* weight_ = nullptr;
   const Parameter* bias_ = nullptr;
+  Adapters adapters_;
 };
 
 }  // namespace

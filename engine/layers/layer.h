@@ -42,9 +42,13 @@ class Layer {
   /// Whether this layer or something before it trains.
   bool runs_backward() const { return runs_backward_; }
 
+ protected:
+  /// For a layer that stands before all others, and is in no list.
+  Layer() = default;
+
  private:
   friend class LayerBuilder;
-  bool needs_input_gradient_;
+  bool needs_input_gradient_ = false;
   bool runs_backward_ = false;
 };
 

@@ -8,11 +8,14 @@
 namespace noisefloor {
 namespace {
 
-const LayerType& type_of(const Json& layer) {
+const LayerType& type_of(const Json& layer, bool is_pretrained) {
   if (!layer.is_object() || !layer.contains("type") || !layer["type"].is_string()) {
     refuse(R"(expected an object such as {{"type": "relu"}}, but found {})", describe(layer));
   }
   const auto name = layer["type"].get<std::string>();
+  for (const LayerType& type : pretrained_layer_types()) {
+    if (is_pretrained && type.name == name) return type;
+  }
   if (const LayerType* type = find_layer_type(name)) return *type;
   std::vector<std::string> names;
   for (const LayerType& type : layer_types()) names.push_back(type.name);
@@ -50,7 +53,7 @@ Sequence LayerBuilder::build(const Json& layers, Signal& signal, Blueprint& blue
 }
 
 std::unique_ptr<Layer> LayerBuilder::make(const Json& layer) {
-  const LayerType& type = type_of(layer);
+  const LayerType& type = type_of(layer, input_.is_pretrained);
   summary().type = type.name;
   blueprint_.is_built_in = blueprint_.is_built_in && type.is_built_in;
   read_arguments(type, layer);
@@ -71,13 +74,15 @@ std::unique_ptr<Layer> LayerBuilder::make(const Json& layer) {
 
 void LayerBuilder::read_arguments(const LayerType& type, const Json& layer) {
   std::vector<std::string> known{"type"};
-  for (const Setting& setting : type.arguments) known.push_back(setting.key);
+  std::vector<Setting> settings = type.arguments;
+  if (input_.is_pretrained) std::ranges::copy(pretrained_arguments(), std::back_inserter(settings));
+  for (const Setting& setting : settings) known.push_back(setting.key);
   for (const char* inferred : {"in_features", "in_channels", "num_channels", "input_size"}) {
     if (layer.contains(inferred)) refuse("{} is inferred from the data; leave it out", inferred);
   }
   check_keys(layer, known, "it");
   arguments_ = Json::object();
-  for (const Setting& setting : type.arguments) {
+  for (const Setting& setting : settings) {
     const Json given = layer.value(setting.key, Json());
     if (given.is_null() && setting.required) refuse("it needs {}", setting.key);
     arguments_[setting.key] = given.is_null() ? setting.fallback : checked(setting, given);
@@ -127,7 +132,10 @@ Parameter* LayerBuilder::declare(const std::string& name, Shape shape, Start sta
   }
 
   summary().parameters += element_count(shape);
-  if (!frozen_) {
+  const Json unfrozen = arguments_.value("unfrozen", Json());
+  const bool is_trained = !frozen_ || (unfrozen.is_string() &&
+                                       name.find(unfrozen.get<std::string>()) != std::string::npos);
+  if (is_trained) {
     summary().trains = true;
     if (blueprint_.groups.empty() || blueprint_.groups.back() != summary().name) {
       blueprint_.groups.push_back(summary().name);
@@ -138,7 +146,7 @@ Parameter* LayerBuilder::declare(const std::string& name, Shape shape, Start sta
                 std::move(shape),
                 start,
                 channels_last,
-                !frozen_,
+                is_trained,
                 static_cast<int>(blueprint_.groups.size()) - 1});
 }
 
@@ -149,9 +157,21 @@ const Parameter* LayerBuilder::parameter(const std::string& name, Shape shape, S
   return made;
 }
 
+const Parameter* LayerBuilder::constant(const std::string& name, Shape shape, Start start) {
+  summary().parameters += element_count(shape);
+  return &blueprint_.parameters.emplace_back(Parameter{.names = {summary().name + "." + name},
+                                                       .shape = std::move(shape),
+                                                       .start = start,
+                                                       .trainable = false});
+}
+
 const Parameter* LayerBuilder::matrix(const std::string& name, Shape shape, Start start,
                                       std::int64_t positions, bool channels_last) {
   const Parameter* made = declare(name, std::move(shape), start, channels_last);
+  const std::int64_t products = positions * made->size();
+  summary().forward_products += products;
+  summary().backward_products +=
+      (input_.needs_gradient ? products : 0) + (made->trainable ? products : 0);
   if (!made->trainable) return made;
   const std::int64_t outputs = made->shape[0];
   const bool is_ghost =

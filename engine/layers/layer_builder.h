@@ -56,6 +56,9 @@ class LayerBuilder {
   const Parameter* parameter(const std::string& name, Shape shape, Start start,
                              bool channels_last = false);
 
+  /// Values that come with the weights, and never train.
+  const Parameter* constant(const std::string& name, Shape shape, Start start);
+
   /// A weight [outputs, inputs…] that is applied at `positions` and reported by Pass::record_outer.
   const Parameter* matrix(const std::string& name, Shape shape, Start start, std::int64_t positions,
                           bool channels_last = false);

@@ -21,6 +21,7 @@ Family attention_layers();
 Family residual_layers();
 Family reduction_layers();
 Family scattering_layers();
+Family pretrained_layers();
 
 namespace {
 
@@ -60,6 +61,26 @@ const std::vector<LayerType>& layer_types() { return registry(); }
 const LayerType* find_layer_type(std::string_view name) {
   const auto found = std::ranges::find(registry(), name, &LayerType::name);
   return found == registry().end() ? nullptr : &*found;
+}
+
+const std::vector<LayerType>& pretrained_layer_types() {
+  static const std::vector<LayerType> types = [] {
+    std::vector<LayerType> internal;
+    for (LayerType& type : pretrained_layers()) add(internal, std::move(type));
+    for (LayerType& type : internal) type.is_built_in = true;
+    return internal;
+  }();
+  return types;
+}
+
+const std::vector<Setting>& pretrained_arguments() {
+  static const std::vector<Setting> arguments{
+      {"source", Setting::Kind::text, "The module's name in the model's own weights."},
+      {"unfrozen", Setting::Kind::text,
+       "What is in the names of a frozen layer's weights that train."},
+      {"adapters", Setting::Kind::objects, "LoRA: a part, a rank and an alpha for each adapter.",
+       Json::array()}};
+  return arguments;
 }
 
 void register_layer(LayerType type) { add(registry(), std::move(type)); }

@@ -35,6 +35,10 @@ const std::vector<LayerType>& layer_types();
 /// Null if there is none of that name.
 const LayerType* find_layer_type(std::string_view name);
 
+/// The layers that only a pretrained model has, and the arguments that any layer of one takes.
+const std::vector<LayerType>& pretrained_layer_types();
+const std::vector<Setting>& pretrained_arguments();
+
 /// Adds a layer of your own. Call it before any model is built, and from one thread.
 void register_layer(LayerType type);
 

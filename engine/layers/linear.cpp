@@ -1,4 +1,4 @@
-#include "engine/layers/layer.h"
+#include "engine/layers/adapter.h"
 
 namespace noisefloor {
 namespace {
@@ -12,25 +12,32 @@ class Linear final : public Layer {
     const Start start = Start::for_fan_in(inputs);
     weight_ = builder.matrix("weight", {outputs, inputs}, start, element_count(shape) / inputs);
     if (builder.get<bool>("bias")) bias_ = builder.parameter("bias", {outputs}, start);
+    adapters_ = Adapters(builder, *weight_, {"whole"}, element_count(shape) / inputs);
     builder.output().shape.back() = outputs;
   }
 
   Tensor forward(const Tensor& x, Pass& pass) const override {
     const Tensor input = x.contiguous();
-    pass.save(*this, {input});
-    return affine(input, weight_->value, bias_);
+    pass.save(*this, {trains(weight_) || !adapters_.empty() ? input : Tensor()});
+    Tensor y = affine(input, weight_->value, bias_);
+    adapters_.forward(input, y);
+    return y;
   }
 
   Tensor backward(const Tensor& grad_output, Pass& pass) const override {
     const Tensor g = grad_output.contiguous();
-    pass.record_outer(weight_, pass.take(*this)[0], g);
+    const Tensor input = pass.take(*this)[0];
+    pass.record_outer(weight_, input, g);
     pass.record(bias_, g);
-    return needs_input_gradient() ? product(g, weight_->value) : Tensor();
+    Tensor grad_input = needs_input_gradient() ? product(g, weight_->value) : Tensor();
+    adapters_.backward(input, g, grad_input, pass);
+    return grad_input;
   }
 
  private:
   const Parameter* weight_ = nullptr;
   const Parameter* bias_ = nullptr;
+  Adapters adapters_;
 };
 
 }  // namespace

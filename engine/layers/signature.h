@@ -17,6 +17,8 @@ struct Signal {
   std::int64_t vocabulary = 0;  ///< One more than the greatest token that is known.
   bool needs_gradient = false;
   std::int64_t masked_length = 0;  ///< The length of axis 0 while Pass::mask applies to it, or 0.
+  /// Whether it is in a pretrained model, whose list may hold the internal layers and arguments.
+  bool is_pretrained = false;
 };
 
 /// A line of a model's summary.
@@ -30,6 +32,9 @@ struct LayerSummary {
   bool trains = false;
   std::string
       norm_method;  ///< "ghost", "explicit", "mixed" or "fallback"; empty if it does not train.
+  /// Multiply-adds with its weights for one example: forward, and in the rest of a private step.
+  std::int64_t forward_products = 0;
+  std::int64_t backward_products = 0;
 };
 
 /// A fault in one layer of a list.

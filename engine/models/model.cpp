@@ -1,6 +1,7 @@
 #include "engine/models/model.h"
 
 #include "engine/base/text.h"
+#include "engine/models/model_summary.h"
 
 namespace noisefloor {
 namespace {
@@ -16,14 +17,16 @@ Tensor starting_value(const Parameter& parameter, const Stream& stream) {
     value.mul_(start.scale);
   }
   if (start.zero_row >= 0) value[start.zero_row].zero_();
-  return parameter.channels_last ? value.movedim(1, -1).contiguous() : value;
+  return value;
 }
 
 }  // namespace
 
 Model::Model(const Json& layers, Signal input, const Key& key, at::Device device,
-             const SpareWeights& spare)
-    : layers_(LayerBuilder::build(layers, input, blueprint_)), record_spare_(spare.record) {
+             const SpareWeights& spare, const Supply& supply)
+    : is_pretrained_(input.is_pretrained),
+      layers_(LayerBuilder::build(layers, input, blueprint_)),
+      record_spare_(spare.record) {
   std::int64_t size = 0;
   for (Parameter& parameter : blueprint_.parameters) {
     parameter.offset = size;
@@ -33,7 +36,10 @@ Model::Model(const Json& layers, Signal input, const Key& key, at::Device device
     spare_.push_back({.shape = {spare.count, 1}, .group = group, .offset = size});
   values_ = at::zeros({size}, at::TensorOptions(device).dtype(at::kFloat));
   for (std::uint32_t number = 0; Parameter& parameter : blueprint_.parameters) {
-    const Tensor start = starting_value(parameter, {&key, Purpose::weights, 0, number++});
+    const Stream stream{&key, Purpose::weights, 0, number++};
+    Tensor start = supply ? supply(parameter) : Tensor();
+    if (!start.defined()) start = starting_value(parameter, stream);
+    if (parameter.channels_last) start = start.movedim(1, -1).contiguous();
     parameter.value =
         parameter.trainable
             ? values_.narrow(0, parameter.offset, parameter.size()).view(start.sizes()).copy_(start)
@@ -43,6 +49,7 @@ Model::Model(const Json& layers, Signal input, const Key& key, at::Device device
 }
 
 std::size_t Model::fixed_layers() const {
+  if (is_pretrained_) return frozen_front(blueprint_.summaries);
   std::size_t count = 0;
   bool is_worthwhile = false;
   for (const auto& layer : layers_.layers) {
@@ -61,9 +68,14 @@ Sequence Model::split_off_fixed() {
   return front;
 }
 
+void Model::prepend(std::unique_ptr<Layer> layer) {
+  layers_.layers.insert(layers_.layers.begin(), std::move(layer));
+}
+
 NamedTensors Model::weights() const {
   NamedTensors named;
   for (const Parameter& parameter : parameters()) {
+    if (!is_own(parameter)) continue;
     for (const std::string& name : parameter.names)
       named[name] = parameter.to_pytorch(parameter.value);
   }
@@ -87,6 +99,7 @@ void Model::load(const NamedTensors& weights) {
       refuse("its tensor \"{}\" holds NaN or infinity", name);
   }
   for (const Parameter& parameter : parameters()) {
+    if (!is_own(parameter)) continue;
     Tensor given;
     for (const std::string& name : parameter.names) {
       if (!weights.contains(name)) continue;

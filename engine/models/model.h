@@ -14,12 +14,17 @@ struct SpareWeights {
   std::function<void(const Parameter&, Pass&)> record;
 };
 
+/// A parameter's starting value in PyTorch's layout, or an undefined tensor. A frozen parameter
+/// shares its memory where it can, and never writes to it.
+using Supply = std::function<Tensor(const Parameter&)>;
+
 /// A layer list with its weights, on a device.
 class Model {
  public:
-  /// Starts each weight from its own stream under `key`, by PyTorch's default law.
+  /// Starts each weight that is not supplied from its own stream under `key`, by PyTorch's default
+  /// law.
   Model(const Json& layers, Signal input, const Key& key, at::Device device,
-        const SpareWeights& spare = {});
+        const SpareWeights& spare = {}, const Supply& supply = {});
 
   Tensor forward(const Tensor& x, Pass& pass) const { return layers_.forward(x, pass); }
 
@@ -31,6 +36,8 @@ class Model {
   std::size_t fixed_layers() const;
   /// Takes those layers off. From then on the model's input is their output.
   Sequence split_off_fixed();
+  /// Puts a layer without parameters before the others.
+  void prepend(std::unique_ptr<Layer> layer);
 
   /// Leaves every trainable parameter's per-example gradients in `pass`.
   void backward(const Tensor& grad_output, Pass& pass) const {
@@ -44,11 +51,15 @@ class Model {
   std::int64_t group_count() const { return std::ssize(blueprint_.groups); }
 
   /// Views of the weights under the names, and in the layouts, of the matching nn.Sequential.
+  /// A pretrained model's frozen ones are left out, here and in load.
   NamedTensors weights() const;
   /// Refuses a set that lacks a weight, has an extra one, or has one of another shape.
   void load(const NamedTensors& weights);
 
  private:
+  bool is_own(const Parameter& parameter) const { return parameter.trainable || !is_pretrained_; }
+
+  bool is_pretrained_;
   Blueprint blueprint_;
   Sequence layers_;
   Tensor values_;

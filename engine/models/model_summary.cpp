@@ -1,5 +1,7 @@
 #include "engine/models/model_summary.h"
 
+#include <algorithm>
+
 #include "engine/layers/layer.h"
 
 namespace noisefloor {
@@ -31,6 +33,18 @@ void check_output(const Json& layers, const Signal& output, const DataSummary& d
 
 }  // namespace
 
+std::size_t frozen_front(const std::vector<LayerSummary>& layers) {
+  const auto first = std::ranges::find_if(layers, &LayerSummary::trains);
+  if (first == layers.end()) return 0;
+  const std::size_t count = std::stoul(first->name);
+  const auto block = std::ranges::find(layers, "residual", &LayerSummary::type);
+  return block != layers.end() && std::stoul(block->name) < count ? count : 0;
+}
+
+const LayerSummary& outer_layer(const ModelSummary& model, std::size_t index) {
+  return *std::ranges::find(model.layers, std::to_string(index), &LayerSummary::name);
+}
+
 ModelSummary summarise_model(const Json& layers, const DataSummary& data) {
   ModelSummary summary;
   Blueprint blueprint;
@@ -44,6 +58,7 @@ ModelSummary summarise_model(const Json& layers, const DataSummary& data) {
   summary.layers = blueprint.summaries;
   summary.groups = blueprint.groups;
   summary.is_sequential = blueprint.is_sequential;
+  summary.is_pretrained = data.input.is_pretrained;
   summary.values_per_example = blueprint.values_per_example + element_count(data.input.shape);
   for (const Parameter& parameter : blueprint.parameters) {
     summary.parameters += parameter.size();

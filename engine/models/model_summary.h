@@ -14,10 +14,18 @@ struct ModelSummary {
   std::int64_t trainable = 0;
   std::int64_t values_per_example = 0;  ///< Roughly what a training pass holds for one example.
   bool is_sequential = false;
+  bool is_pretrained = false;
   std::optional<LayerError> fault;
 };
 
 /// Checks a layer list against data and describes it. It makes no tensor, and is quick.
 ModelSummary summarise_model(const Json& layers, const DataSummary& data);
+
+/// How many of a pretrained model's outermost layers come before the first that trains, if they
+/// hold a block and so are worth computing once; otherwise 0.
+std::size_t frozen_front(const std::vector<LayerSummary>& layers);
+
+/// The line of outermost layer number `index`.
+const LayerSummary& outer_layer(const ModelSummary& model, std::size_t index);
 
 }  // namespace noisefloor

@@ -9,14 +9,6 @@
 namespace noisefloor {
 namespace {
 
-/// A power of two near `share` of the records. Large batches drown the noise, but small data has
-/// none.
-std::int64_t batch_for(const DataSummary& data, double share, std::int64_t most) {
-  const double wanted = std::max(static_cast<double>(data.train_records) * share, 64.0);
-  const auto rounded = static_cast<std::int64_t>(std::exp2(std::round(std::log2(wanted))));
-  return std::min({rounded, most, data.train_records});
-}
-
 Tuning dense_tuning(const DataSummary& data) {
   if (data.input.is_tokens) {
     return {.optimizer = "adam",
@@ -89,6 +81,12 @@ Tuning transformer_tuning(const DataSummary& data) {
 }
 
 }  // namespace
+
+std::int64_t batch_for(const DataSummary& data, double share, std::int64_t most) {
+  const double wanted = std::max(static_cast<double>(data.train_records) * share, 64.0);
+  const auto rounded = static_cast<std::int64_t>(std::exp2(std::round(std::log2(wanted))));
+  return std::min({rounded, most, data.train_records});
+}
 
 const std::vector<Preset>& presets() {
   static const std::vector<Preset> all{

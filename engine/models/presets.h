@@ -35,6 +35,10 @@ const Preset& find_preset(const std::string& name);
 /// The preset for an experiment that names no model.
 const Preset& preset_for(const DataSummary& data);
 
+/// A power of two near `share` of the records. Large batches drown the noise, but small data has
+/// none.
+std::int64_t batch_for(const DataSummary& data, double share, std::int64_t most);
+
 /// The defaults for a model that is given as layers.
 Tuning general_tuning(const DataSummary& data);
 

@@ -41,7 +41,7 @@ Tensor read_entry(const Json& entry, std::string_view data) {
 
 }  // namespace
 
-NamedTensors read_safetensors(const fs::path& path) {
+NamedTensors read_safetensors(const fs::path& path, bool skips_counters) {
   return in_file(path, [&] {
     const std::string bytes = read_file(path);
     std::uint64_t length = 0;
@@ -61,6 +61,9 @@ NamedTensors read_safetensors(const fs::path& path) {
     std::size_t unclaimed = rest.size() - length;
     for (const auto& item : header.items()) {
       if (item.key() == "__metadata__") continue;
+      if (skips_counters && item.value().is_object() &&
+          item.value().value("dtype", Json()) == "I64")
+        continue;
       const Tensor tensor = in_file("tensor " + in_quotes(item.key()),
                                     [&] { return read_entry(item.value(), rest.substr(length)); });
       if (tensor.nbytes() > unclaimed) refuse("its tensors overlap");
@@ -81,7 +84,7 @@ std::string weights_hash(const NamedTensors& tensors) {
   return sha256(joined(hashes));
 }
 
-void write_safetensors(const fs::path& path, const NamedTensors& tensors) {
+std::string safetensors_bytes(const NamedTensors& tensors) {
   Json header{{"__metadata__", {{"format", "pt"}}}};
   std::size_t offset = 0;
   for (const auto& [name, tensor] : tensors) {
@@ -100,7 +103,11 @@ void write_safetensors(const fs::path& path, const NamedTensors& tensors) {
     const Tensor values = tensor.to(at::kCPU, at::kFloat).contiguous();
     bytes.append(static_cast<const char*>(values.const_data_ptr()), values.nbytes());
   }
-  write_file(path, bytes);
+  return bytes;
+}
+
+void write_safetensors(const fs::path& path, const NamedTensors& tensors) {
+  write_file(path, safetensors_bytes(tensors));
 }
 
 }  // namespace noisefloor

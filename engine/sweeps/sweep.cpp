@@ -22,9 +22,8 @@ Sweep begin_sweep(const char* kind, Experiment experiment, const DataSummary& da
   privacy.steerable = false;
   experiment.training.changes = nullptr;
   Sweep sweep{.experiment = with_defaults(experiment, data)};
-  const std::string& preset = sweep.experiment.model.preset;
-  sweep.title =
-      fmt::format("{}: {} on {}", kind, preset.empty() ? "own layers" : preset, data.name);
+  const std::string model = model_name(sweep.experiment);
+  sweep.title = fmt::format("{}: {} on {}", kind, model.empty() ? "own layers" : model, data.name);
   return sweep;
 }
 

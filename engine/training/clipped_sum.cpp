@@ -4,6 +4,7 @@
 
 #include "engine/kernels/dispatch.h"
 #include "engine/training/augmentation.h"
+#include "engine/training/length_groups.h"
 
 namespace noisefloor {
 
@@ -37,20 +38,35 @@ BatchValues ClippedSum::compute(const Draw& draw, double max_grad_norm, bool wit
   const std::int64_t first_size = chunk_size_;
   within_memory(chunk_size_, [&] {
     if (chunk_size_ != first_size) sums_.zero_();
+    unclipped_ = with_unclipped ? at::zeros_like(sums_) : Tensor();
+    if (records_.lengths.defined()) return add_by_length(draw, max_grad_norm, values, meanwhile);
     if (!padded_.empty() && padded_[0].size() != chunk_size_) padded_.clear();
     while (pads_chunks_ && std::ssize(padded_) < sums_.size(0))
       padded_.emplace_back(chunk_size_, sums_.device());
-    unclipped_ = with_unclipped ? at::zeros_like(sums_) : Tensor();
     lanes_.for_chunks(n, chunk_size_, add, meanwhile);
   });
   return values;
 }
 
-Tensor ClippedSum::trace(Pass& pass) const {
+void ClippedSum::add_by_length(const Draw& draw, double max_grad_norm, const BatchValues& values,
+                               const std::function<bool()>& meanwhile) const {
+  const std::vector<LengthGroup> groups = length_groups(records_, draw.records, chunk_size_);
+  const Tensor bound = at::full({}, max_grad_norm, sums_.options());
+  const auto add = [&](int lane, std::int64_t number, std::int64_t /*end*/) {
+    const auto& [places, length] = groups[number];
+    Draw part = draw;
+    part.records = draw.records.index_select(0, places);
+    values.all.index_copy_(1, places,
+                           add_chunk(lane, {.draw = part, .bound = bound, .length = length}));
+  };
+  lanes_.for_chunks(std::ssize(groups), 1, add, meanwhile);
+}
+
+Tensor ClippedSum::trace(Pass& pass, std::int64_t length) const {
   const Draw& draw = pass.draw();
-  const Records rows =
-      records_.rows(draw.copies == 1 ? draw.records
-                                     : draw.records.unsqueeze(1).repeat({1, draw.copies}).view(-1));
+  const Records rows = records_.rows(
+      draw.copies == 1 ? draw.records : draw.records.unsqueeze(1).repeat({1, draw.copies}).view(-1),
+      length);
   // Rounding here changes what each example's gradient is. Its norm and its part of the sum are
   // then both taken in float32 from the same tensors, so it is clipped to C all the same.
   const ReducedPrecision precision(training_.precision == "bfloat16");
@@ -70,7 +86,7 @@ Tensor ClippedSum::add_chunk(int lane, const Chunk& chunk) const {
   Pass pass(chunk.draw);
   const BatchValues values{
       at::zeros({1 + model_.group_count(), chunk.draw.size()}, sums_.options())};
-  values.losses().copy_(trace(pass));
+  values.losses().copy_(trace(pass, chunk.length));
   const Tensor squared_norms = values.squared_norms();
   for (const auto& [parameter, gradients] : pass.entries()) {
     squared_norms[parameter->group].add_(gradients->squared_norms());

@@ -48,8 +48,11 @@ class ClippedSum {
  private:
   /// Returns the chunk's part of BatchValues::all.
   Tensor add_chunk(int lane, const Chunk& chunk) const;
+  /// The same for texts, whose chunks differ in shape and so are never replayed.
+  void add_by_length(const Draw& draw, double max_grad_norm, const BatchValues& values,
+                     const std::function<bool()>& meanwhile) const;
   /// Forward and back. Returns each record's loss.
-  Tensor trace(Pass& pass) const;
+  Tensor trace(Pass& pass, std::int64_t length) const;
 
   const Model& model_;
   const Records& records_;

@@ -98,8 +98,11 @@ std::int64_t fitting_chunk_size(const RunPlan& plan, const Arrangement& arrangem
     // A layer that goes position by position needs many records to be worth each one's overhead.
     const std::int64_t for_sequences = plan.model.is_sequential ? 48 * 4 * values_per_example : 0;
     const std::int64_t least = std::clamp(for_sequences, 8 * megabyte, 64 * megabyte);
-    bytes = std::min(std::clamp(24 * plan.model.trainable, least, 256 * megabyte),
-                     arrangement.memory_limit / arrangement.lanes / 2);
+    const std::int64_t weights =
+        plan.model.is_pretrained ? plan.model.parameters : plan.model.trainable;
+    bytes =
+        std::min(std::clamp(24 * weights, least, (plan.model.is_pretrained ? 512 : 256) * megabyte),
+                 arrangement.memory_limit / arrangement.lanes / 2);
   }
   const std::int64_t fitting = std::max<std::int64_t>(
       bytes / (4 * values_per_example * training.augmentation_multiplicity), 1);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/training/length_groups.h"
+
 namespace noisefloor {
 namespace {
 
@@ -44,6 +46,27 @@ void measure_classes(const Tensor& outputs, const Tensor& labels, std::int64_t c
 
 }  // namespace
 
+void predict_by_length(const Sequence& layers, const Records& records, const Lanes& lanes,
+                       std::int64_t chunk_size, const std::function<void(double)>& progress,
+                       const std::function<void(const Tensor&, const Tensor&)>& take) {
+  const Tensor numbers = at::arange(records.size(), records.x.options().dtype(at::kLong));
+  within_memory(chunk_size, [&] {
+    const std::vector<LengthGroup> groups = length_groups(records, numbers, chunk_size);
+    const std::int64_t stretch = progress ? 8 * lanes.count() : std::ssize(groups);
+    for (std::int64_t done = 0; done < std::ssize(groups); done += stretch) {
+      // In twentieths, since the number of groups tells of the texts' lengths.
+      const std::int64_t twentieths = 20 * done / std::ssize(groups);
+      if (progress) progress(static_cast<double>(twentieths) / 20);
+      lanes.for_chunks(std::min(stretch, std::ssize(groups) - done), 1,
+                       [&](int /*lane*/, std::int64_t number, std::int64_t /*end*/) {
+                         const auto& [places, length] = groups[done + number];
+                         Pass pass;
+                         take(places, layers.forward(records.rows(places, length).x, pass));
+                       });
+    }
+  });
+}
+
 Tensor predict(const Sequence& layers, const Records& records, const Lanes& lanes,
                std::int64_t chunk_size, const std::function<void(double)>& progress) {
   const auto forward = [&](std::int64_t begin, std::int64_t end) {
@@ -55,7 +78,14 @@ Tensor predict(const Sequence& layers, const Records& records, const Lanes& lane
   Shape shape = first.sizes().vec();
   shape[0] = records.size();
   Tensor outputs = at::empty(shape, first.options());
-  const std::int64_t stretch = progress ? 1024 : records.size();
+  if (records.lengths.defined()) {
+    predict_by_length(
+        layers, records, lanes, chunk_size, progress,
+        [&](const Tensor& numbers, const Tensor& part) { outputs.index_copy_(0, numbers, part); });
+    return outputs;
+  }
+  const std::int64_t stretch =
+      progress ? std::min<std::int64_t>(1024, 8 * lanes.count() * chunk_size) : records.size();
   for (std::int64_t done = 0; done < records.size(); done += stretch) {
     if (progress) progress(static_cast<double>(done) / static_cast<double>(records.size()));
     const auto fill = [&](int /*lane*/, std::int64_t begin, std::int64_t end) {

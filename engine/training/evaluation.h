@@ -12,6 +12,13 @@ namespace noisefloor {
 Tensor predict(const Sequence& layers, const Records& records, const Lanes& lanes,
                std::int64_t chunk_size, const std::function<void(double)>& progress = {});
 
+/// The same for records with lengths, a group at a time. `take` gets their numbers and their
+/// outputs, on several threads at once, and again for a group if memory runs out.
+void predict_by_length(
+    const Sequence& layers, const Records& records, const Lanes& lanes, std::int64_t chunk_size,
+    const std::function<void(double)>& progress,
+    const std::function<void(const Tensor& numbers, const Tensor& outputs)>& take);
+
 /// The metrics of `outputs` against `labels`. `groups` gives each record's, or is empty.
 Evaluation measure(const Tensor& outputs, const Tensor& labels, const Loss& loss,
                    const DataSummary& data, std::span<const std::int64_t> groups = {});

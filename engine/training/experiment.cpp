@@ -5,6 +5,8 @@
 
 #include "engine/data/table/column.h"
 #include "engine/models/presets.h"
+#include "engine/pretrained/architectures.h"
+#include "engine/pretrained/tuning.h"
 #include "engine/training/release.h"
 #include "engine/training/settings.h"
 
@@ -27,6 +29,29 @@ void check_privacy(const PrivacySpec& privacy) {
   if (!privacy.layer_bounds.empty() && privacy.clipping != "per_layer") {
     refuse_key("privacy.layer_bounds",
                "privacy.layer_bounds needs privacy.clipping to be \"per_layer\"");
+  }
+}
+
+void check_model(const Experiment& experiment) {
+  const ModelSpec& model = experiment.model;
+  if (!model.preset.empty() && !model.layers.is_null())
+    refuse_key("model.preset", "model.preset and model.layers both give a model; keep one");
+  const bool is_pretrained = !experiment.data.pretrained.empty();
+  const auto refuse_if_set = [&](std::initializer_list<const char*> keys, std::string_view reason) {
+    for (const char* key : keys) {
+      if (const ExperimentSetting& setting = experiment_setting(key);
+          setting.get(experiment) != setting.fallback)
+        refuse_key(key, "{} {}", key, reason);
+    }
+  };
+  if (is_pretrained) {
+    refuse_if_set(
+        {"model.preset", "model.layers", "model.weights"},
+        "cannot go with model.pretrained, which gives the model and its weights; keep one");
+  } else {
+    refuse_if_set({"model.train", "model.lora_rank", "model.lora_alpha", "model.lora_targets",
+                   "model.image_size"},
+                  "is for a pretrained model; set model.pretrained too");
   }
 }
 
@@ -72,9 +97,7 @@ void check_experiment(const Experiment& experiment) {
                "data.builtin cannot go with data.train or data.test; keep one source");
   }
   schema_from_json(data.schema);
-  if (!experiment.model.preset.empty() && !experiment.model.layers.is_null()) {
-    refuse_key("model.preset", "model.preset and model.layers both give a model; keep one");
-  }
+  check_model(experiment);
   if (experiment.training.epochs && experiment.training.steps) {
     refuse_key("training.steps",
                "training.epochs and training.steps both give the length; keep one");
@@ -99,9 +122,15 @@ double default_delta(std::int64_t records) {
 
 Experiment with_defaults(Experiment experiment, const DataSummary& data) {
   ModelSpec& model = experiment.model;
-  if (model.preset.empty() && model.layers.is_null()) model.preset = preset_for(data).name;
-  const Tuning tuning =
-      model.preset.empty() ? general_tuning(data) : find_preset(model.preset).tuning(data);
+  const bool is_pretrained = !data.pretrained.is_null();
+  if (is_pretrained) {
+    model = pretrained::with_defaults(model, data);
+  } else if (model.preset.empty() && model.layers.is_null()) {
+    model.preset = preset_for(data).name;
+  }
+  const Tuning tuning = is_pretrained          ? pretrained::tuning(model, data)
+                        : model.preset.empty() ? general_tuning(data)
+                                               : find_preset(model.preset).tuning(data);
   fill_optimizer(experiment.optimizer, tuning, experiment.privacy.enabled);
 
   PrivacySpec& privacy = experiment.privacy;
@@ -136,8 +165,17 @@ Experiment as_baseline(Experiment experiment, Baseline baseline) {
 
 Json model_layers(const Experiment& experiment, const DataSummary& data) {
   const ModelSpec& model = experiment.model;
+  if (!data.pretrained.is_null())
+    return pretrained::layers(pretrained::with_defaults(model, data), data);
   if (!model.layers.is_null()) return model.layers;
   return (model.preset.empty() ? preset_for(data) : find_preset(model.preset)).layers(data);
+}
+
+std::string model_name(const Experiment& experiment) {
+  const std::string& source = experiment.data.pretrained;
+  if (source.empty()) return experiment.model.preset;
+  const std::string name = (fs::path(source) / "").parent_path().filename().string();
+  return experiment.model.train ? name + ", " + *experiment.model.train : name;
 }
 
 }  // namespace noisefloor

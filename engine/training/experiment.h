@@ -17,6 +17,12 @@ struct ModelSpec {
   Json layers;  ///< Null where there is a preset.
   fs::path weights;
   std::string loss;
+  // These go with DataSpec::pretrained.
+  std::optional<std::string> train;
+  std::int64_t lora_rank = 8;
+  double lora_alpha = 16;
+  std::vector<std::string> lora_targets;
+  std::optional<std::int64_t> image_size;
 
   bool operator==(const ModelSpec&) const = default;
 };
@@ -98,7 +104,11 @@ enum class Baseline { plain, clipping };
 /// gradients makes plain SGD diverge, so the plain baseline takes its default rate.
 Experiment as_baseline(Experiment experiment, Baseline baseline);
 
-/// The experiment's own layers, or its preset's.
+/// The experiment's own layers, its preset's, or its pretrained model's.
 Json model_layers(const Experiment& experiment, const DataSummary& data);
+
+/// Such as "cnn" or "all-MiniLM-L6-v2, lora", once defaults are filled in; empty for a list of
+/// layers.
+std::string model_name(const Experiment& experiment);
 
 }  // namespace noisefloor

@@ -36,6 +36,16 @@ fs::path resolved(std::string text, const fs::path& folder) {
   return plain.empty() ? whole : plain;
 }
 
+/// model.pretrained is a path if it looks like one, or if there is such a folder; else a hub name.
+bool is_path(const std::string& key, const Json& value, const fs::path& folder) {
+  if (!value.is_string()) return false;
+  if (key != "model.pretrained") return experiment_setting(key).kind == Setting::Kind::path;
+  const auto& text = value.get_ref<const std::string&>();
+  std::error_code ignored;
+  return text.starts_with('.') || text.starts_with('~') || fs::path(text).is_absolute() ||
+         (!folder.empty() && fs::is_directory(folder / text, ignored));
+}
+
 void read_section(const Json& object, const std::string& prefix, const fs::path& folder,
                   Experiment& experiment) {
   const std::vector<std::string> known = keys_under(prefix);
@@ -53,8 +63,8 @@ void read_section(const Json& object, const std::string& prefix, const fs::path&
   for (const auto& [name, value] : object.items()) {
     const std::string key = prefix + name;
     if (keys_under(key + ".").empty()) {
-      const bool is_path = experiment_setting(key).kind == Setting::Kind::path && value.is_string();
-      set_setting(experiment, key, is_path ? Json(resolved(value, folder).string()) : value);
+      set_setting(experiment, key,
+                  is_path(key, value, folder) ? Json(resolved(value, folder).string()) : value);
     } else if (value.is_string() && key.ends_with("schedule")) {
       set_setting(experiment, key + ".type", value);
     } else if (!value.is_null()) {
@@ -95,7 +105,11 @@ Json experiment_to_json(const Experiment& experiment, const fs::path& folder) {
   for (const ExperimentSetting& setting : experiment_settings()) {
     Json value = setting.get(experiment);
     if (value == setting.fallback) continue;
-    if (setting.kind == Setting::Kind::path) value = portable(value.get<std::string>(), folder);
+    if (is_path(setting.key, value, {})) {
+      const fs::path path = portable(value.get<std::string>(), folder);
+      const bool looks_like_a_name = !is_path(setting.key, path.string(), {});
+      value = (looks_like_a_name ? "./" : "") + path.generic_string();
+    }
     std::string pointer = "/" + setting.key;
     std::ranges::replace(pointer, '.', '/');
     json[Json::json_pointer(pointer)] = value;

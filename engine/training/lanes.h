@@ -15,6 +15,8 @@ class Lanes {
  public:
   explicit Lanes(const Arrangement& arrangement);
 
+  std::int64_t count() const { return std::ssize(pools_); }
+
   /// Cuts `count` items into chunks of one size, at most `chunk_size`, for the lanes to work on. In
   /// a repeatable run they take turns, since the order of a sum decides its last bits; otherwise
   /// the first that is free takes the next. With one lane, LibTorch's threads work inside each

@@ -9,8 +9,9 @@ namespace noisefloor {
 /// What the work on a chunk reads that differs from one chunk to the next.
 struct Chunk {
   Draw draw;
-  Tensor bound;    ///< C, as one float on the device.
-  Tensor is_real;  ///< [records]: which are not padding. Undefined if there is none.
+  Tensor bound;             ///< C, as one float on the device.
+  Tensor is_real;           ///< [records]: which are not padding. Undefined if there is none.
+  std::int64_t length = 0;  ///< What Records::rows cuts texts to.
 };
 
 /// Pads chunks to one size, in memory that does not move. A GPU can then record the work on one as

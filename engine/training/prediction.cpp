@@ -8,9 +8,11 @@
 #include "engine/data/table/table_data.h"
 #include "engine/export/model_card.h"
 #include "engine/gpu/driver.h"
+#include "engine/pretrained/base_model.h"
 #include "engine/selftest/selftest.h"
 #include "engine/training/device.h"
 #include "engine/training/evaluation.h"
+#include "engine/training/length_groups.h"
 
 namespace noisefloor {
 namespace {
@@ -39,11 +41,24 @@ Card read_card(const fs::path& path, const std::string& date_order) {
       if (encoding.contains("columns")) card.encoder.emplace(encoding, date_order);
       card.input.is_tokens =
           encoding.at("input") == "token ids" || (card.encoder && card.encoder->gives_tokens());
+      card.input.is_pretrained = json.contains("pretrained");
       return card;
     } catch (const Json::exception& error) {
       refuse("it is not the model.json of an export: {}", error.what());
     }
   });
+}
+
+/// An export holds a merged model. A run holds only what it trained, and says where the rest is.
+pretrained::BaseModel base_of(const fs::path& folder, const Card& card, bool is_run,
+                              const Monitor& monitor) {
+  if (!is_run) return pretrained::load_base(folder.string(), monitor);
+  const Json description =
+      in_file(folder / base_file, [&] { return parse_json(read_file(folder / base_file)); });
+  pretrained::BaseModel base = pretrained::load_base(description.at("source"), monitor);
+  base.check_is(description);
+  base.fit_head(card.classes, card.layers.back().at("out_features"));
+  return base;
 }
 
 /// The records to predict for.
@@ -188,17 +203,25 @@ Predictions predict_file(const fs::path& folder, const DataSpec& source, const R
   adopt(arrangement);
   const at::Device device = device_named(arrangement.device);
   Card card = read_card(folder / model_card_file, source.date_order);
+  const bool is_merged = card.input.is_pretrained && !fs::exists(folder / base_file);
+  std::optional<pretrained::BaseModel> base;
+  if (card.input.is_pretrained) base = base_of(folder, card, !is_merged, monitor);
+  if (base && base->tokenizer && card.encoder) card.encoder->use(base->tokenizer);
   Predictions result;
   const Inputs inputs = read_inputs(card, source, monitor, result);
   result.rows = inputs.x.size(0);
   if (result.rows == 0) refuse("{}: it has no records", source.train.string());
   if (card.input.is_tokens) card.input.vocabulary = inputs.x.max().item<std::int64_t>() + 1;
 
-  const NamedTensors weights = read_safetensors(folder / weights_file);
+  const NamedTensors weights = is_merged ? NamedTensors() : read_safetensors(folder / weights_file);
+  const Records records{.x = inputs.x.to(device),
+                        .lengths = base && base->tokenizer ? lengths_of(inputs.x) : Tensor()};
   const Tensor outputs = in_file(folder, [&] {
-    Model model(card.layers, card.input, Key::from_seed(0), device);
-    model.load(weights);
-    return predict(model.layers(), {inputs.x.to(device)}, Lanes(arrangement), 128,
+    // Adapters start as no change, so the layers of a merged model need no editing.
+    Model model(card.layers, card.input, Key::from_seed(0), device, {},
+                base ? pretrained::supply_of(*base, card.layers) : Supply());
+    if (!is_merged) model.load(weights);
+    return predict(model.layers(), records, Lanes(arrangement), base ? 16 : 128,
                    [&](double share) { monitor("Predicting", share); });
   });
   (card.classes.empty() ? write_quantities : write_classes)(card, inputs, outputs.cpu().flatten(1),

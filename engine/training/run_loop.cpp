@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "engine/data/holdout.h"
+#include "engine/pretrained/base_model.h"
 #include "engine/selftest/selftest.h"
 #include "engine/training/device.h"
 #include "engine/training/trainer.h"
@@ -32,7 +33,7 @@ class RunLoop {
         checkpoint_seconds_(checkpoint_seconds),
         saved_at_seconds_(seconds_),
         saved_at_(trainer.steps_taken()),
-        save_seconds_(0.002 + 4e-8 * static_cast<double>(trainer.plan().model.parameters)) {}
+        save_seconds_(0.002 + 4e-8 * static_cast<double>(trainer.plan().model.trainable)) {}
 
   RunResult run(double share) {
     using enum RunResult::Status;
@@ -56,8 +57,13 @@ class RunLoop {
     result_.arrangement.chunk_size = state.chunk_size;
     if (journal_ == nullptr) return result_;
     journal_->end(result_, state, checkpoint_writer(), [&](const fs::path& path) {
-      const NamedTensors weights = trainer_.weights();
+      NamedTensors weights = trainer_.weights();
       write_safetensors(path, weights);
+      // A pretrained model is known again by its classifier, which merging leaves as it is.
+      if (const RunPlan& plan = trainer_.plan(); plan.model.is_pretrained)
+        std::erase_if(weights, [&](const auto& one) {
+          return std::stoul(one.first) + 1 < plan.layers.size();
+        });
       return weights_hash(weights);
     });
     return result_;
@@ -239,7 +245,8 @@ void check_same_data(const StoredRun& run, const DataSummary& now) {
       spec.test.empty() ? "" : " or " + spec.test.string(), run.entry.id);
 }
 
-std::string starting_weights(const RunPlan& plan) {
+std::string starting_weights(const RunPlan& plan, const Dataset& data) {
+  if (data.base) return data.base->classifier_hash;
   const fs::path& path = plan.experiment.model.weights;
   return path.empty() ? "" : weights_hash(read_safetensors(path));
 }
@@ -267,7 +274,7 @@ RunResult run_experiment(const Experiment& experiment, const Dataset& data,
                   .plan = result.plan,
                   .data = as_encoded(data),
                   .arrangement = result.arrangement,
-                  .starting_weights = starting_weights(result.plan)});
+                  .starting_weights = starting_weights(result.plan, data)});
     result.folder = journal->run().folder;
     result.plan = journal->run().plan;
     trainer.keep_to(result.plan.certificate);
@@ -283,6 +290,7 @@ RunResult resume_run(const std::string& id, const Dataset& data, const RunOption
                      const RunLink& link, const Trial& trial) {
   RunJournal journal(options.workspace, id);
   const StoredRun& run = journal.run();
+  if (data.base) data.base->check_is(run.data.pretrained);
   check_same_data(run, as_encoded(data));
   RunResult result{.id = id,
                    .folder = run.folder,
@@ -304,7 +312,7 @@ RunResult resume_run(const std::string& id, const Dataset& data, const RunOption
   RunPlan plan = run.plan;
   if (run.checkpoint) {
     plan.experiment.model.weights.clear();
-  } else if (starting_weights(plan) != run.starting_weights) {
+  } else if (starting_weights(plan, data) != run.starting_weights) {
     refuse("{} has changed since run {} began", plan.experiment.model.weights.string(), id);
   }
   Trainer trainer(plan, data, result.arrangement, link.monitor);

@@ -76,12 +76,11 @@ void add_notices(RunPlan& plan, const DataSummary& data) {
                       format_epsilon(whole)));
     }
   }
-  const auto last = std::ranges::find(plan.model.layers, std::to_string(plan.layers.size() - 1),
-                                      &LayerSummary::name);
-  if (last->output[0] > data.outputs) {
+  if (const std::int64_t outputs = outer_layer(plan.model, plan.layers.size() - 1).output[0];
+      outputs > data.outputs) {
     plan.notices.push_back(
-        fmt::format("The model has {} outputs for {} classes; the rest only add noise.",
-                    last->output[0], data.outputs));
+        fmt::format("The model has {} outputs for {} classes; the rest only add noise.", outputs,
+                    data.outputs));
   }
   if (plan.noise_multiplier == 0) {
     plan.notices.emplace_back("No noise is added, so this run has no privacy guarantee.");

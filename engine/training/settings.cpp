@@ -5,6 +5,7 @@
 #include "engine/data/catalogue.h"
 #include "engine/data/images/image_file.h"
 #include "engine/models/presets.h"
+#include "engine/pretrained/architectures.h"
 
 namespace noisefloor {
 namespace {
@@ -142,8 +143,8 @@ void add_data(Catalogue& c) {
         &DataSpec::text)
       .among({"bytes", "words"});
   c.add("data.max_length", "Text length", integer,
-        "The most bytes or words of a text that the model reads, with its two end marks.", data,
-        &DataSpec::max_length)
+        "The most bytes, words or tokens of a text that the model reads, with its two end marks.",
+        data, &DataSpec::max_length)
       .range(3, 8192);
   c.add("data.hash_buckets", "Buckets", integer,
         "How many buckets words are hashed into; a vocabulary would leak the records.", data,
@@ -176,6 +177,30 @@ void add_model(Catalogue& c) {
         model, &ModelSpec::weights);
   c.add("model.loss", "Loss", text, "cross_entropy, mse, or a loss that a program has registered.",
         model, &ModelSpec::loss);
+  c.add("model.pretrained", "Pretrained", text,
+        "A folder or a huggingface.co name of a BERT or a ResNet to start from; ε does not cover "
+        "the data that it was trained on.",
+        &Experiment::data, &DataSpec::pretrained);
+  c.add("model.train", "Train", choice,
+        "Which part of a pretrained model trains; the fewer the parameters, the less the noise "
+        "hurts.",
+        model, &ModelSpec::train)
+      .among({"head", "last_block", "bias", "lora", "all"});
+  c.add("model.lora_rank", "Rank", integer,
+        "The rank of the change that LoRA learns for each weight.", model, &ModelSpec::lora_rank)
+      .range(1, 1024);
+  c.add("model.lora_alpha", "Alpha", number, "LoRA's change is scaled by this over the rank.",
+        model, &ModelSpec::lora_alpha)
+      .range(1e-6, 1e6);
+  c.add("model.lora_targets", "Targets", words,
+        "What LoRA adapts: query, key, value, output or feed_forward for text; layer1 to layer4 "
+        "for pictures.",
+        model, &ModelSpec::lora_targets)
+      .among(pretrained::all_lora_targets());
+  c.add("model.image_size", "Scaled to", integer,
+        "The side of the square that a pretrained model sees; larger is more accurate, and slower.",
+        model, &ModelSpec::image_size)
+      .range(32, 512);
 }
 
 void add_optimizer(Catalogue& c) {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/pretrained/base_model.h"
 #include "engine/training/device.h"
 #include "engine/training/evaluation.h"
+#include "engine/training/fixed_features.h"
 #include "engine/training/noisy_update.h"
 #include "engine/training/settings.h"
 
@@ -15,7 +17,8 @@ Model starting_model(const RunPlan& plan, const Dataset& data, const Key& key, a
                      const SpareWeights& spare) {
   Signal input = data.summary.input;
   input.vocabulary = data.greatest_token + 1;
-  Model model(plan.layers, input, key, device, spare);
+  Model model(plan.layers, input, key, device, spare,
+              data.base ? pretrained::supply_of(*data.base, plan.layers) : Supply());
   if (const fs::path& path = plan.experiment.model.weights; !path.empty()) {
     const NamedTensors weights = read_safetensors(path);
     in_file(path, [&] { model.load(weights); });
@@ -76,11 +79,11 @@ void Trainer::use_fixed_features(const Dataset& data, const Arrangement& arrange
   const TrainingSpec& training = plan_.experiment.training;
   const auto count = static_cast<std::ptrdiff_t>(model_.fixed_layers());
   if (count == 0 || training.flip || training.crop_padding > 0) return;
-  const std::int64_t values = element_count(plan_.model.layers[count - 1].output);
+  const LayerSummary& last = outer_layer(plan_.model, count - 1);
   const Json layers(plan_.layers.begin(), plan_.layers.begin() + count);
   const bool is_kept = data.features && data.features->layers == layers &&
                        data.features->train.x.device() == train_.x.device();
-  const std::int64_t bytes = 4 * values * (train_.size() + test_.size());
+  const std::int64_t bytes = feature_bytes(data, last.output, plan_.certificate.has_value());
   const bool fits =
       device_.is_cpu()
           ? bytes <= arrangement.memory_limit
@@ -90,19 +93,16 @@ void Trainer::use_fixed_features(const Dataset& data, const Arrangement& arrange
   const Sequence front = model_.split_off_fixed();
   if (!is_kept) {
     data.features.reset();
-    const auto transformed = [&](const Records& records, std::string_view activity) {
-      if (records.size() == 0) return records;
-      const auto progress = [&](double share) { monitor(activity, share); };
-      return Records{predict(front, records, lanes_, sum_.chunk_size(), progress), records.y};
-    };
-    data.features = {layers, transformed(train_, "Computing features"),
-                     transformed(test_, "Computing held-out features")};
+    data.features =
+        compute_features(front, last.output, train_, test_, lanes_, sum_.chunk_size(), monitor);
+    data.features->layers = layers;
   }
+  if (data.features->tokens.defined()) model_.prepend(token_lookup(data.features->tokens));
   train_ = data.features->train;
   test_ = data.features->test;
   // A record now takes far less room in a step, so a chunk can hold more of them.
   const std::int64_t remaining =
-      plan_.model.values_per_example - plan_.model.layers[count - 1].values_so_far + values;
+      plan_.model.values_per_example - last.values_so_far + element_count(last.output);
   sum_.set_chunk_size(fitting_chunk_size(plan_, arrangement, remaining));
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/data/dataset.h"
+#include "engine/pretrained/source.h"
 #include "engine/sweeps/sweep_loop.h"
 #include "engine/training/release.h"
 
@@ -33,7 +34,7 @@ class DataCache {
     const auto stamp = [&](const fs::path& path) {
       stamps[path] = {fs::last_write_time(path, ignored), fs::file_size(path, ignored)};
     };
-    for (const fs::path& path : {spec.train, spec.test}) {
+    for (const fs::path& path : {spec.train, spec.test, fs::path(spec.pretrained)}) {
       stamp(path);
       fs::recursive_directory_iterator entry(path, fs::directory_options::skip_permission_denied,
                                              ignored);
@@ -84,8 +85,12 @@ Worker::Job Worker::submit(Work work, bool paused) {
   return job;
 }
 
-Worker::Job Worker::load(const DataSpec& data) {
-  return submit([=](const Load& read, const RunLink& link) { announce(read(data), {}, link); });
+Worker::Job Worker::load(const DataSpec& data, bool may_download) {
+  return submit([=](const Load& read, const RunLink& link) {
+    if (!may_download && !data.pretrained.empty() && !pretrained::find_source(data.pretrained))
+      refuse_key(pretrained::needs_download_key, "{} is not on this machine yet", data.pretrained);
+    announce(read(data), {}, link);
+  });
 }
 
 Worker::Job Worker::start(const Experiment& experiment, const RunOptions& options, bool paused) {
@@ -99,9 +104,9 @@ Worker::Job Worker::start(const Experiment& experiment, const RunOptions& option
 
 Worker::Job Worker::take_up(const std::string& id, const RunOptions& options) {
   return submit([=](const Load& read, const RunLink& link) {
-    const Experiment experiment = Workspace(options.workspace).run(id, false).plan.experiment;
-    const Dataset& data = read(experiment.data);
-    announce(data, experiment.privacy, link);
+    const StoredRun run = Workspace(options.workspace).run(id, false);
+    const Dataset& data = read(run.pinned_data());
+    announce(data, run.plan.experiment.privacy, link);
     link.report(resume_run(id, data, options, link));
   });
 }

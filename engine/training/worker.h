@@ -27,7 +27,7 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
 
   /// Reads data and reports DataReady. A new job cancels the one before it.
-  Job load(const DataSpec& data);
+  Job load(const DataSpec& data, bool may_download = false);
   /// Reads the data, unless it is what was read last and is unchanged, and trains.
   Job start(const Experiment& experiment, const RunOptions& options, bool paused = false);
 

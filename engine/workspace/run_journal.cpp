@@ -21,8 +21,8 @@ void describe(StoredRun& run) {
                                             : experiment.privacy.mode;
   entry.data = run.data.name;
   entry.fingerprint = run.data.identity.fingerprint;
-  entry.model = experiment.model.preset.empty() ? fmt::format("{} layers", plan.layers.size())
-                                                : experiment.model.preset;
+  entry.model = model_name(experiment);
+  if (entry.model.empty()) entry.model = fmt::format("{} layers", plan.layers.size());
   entry.noise_multiplier = plan.noise_multiplier;
   entry.max_grad_norm = experiment.privacy.enabled ? *experiment.privacy.max_grad_norm : INFINITY;
   entry.learning_rate = *experiment.optimizer.learning_rate;
@@ -143,6 +143,8 @@ void RunJournal::end(const RunResult& result, const TrainerState& state,
   std::error_code ignored;
   fs::remove(run_.folder / model_card_file, ignored);
   const std::string hash = write_weights(run_.folder / weights_file);
+  if (!run_.data.pretrained.is_null())
+    write_file(run_.folder / base_file, json_text(run_.data.pretrained));
   write_file(run_.folder / model_card_file, json_text(model_card(result, run_.data)));
   run_.charged = state.history;
   run_.entry.status = status_name(result.status);

@@ -86,6 +86,7 @@ void fields(Of<DataSummary> auto& value, auto& visit) {
       FIELD(input.vocabulary), FIELD(classes), FIELD(outputs), FIELD(vocabulary);
   FIELD(target_scale), FIELD(train_records), FIELD(test_records), FIELD(encoding), FIELD(groups),
       FIELD(identity.fingerprint), FIELD(identity.sequence);
+  FIELD(input.is_pretrained), FIELD(pretrained);
 }
 
 void fields(Of<Certificate> auto& value, auto& visit) {
@@ -124,6 +125,12 @@ Experiment StoredRun::as_steered() const {
   std::ranges::stable_sort(changes, {}, &Change::step);
   experiment.training.changes = changes_to_json(changes);
   return experiment;
+}
+
+DataSpec StoredRun::pinned_data() const {
+  DataSpec spec = plan.experiment.data;
+  if (!data.pretrained.is_null()) spec.pretrained = data.pretrained.at("source");
+  return spec;
 }
 
 RunResult StoredRun::result() const {

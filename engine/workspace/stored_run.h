@@ -57,6 +57,9 @@ struct StoredRun {
 
   /// The experiment with the changes that a person made as a part of its schedule.
   Experiment as_steered() const;
+  /// What to read in order to go on: the experiment's data, with its pretrained model at the
+  /// revision that it had.
+  DataSpec pinned_data() const;
   /// For a run that has ended.
   RunResult result() const;
 };

@@ -17,6 +17,11 @@ int main(int argc, char** argv) {
   const QTemporaryDir home;
   qputenv("XDG_CONFIG_HOME", home.filePath("config").toUtf8());
   qputenv("NOISEFLOOR_WORKSPACE", home.filePath("workspace").toUtf8());
+  qputenv("HF_HOME", home.filePath("huggingface").toUtf8());
+  for (const char* variable :
+       {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN", "HF_TOKEN_PATH"})
+    qunsetenv(variable);
+  qputenv("HF_HUB_OFFLINE", "1");
   qputenv("QT_QPA_PLATFORM",
           qEnvironmentVariable("NOISEFLOOR_TEST_PLATFORM", "offscreen").toUtf8());
   const QApplication application(argc, argv);

@@ -82,9 +82,9 @@ ComparePage::ComparePage(const ExperimentDraft& draft, RunList& runs,
   connect(&queue_, &SweepQueue::failed, failure_, &Note::say);
   connect(&draft_, &ExperimentDraft::changed, this, [this] {
     if (!draft_.data()) return form_->showSubject("Its data is not read yet.");
-    const std::string preset = draft_.complete().model.preset;
+    const std::string model = model_name(draft_.complete());
     form_->showSubject(
-        qs((preset.empty() ? "Your own layers" : preset) + " on " + draft_.data()->name));
+        qs((model.empty() ? "Your own layers" : model) + " on " + draft_.data()->name));
   });
   displayState();
 }

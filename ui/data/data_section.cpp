@@ -105,7 +105,9 @@ void DataSection::display() {
   if (isAbsent)
     download_->setText(
         QString("Download, %1 MB").arg(find_builtin(spec.builtin).download_megabytes()));
-  preview_->display(data, isAbsent           ? "This set is not on this machine yet."
+  preview_->display(data, isAbsent ? "This set is not on this machine yet."
+                          : draft_.problem() && draft_.problem()->key.starts_with("model.")
+                              ? "The data waits for the model."
                           : draft_.problem() ? "The data could not be read."
                                              : "Reading…");
   facts_->say(data ? qs(count_line(*data)) : "");

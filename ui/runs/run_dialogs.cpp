@@ -66,8 +66,8 @@ QString askToExport(QWidget* parent, const fs::path& workspace, const std::strin
           QMessageBox::Yes | QMessageBox::Cancel) != QMessageBox::Yes) {
     return {};
   }
-  const auto work = [&](const Monitor&) {
-    export_run(Workspace(workspace).run(id), folder.toStdString());
+  const auto work = [&](const Monitor& monitor) {
+    export_run(Workspace(workspace).run(id), folder.toStdString(), monitor);
   };
   return runInBackground(parent, "Exporting", "The model was not exported.", work) ? folder
                                                                                    : QString();

@@ -71,11 +71,14 @@ void ExperimentDraft::clearRivals(const std::string& key) {
   if (key == "data.builtin" || key == "data.train") {
     data = {};
     // Another kind of data needs another model, and another size of data another batch.
-    if (model.layers.is_null()) model.preset.clear();
+    if (model.layers.is_null()) model = {.weights = model.weights, .loss = model.loss};
     training.batch_size.reset();
-  } else if (key == "model.preset") {
-    // A preset brings its own tuned settings.
-    model = {};
+  } else if (key == "model.preset" || key == "model.pretrained" || key == "model.train") {
+    // Each of these brings its own tuned settings.
+    if (key != "model.train") {
+      model = {};
+      data.pretrained.clear();
+    }
     beforeBaseline_.reset();
     optimizer = {};
     privacy.max_grad_norm.reset();

@@ -17,9 +17,9 @@ namespace noisefloor::ui {
 namespace {
 
 /// These have controls of their own.
-constexpr std::array<std::string_view, 6> keysWithoutField{"training.changes", "privacy.steerable",
-                                                           "model.preset",     "model.layers",
-                                                           "privacy.enabled",  "privacy.mode"};
+constexpr std::array<std::string_view, 7> keysWithoutField{
+    "model.pretrained", "training.changes", "privacy.steerable", "model.preset",
+    "model.layers",     "privacy.enabled",  "privacy.mode"};
 
 bool isLive(std::string_view key, const PrivacySpec& privacy) {
   if (privacy.mode == "release" && !privacy.steerable) return false;
@@ -36,6 +36,8 @@ ExperimentForm::ExperimentForm(ExperimentDraft& draft) : SidePanel("Experiment")
   rows->addWidget(data_ = new DataSection(draft_));
   rows->addWidget(sectionHeading("Model"));
   rows->addWidget(model_ = new ModelSection(draft_));
+  for (const char* key : {"model.train", "model.lora_rank", "model.lora_targets"})
+    addField(key, rows);
 
   rows->addWidget(sectionHeading("Privacy"));
   addKindRow();

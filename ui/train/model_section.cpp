@@ -1,13 +1,19 @@
 #include "ui/train/model_section.h"
 
+#include <QAbstractItemView>
 #include <QBoxLayout>
 #include <QComboBox>
+#include <QFileDialog>
+#include <QInputDialog>
 #include <QPushButton>
 
 #include "engine/models/layer_edits.h"
 #include "engine/models/presets.h"
+#include "engine/pretrained/expected_time.h"
+#include "engine/pretrained/source.h"
 #include "ui/model/model_editor.h"
 #include "ui/text.h"
+#include "ui/widgets/background_task.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/setting_field.h"
@@ -19,19 +25,20 @@ ModelSection::ModelSection(ExperimentDraft& draft)
       preset_(new QComboBox),
       edit_(new QPushButton("Edit…")),
       fix_(new QPushButton("Fix it")),
+      download_(new QPushButton),
       facts_(new Note),
       problem_(new Note(Ink::error)) {
   preset_->setObjectName("model.preset");
   preset_->setAccessibleName("Model");
   preset_->setPlaceholderText("your own layers");
-  for (const Preset& preset : presets()) {
-    preset_->addItem(qs(preset.name));
-    preset_->setItemData(preset_->count() - 1, toolTipText(qs(preset.summary)), Qt::ToolTipRole);
-  }
+  preset_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  preset_->setMaxVisibleItems(24);
   ignoreStrayWheel(preset_);
   edit_->setObjectName("model.edit");
   edit_->setAccessibleName("Edit the model");
   fix_->setObjectName("model.fix");
+  download_->setObjectName("model.download");
+  facts_->setObjectName("model.facts");
   problem_->setObjectName("model.problem");
 
   auto* row = new QHBoxLayout;
@@ -44,19 +51,74 @@ ModelSection::ModelSection(ExperimentDraft& draft)
   column->addWidget(facts_);
   column->addWidget(problem_);
   column->addWidget(fix_, 0, Qt::AlignLeft);
+  column->addWidget(download_);
 
-  connect(preset_, &QComboBox::textActivated, this, [this](const QString& name) {
-    const bool losesLayers = !draft_.experiment().model.layers.is_null();
-    if (losesLayers && ask(this, QMessageBox::Question, "Replace your own layers with this preset?",
-                           QMessageBox::Yes | QMessageBox::Cancel) != QMessageBox::Yes) {
-      return display();
-    }
-    draft_.set("model.preset", name.toStdString());
-  });
+  connect(preset_, &QComboBox::activated, this, &ModelSection::choose);
+  connect(download_, &QPushButton::clicked, this, &ModelSection::download);
   connect(edit_, &QPushButton::clicked, this, &ModelSection::edit);
   connect(fix_, &QPushButton::clicked, this, [this] {
     draft_.set("model.layers", with_fix(draft_.experiment().model.layers, *fault_));
   });
+}
+
+/// The presets, the pretrained models that suit the data, and two ways to others. A pretrained
+/// model's entry holds its source.
+void ModelSection::listChoices() {
+  const auto add = [&](const QString& text, const std::string& tip, const QVariant& source = {}) {
+    preset_->addItem(text, source);
+    preset_->setItemData(preset_->count() - 1, toolTipText(qs(tip)), Qt::ToolTipRole);
+  };
+  const auto addPretrained = [&](const std::string& source, const std::string& tip) {
+    add(qs(model_name({.data = {.pretrained = source}})), tip, qs(source));
+  };
+  preset_->clear();
+  for (const Preset& preset : presets()) add(qs(preset.name), preset.summary);
+  preset_->insertSeparator(preset_->count());
+  const auto& data = draft_.data();
+  for (const pretrained::KnownModel& model : pretrained::known_models()) {
+    if (!data ||
+        data->kind == (model.reads_text ? DataSummary::Kind::text : DataSummary::Kind::image))
+      addPretrained(model.name, "Pretrained. " + model.summary);
+  }
+  const std::string& source = draft_.experiment().data.pretrained;
+  if (!source.empty() && preset_->findData(qs(source)) < 0) addPretrained(source, source);
+  add("Pretrained, by name…", "A BERT or a ResNet on huggingface.co.");
+  add("Pretrained, from a folder…", "A folder with config.json and model.safetensors.");
+}
+
+void ModelSection::choose(int index) {
+  const QString source = preset_->itemData(index).toString();
+  const QString name = preset_->itemText(index);
+  const int fromEnd = preset_->count() - index;
+  const bool losesLayers = !draft_.experiment().model.layers.is_null();
+  if (losesLayers && ask(this, QMessageBox::Question, "Replace your own layers with this model?",
+                         QMessageBox::Yes | QMessageBox::Cancel) != QMessageBox::Yes) {
+    return display();
+  }
+  if (fromEnd <= 2) {
+    askForPretrained(fromEnd == 1);
+  } else if (source.isEmpty()) {
+    draft_.set("model.preset", name.toStdString());
+  } else {
+    draft_.set("model.pretrained", source.toStdString());
+  }
+}
+
+void ModelSection::askForPretrained(bool wantsFolder) {
+  const QString source = wantsFolder
+                             ? QFileDialog::getExistingDirectory(this, "Open a pretrained model")
+                             : QInputDialog::getText(this, "A pretrained model",
+                                                     "Its name on huggingface.co, as owner/name:")
+                                   .trimmed();
+  if (source.isEmpty()) return display();
+  draft_.set("model.pretrained", source.toStdString());
+}
+
+void ModelSection::download() {
+  const std::string name = draft_.experiment().data.pretrained;
+  const auto work = [&](const Monitor& monitor) { pretrained::download(name, monitor); };
+  if (runInBackground(this, "Downloading " + qs(name), "The model was not downloaded.", work))
+    draft_.replace(Experiment(draft_.experiment()));
 }
 
 void ModelSection::edit() {
@@ -77,18 +139,41 @@ void ModelSection::edit() {
 
 void ModelSection::display() {
   const ModelSpec model = draft_.complete().model;
-  preset_->setCurrentIndex(preset_->findText(qs(model.preset)));
-  preset_->setToolTip(model.preset.empty() ? ""
-                                           : toolTipText(qs(find_preset(model.preset).summary)));
+  const std::string& source = draft_.experiment().data.pretrained;
+  // An open list must not change under the pointer.
+  if (!preset_->view()->isVisible()) {
+    listChoices();
+    preset_->setCurrentIndex(!source.empty()        ? preset_->findData(qs(source))
+                             : model.preset.empty() ? -1
+                                                    : preset_->findText(qs(model.preset)));
+  }
+  preset_->setToolTip(preset_->currentData(Qt::ToolTipRole).toString());
   preset_->setEnabled(!draft_.isRunning());
   edit_->setEnabled(!draft_.isRunning() && draft_.data());
+  edit_->setVisible(source.empty());
+  download_->setVisible(draft_.problem() &&
+                        draft_.problem()->key == pretrained::needs_download_key &&
+                        !draft_.isRunning());
+  const auto known =
+      std::ranges::find(pretrained::known_models(), source, &pretrained::KnownModel::name);
+  download_->setText(known == pretrained::known_models().end()
+                         ? "Download"
+                         : QString("Download, %1 MB").arg(known->megabytes));
   fault_.reset();
   if (draft_.problem() && draft_.data() && !model.layers.is_null())
     fault_ = summarise_model(model.layers, *draft_.data()).fault;
   fix_->setVisible(fault_ && !fault_->fix.is_null() && !draft_.isRunning());
+  displayFacts();
+}
 
+void ModelSection::displayFacts() {
   // The text stays until the next plan is in, so that the form does not jump.
-  if (const auto& plan = draft_.plan()) {
+  const auto& plan = draft_.plan();
+  if (plan && plan->model.is_pretrained && draft_.data()) {
+    facts_->say(QString("%1 of %2 parameters to train\nTakes %3")
+                    .arg(countText(plan->model.trainable), countText(plan->model.parameters),
+                         qs(pretrained::expected_time(*plan, *draft_.data()).describe())));
+  } else if (plan) {
     const std::size_t count = plan->model.layers.size();
     facts_->say(QString("%1 layer%2 · %3 parameters to train")
                     .arg(count)
@@ -98,6 +183,9 @@ void ModelSection::display() {
   }
 }
 
-void ModelSection::showProblem(const QString& problem) { problem_->say(problem); }
+void ModelSection::showProblem(const QString& problem) {
+  const bool isAbsent = draft_.problem() && draft_.problem()->key == pretrained::needs_download_key;
+  problem_->say(isAbsent ? "" : problem);
+}
 
 }  // namespace noisefloor::ui

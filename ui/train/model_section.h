@@ -11,7 +11,8 @@ namespace noisefloor::ui {
 
 class Note;
 
-/// The form's rows for the model: its preset, the way to the editor, and what is wrong with it.
+/// The form's rows for the model: its preset or pretrained model, the way to the editor, and what
+/// is wrong with it.
 class ModelSection : public QWidget {
  public:
   explicit ModelSection(ExperimentDraft& draft);
@@ -20,12 +21,18 @@ class ModelSection : public QWidget {
   void showProblem(const QString& problem);
 
  private:
+  void listChoices();
+  void choose(int index);
+  void askForPretrained(bool wantsFolder);
+  void download();
   void edit();
+  void displayFacts();
 
   ExperimentDraft& draft_;
   QComboBox* preset_;
   QPushButton* edit_;
   QPushButton* fix_;
+  QPushButton* download_;
   Note* facts_;
   Note* problem_;
   std::optional<LayerError> fault_;

@@ -25,7 +25,8 @@ bool isRelevantToData(std::string_view key, const Experiment& experiment, const 
   if (key == "data.decimal") return isOwn && isTable && !isText;
   if (key == "data.date_order")
     return data != nullptr && std::ranges::count(data->columns, "date", &ColumnSummary::kind) > 0;
-  if (key == "data.text" || key == "data.max_length") return isText;
+  if (key == "data.text") return isText && spec.pretrained.empty();
+  if (key == "data.max_length") return isText;
   if (key == "data.hash_buckets") return isText && spec.text == "words";
   if (key == "data.image_size" || key == "data.colour") return isImage && !isArray;
   return key == "data.channels" && isOwn && isImage && isArray;
@@ -44,6 +45,11 @@ bool isRelevant(std::string_view key, const Experiment& experiment, const DataSu
     return key.ends_with(".stages") ? type == "step" : type != "constant";
   }
   if (key.starts_with("data.")) return isRelevantToData(key, experiment, data);
+  const bool isPretrained = !experiment.data.pretrained.empty();
+  if (key == "model.weights") return !isPretrained;
+  if (key == "model.train") return isPretrained && data != nullptr;
+  if (key.starts_with("model.lora_")) return experiment.model.train == "lora";
+  if (key == "model.image_size") return experiment.model.image_size.has_value();
   if (key == "training.seed") return privacy.mode != "release";
   if (key == "privacy.accountant") return !privacy.steerable;
   if (key == "optimizer.momentum") return !optimizer.starts_with("adam");

@@ -137,7 +137,8 @@ void SettingField::browse() {
 Json SettingField::typedValue() const {
   const QString text = text_->text().trimmed();
   if (text.isEmpty()) return {};
-  if (setting_.kind == Kind::text || setting_.kind == Kind::path) return text.toStdString();
+  if (setting_.kind == Kind::text || setting_.kind == Kind::path || setting_.kind == Kind::words)
+    return text.toStdString();
   if (setting_.kind != Kind::numbers && setting_.kind != Kind::sizes)
     return asNumber(text, setting_.kind == Kind::integer);
   static const QRegularExpression separators(R"([\s,;×\[\]()]+)");

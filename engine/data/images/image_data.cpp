@@ -13,7 +13,8 @@
 namespace noisefloor {
 namespace {
 
-constexpr std::int64_t default_size = 64;
+constexpr std::int64_t usual_size = 64;
+constexpr std::int64_t pretrained_size = 224;
 /// Pictures that all have one size keep it, if no side is longer than this.
 constexpr std::int64_t longest_kept_side = 128;
 constexpr std::int64_t max_image_file_bytes = 512 << 20;
@@ -122,7 +123,7 @@ class ImageLoader {
           folder.string());
 
     std::vector<Picture> pictures(files.size());
-    const std::int64_t size = spec_.image_size.value_or(default_size);
+    const std::int64_t size = spec_.image_size.value_or(default_size());
     for_each_index(files.size(), monitor_, "Reading pictures", [&](std::int64_t i) {
       pictures[i] = read_picture(files[i], spec_.image_size ? 0 : longest_kept_side, {size, size});
     });
@@ -154,8 +155,13 @@ class ImageLoader {
       return {channels, seen[0].size[0], seen[0].size[1]};
     remarks_.push_back(
         {fmt::format("Pictures are cut square and scaled to {0}×{0}; data.image_size changes that.",
-                     default_size)});
-    return {channels, default_size, default_size};
+                     default_size())});
+    return {channels, default_size(), default_size()};
+  }
+
+  /// A pretrained model has learnt from larger pictures than one that starts afresh can afford.
+  std::int64_t default_size() const {
+    return spec_.pretrained.empty() ? usual_size : pretrained_size;
   }
 
   const DataSpec& spec_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/base/text.h"
 #include "engine/base/unicode.h"
 
 namespace noisefloor {
@@ -48,6 +49,27 @@ RowEncoder::RowEncoder(const Json& encoding, const std::string& date_order)
     : RowEncoder(columns_of(encoding, date_order), encoding.at("label").get<std::size_t>() - 1,
                  encoding.at("has_header"), settings_of(encoding)) {}
 
+void RowEncoder::use(Tokenizer tokenizer) {
+  std::vector<std::string> texts;
+  std::vector<std::string> others;
+  for (const auto& [column, encoder] : inputs_)
+    (columns_[column].kind == Column::Kind::text ? texts : others)
+        .push_back(in_quotes(columns_[column].name));
+  if (texts.empty())
+    refuse_key("model.pretrained",
+               "this pretrained model reads text, but no column is of the kind \"text\"");
+  if (texts.size() > 2 || !others.empty()) {
+    others.resize(std::min<std::size_t>(others.size(), 5));
+    refuse_key("data.schema",
+               "a pretrained model reads one column of text or a pair, but there are also {}; "
+               R"(set the kind of those to "ignore", or to "text" for one of the pair)",
+               joined(others.empty() ? std::vector(texts.begin() + 2, texts.end()) : others));
+  }
+  tokenizer_ = std::move(tokenizer);
+  spec_.text = "wordpiece";
+  width_ = spec_.max_length = std::min(spec_.max_length, tokenizer_->longest());
+}
+
 Json RowEncoder::to_json(bool keeps_ignored) const {
   Json json{{"input", gives_tokens_ ? spec_.text : "columns"},
             {"label", label_ + 1},
@@ -77,6 +99,12 @@ void RowEncoder::encode(const Table::Row& row, float* values) const {
     encoder.encode(row[column], values);
     values += encoder.width();
   }
+}
+
+void RowEncoder::encode(const Table::Row& row, std::int32_t* pieces) const {
+  const auto text = [&](std::size_t input) { return row[inputs_[input].first].text; };
+  tokenizer_->encode(text(0), inputs_.size() > 1 ? std::optional(text(1)) : std::nullopt,
+                     {pieces, static_cast<std::size_t>(width_)});
 }
 
 void RowEncoder::encode(const Table::Row& row, std::int16_t* tokens) const {

@@ -2,6 +2,7 @@
 
 #include "engine/data/table/column.h"
 #include "engine/data/table/table.h"
+#include "engine/pretrained/word_piece.h"
 
 namespace noisefloor {
 
@@ -17,6 +18,10 @@ class RowEncoder {
   /// `date_order` is DataSpec's, for a file that has another than the training one.
   RowEncoder(const Json& encoding, const std::string& date_order);
 
+  /// From then on tokens are a pretrained model's, and two columns of text are a pair. Refuses
+  /// other inputs.
+  void use(Tokenizer tokenizer);
+
   Json to_json(bool keeps_ignored) const;
   /// What a file needs in order to be encoded, less the label.
   Table::Layout layout() const;
@@ -25,12 +30,17 @@ class RowEncoder {
   std::size_t label() const { return label_; }
 
   bool gives_tokens() const { return gives_tokens_; }
-  std::int64_t vocabulary() const { return 3 + (spec_.text == "words" ? spec_.hash_buckets : 256); }
+  bool has_tokenizer() const { return tokenizer_ != nullptr; }
+  std::int64_t vocabulary() const {
+    if (tokenizer_) return tokenizer_->size();
+    return 3 + (spec_.text == "words" ? spec_.hash_buckets : 256);
+  }
   std::int64_t width() const { return width_; }
 
   /// Each fills width() values.
   void encode(const Table::Row& row, float* values) const;
   void encode(const Table::Row& row, std::int16_t* tokens) const;
+  void encode(const Table::Row& row, std::int32_t* pieces) const;
 
  private:
   std::vector<Column> columns_;
@@ -38,6 +48,7 @@ class RowEncoder {
   bool has_header_;
   DataSpec spec_;
   std::vector<std::pair<std::size_t, ColumnEncoder>> inputs_;
+  Tokenizer tokenizer_;
   bool gives_tokens_ = true;
   std::int64_t width_ = 0;
 };

@@ -55,9 +55,10 @@ class RepeatCheck {
 /// Reads the rows twice: to survey the held-out ones, and to encode all into their final tensors.
 class TableLoader {
  public:
-  TableLoader(const DataSpec& spec, const Monitor& monitor)
+  TableLoader(const DataSpec& spec, const Monitor& monitor, Tokenizer tokenizer)
       : spec_(spec),
         monitor_(monitor),
+        tokenizer_(std::move(tokenizer)),
         train_(spec.train, spec, monitor),
         survey_(in_file(spec.train, [&] { return TableSurvey(spec, train_); })) {
     if (!spec.test.empty()) test_.emplace(spec.test, spec, monitor, &train_.layout());
@@ -105,6 +106,7 @@ class TableLoader {
 
   RowEncoder prepare(const std::array<std::int64_t, 2>& rows) {
     RowEncoder encoder = survey_.settle(data_.summary);
+    if (tokenizer_) encoder.use(tokenizer_);
     if (!spec_.group.is_null())
       group_ = find_column("data.group", spec_.group, train_.layout().names);
     is_regression_ = encoder.columns()[encoder.label()].kind == Column::Kind::number;
@@ -188,6 +190,7 @@ class TableLoader {
 
   const DataSpec& spec_;
   const Monitor& monitor_;
+  Tokenizer tokenizer_;
   Table train_;
   std::optional<Table> test_;
   TableSurvey survey_;
@@ -202,19 +205,23 @@ class TableLoader {
 
 }  // namespace
 
-Dataset load_table_data(const DataSpec& spec, const Monitor& monitor) {
-  return TableLoader(spec, monitor).load();
+Dataset load_table_data(const DataSpec& spec, const Monitor& monitor, const Tokenizer& tokenizer) {
+  return TableLoader(spec, monitor, tokenizer).load();
 }
 
 Tensor room_for_rows(const RowEncoder& encoder, std::int64_t rows) {
   if (rows * encoder.width() > max_file_bytes)
     refuse("{} rows of {} inputs are past the limit of {} values", format_count(rows),
            format_count(encoder.width()), format_count(max_file_bytes));
-  return at::empty({rows, encoder.width()}, encoder.gives_tokens() ? at::kShort : at::kFloat);
+  return at::empty({rows, encoder.width()}, encoder.has_tokenizer()  ? at::kInt
+                                            : encoder.gives_tokens() ? at::kShort
+                                                                     : at::kFloat);
 }
 
 void encode_row(const RowEncoder& encoder, const Table::Row& row, const Tensor& room,
                 std::int64_t place) {
+  if (encoder.has_tokenizer())
+    return encoder.encode(row, room.data_ptr<std::int32_t>() + place * encoder.width());
   if (encoder.gives_tokens())
     return encoder.encode(row, room.data_ptr<std::int16_t>() + place * encoder.width());
   encoder.encode(row, room.data_ptr<float>() + place * encoder.width());

@@ -6,7 +6,8 @@
 namespace noisefloor {
 
 /// A data set from a table, and from a second one for testing if `spec` names it.
-Dataset load_table_data(const DataSpec& spec, const Monitor& monitor);
+Dataset load_table_data(const DataSpec& spec, const Monitor& monitor,
+                        const Tokenizer& tokenizer = {});
 
 /// Room for `rows` encoded rows, which encode_row fills.
 Tensor room_for_rows(const RowEncoder& encoder, std::int64_t rows);

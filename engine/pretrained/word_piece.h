@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/base/files.h"
+
+namespace noisefloor {
+
+/// BERT's tokenizer. It gives the ids that transformers gives.
+class WordPiece {
+ public:
+  /// Reads vocab.txt or tokenizer.json, and tokenizer_config.json, for a model with a table of
+  /// `size` words that reads up to `longest` tokens.
+  WordPiece(const fs::path& folder, std::int64_t size, std::int64_t longest);
+
+  std::int64_t size() const { return size_; }
+  std::int64_t longest() const { return longest_; }
+
+  /// Fills `room`, of 3 places or more, with [CLS] first [SEP], then second [SEP] if there is one,
+  /// and then -1. A token of the second text is its id plus size(). Where there is too little room,
+  /// the longer text loses its end first.
+  void encode(std::string_view first, std::optional<std::string_view> second,
+              std::span<std::int32_t> room) const;
+
+ private:
+  using Ids = std::vector<std::int32_t>;
+
+  void read_tokenizer_json(const fs::path& path);
+  void read_vocabulary(const fs::path& path);
+  void read_settings(const fs::path& path);
+  void add_piece(std::string piece, std::int64_t id);
+
+  Ids tokenize(std::string_view text) const;
+  std::u32string normalised(std::string_view text) const;
+  void add_word(std::u32string_view word, Ids& ids) const;
+
+  std::int64_t size_;
+  std::int64_t longest_;
+  std::unordered_map<std::string, std::int32_t> ids_;
+  /// Unknown, start, separator, padding and mask. In a text, each stands for itself.
+  std::vector<std::string> marks_{"[UNK]", "[CLS]", "[SEP]", "[PAD]", "[MASK]"};
+  bool lowers_case_ = true;
+  std::optional<bool> strips_accents_;  ///< As lowers_case_, if it is not given.
+  bool splits_ideographs_ = true;
+};
+
+using Tokenizer = std::shared_ptr<const WordPiece>;
+
+}  // namespace noisefloor

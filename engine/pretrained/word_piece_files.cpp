@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <array>
+#include <sstream>
+
+#include "engine/base/json.h"
+#include "engine/base/text.h"
+#include "engine/base/unicode.h"
+#include "engine/pretrained/source.h"
+#include "engine/pretrained/word_piece.h"
+
+// Reading a tokenizer from a model's folder.
+namespace noisefloor {
+namespace {
+
+constexpr std::int64_t most_bytes = 64 << 20;
+
+void check_added_tokens(const auto& tokens) {
+  for (const auto& token : tokens) {
+    if (!token.value("special", false))
+      refuse("it adds tokens to the vocabulary, which is not supported");
+  }
+}
+
+}  // namespace
+
+WordPiece::WordPiece(const fs::path& folder, std::int64_t size, std::int64_t longest)
+    : size_(size), longest_(longest) {
+  std::error_code ignored;
+  const auto read = [&](const char* file, void (WordPiece::*reader)(const fs::path&)) {
+    if (!fs::exists(folder / file, ignored)) return false;
+    in_file(folder / file, [&] {
+      try {
+        (this->*reader)(folder / file);
+      } catch (const Json::exception& error) {
+        refuse("it is not a tokenizer's file: {}", printable(cut_to(error.what(), 200)));
+      }
+    });
+    return true;
+  };
+  if (!read(pretrained::tokenizer_file, &WordPiece::read_tokenizer_json) &&
+      !read(pretrained::vocabulary_file, &WordPiece::read_vocabulary))
+    refuse("{}: it has neither {} nor {}", folder.string(), pretrained::vocabulary_file,
+           pretrained::tokenizer_file);
+  read(pretrained::tokenizer_config_file, &WordPiece::read_settings);
+  // The first three are written; a vocabulary may do without the others.
+  for (const std::string& mark : std::span(marks_).first(3)) {
+    if (!ids_.contains(mark))
+      refuse("{}: its vocabulary has no {}", folder.string(), in_quotes(mark));
+  }
+  std::erase_if(marks_, [&](const std::string& mark) { return !ids_.contains(mark); });
+  if (longest_ < 3) refuse("{}: the model has too few positions for a text", folder.string());
+}
+
+void WordPiece::add_piece(std::string piece, std::int64_t id) {
+  if (id < 0 || id >= size_)
+    refuse("it has more words than the model's vocab_size of {}", format_count(size_));
+  if (!piece.empty()) ids_[std::move(piece)] = static_cast<std::int32_t>(id);
+}
+
+void WordPiece::read_vocabulary(const fs::path& path) {
+  std::istringstream lines(as_utf8(read_file(path, most_bytes)));
+  std::int64_t id = 0;
+  for (std::string line; std::getline(lines, line); ++id) {
+    line.erase(line.find_last_not_of(" \t\r") + 1);
+    if (!line.empty()) add_piece(line, id);
+  }
+}
+
+void WordPiece::read_tokenizer_json(const fs::path& path) {
+  // Its vocabulary is one object with too many keys for an ordered one.
+  using Unordered = nlohmann::json;
+  const Unordered json = Unordered::parse(
+      as_utf8(read_file(path, most_bytes)), [](int depth, Unordered::parse_event_t, Unordered&) {
+        if (depth > max_json_depth) refuse("it is nested more than {} deep", max_json_depth);
+        return true;
+      });
+  const Unordered& model = json.at("model");
+  // Old files name no type.
+  if (model.value("type", "WordPiece") != "WordPiece" ||
+      model.value("continuing_subword_prefix", "") != "##")
+    refuse("its tokenizer is not BERT's WordPiece, which is the one that is supported");
+  for (const auto& [piece, id] : model.at("vocab").items()) add_piece(piece, id);
+  check_added_tokens(json.value("added_tokens", Unordered::array()));
+  const Unordered& normalizer = json.at("normalizer");
+  if (normalizer.value("type", "") != "BertNormalizer")
+    refuse("its normalizer is not BERT's, which is the one that is supported");
+  lowers_case_ = normalizer.value("lowercase", true);
+  splits_ideographs_ = normalizer.value("handle_chinese_chars", true);
+  if (const Unordered strips = normalizer.value("strip_accents", Unordered()); !strips.is_null())
+    strips_accents_ = strips.get<bool>();
+}
+
+void WordPiece::read_settings(const fs::path& path) {
+  const Json json = parse_json(as_utf8(read_file(path, most_bytes)));
+  const Json kind = json.value("tokenizer_class", Json());
+  const auto is_kind = [&](const char* start) {
+    return kind.get<std::string>().starts_with(start);
+  };
+  if (!kind.is_null() &&
+      !std::ranges::any_of(std::array{"BertTokenizer", "DistilBertTokenizer", "PreTrainedTokenizer",
+                                      "TokenizersBackend"},
+                           is_kind))
+    refuse("its tokenizer_class is {}; BERT's WordPiece is the one that is supported",
+           describe(kind));
+  check_added_tokens(json.value("added_tokens_decoder", Json::object()));
+  lowers_case_ = json.value("do_lower_case", lowers_case_);
+  splits_ideographs_ = json.value("tokenize_chinese_chars", splits_ideographs_);
+  if (const Json strips = json.value("strip_accents", Json()); !strips.is_null())
+    strips_accents_ = strips.get<bool>();
+  constexpr std::array keys{"unk_token", "cls_token", "sep_token", "pad_token", "mask_token"};
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (const Json mark = json.value(keys.at(i), Json()); !mark.is_null())
+      marks_[i] = mark.is_object() ? mark.at("content") : mark;
+  }
+}
+
+}  // namespace noisefloor
