@@ -3,6 +3,7 @@ project(Noisefloor VERSION 0.1.0 DESCRIPTION "A workbench for training with diff
         LANGUAGES CXX)
 
 option(NOISEFLOOR_GUI "Build the window and the tests, which need Qt 6" ON)
+option(NOISEFLOOR_MPI "Train on several workers, if MPI is found" ON)
 option(NOISEFLOOR_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 include(GNUInstallDirs)

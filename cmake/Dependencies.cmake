@@ -38,6 +38,14 @@ endforeach()
 find_path(cairo_INCLUDE_DIR cairo-pdf.h PATH_SUFFIXES cairo)
 find_library(cairo_LIBRARY cairo)
 
+# Without MPI there is one worker. Without NCCL, several GPUs meet through the host's memory.
+if(NOISEFLOOR_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI COMPONENTS CXX)
+  find_path(nccl_INCLUDE_DIR nccl.h)
+  find_library(nccl_LIBRARY NAMES nccl libnccl.so.2)
+endif()
+
 if(NOISEFLOOR_GUI)
   find_package(Qt6 6.5 REQUIRED COMPONENTS Widgets Charts Svg)
 endif()

@@ -1,10 +1,11 @@
 # The engine is one shared library, from two sets of sources: those that see LibTorch, and those that
 # do not and compile several times as fast.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/engine/workers/mpi/[^/]*$")
 set(plain_sources ${sources})
 string(JOIN "|" plain_pattern
   "accounting/" "audit/(lower_bound|roc)" "classroom/(claim|lesson|measures|points|scene|two_worlds)"
-  "export/" "workspace/" "sweeps/sweep(_outcome)?\\." "base/[^b]" "base/byte" "random/stream" "kernels/simd" "gpu/kernels" "layers/layer_type"
+  "workers/(relay|team)" "export/" "workspace/" "sweeps/sweep(_outcome)?\\." "base/[^b]" "base/byte" "random/stream" "kernels/simd" "gpu/kernels" "layers/layer_type"
   "data/(catalogue|description|folders|format|holdout|label_set|images/image_file)" "data/table/([^t]|te|table(_survey)?\\.)"
   "pretrained/(architectures|config|expected_time|hub\\.|source|tuning|word_piece)" "models/(presets|architectures|layer_edits)"
   "training/(changes|experiment|release|run_plan|settings|step_gate)")
@@ -22,13 +23,18 @@ target_include_directories(noisefloor_engine_plain SYSTEM PRIVATE ${BOOST_MATH_I
 file(RELATIVE_PATH resources_from_library /${CMAKE_INSTALL_LIBDIR} /${NOISEFLOOR_RESOURCE_DIR})
 set_source_files_properties(base/files.cpp PROPERTIES COMPILE_DEFINITIONS
                             NOISEFLOOR_RESOURCES_FROM_LIBRARY="${resources_from_library}")
+file(RELATIVE_PATH cli_from_library /${CMAKE_INSTALL_LIBDIR} /${CMAKE_INSTALL_BINDIR}/noisefloor-cli)
+set_source_files_properties(workers/relay.cpp PROPERTIES COMPILE_DEFINITIONS
+  "NOISEFLOOR_CLI_FROM_LIBRARY=\"${cli_from_library}\";NOISEFLOOR_MPIRUN=\"${MPIEXEC_EXECUTABLE}\"")
+set_source_files_properties(workers/team.cpp PROPERTIES COMPILE_DEFINITIONS
+  NOISEFLOOR_MPI_LIBRARY="${CMAKE_SHARED_MODULE_PREFIX}noisefloor_mpi${CMAKE_SHARED_MODULE_SUFFIX}")
 if(cairo_INCLUDE_DIR AND cairo_LIBRARY)
   target_link_libraries(noisefloor_engine_plain PRIVATE ${cairo_LIBRARY})
   set_source_files_properties(export/report_pdf.cpp PROPERTIES COMPILE_DEFINITIONS NOISEFLOOR_HAS_CAIRO
                               INCLUDE_DIRECTORIES ${cairo_INCLUDE_DIR})
 endif()
 # These spend their time waiting for the disk, and compile in half the time without inlining.
-file(GLOB waiting_sources CONFIGURE_DEPENDS export/*.cpp workspace/*.cpp)
+file(GLOB waiting_sources CONFIGURE_DEPENDS export/*.cpp workers/relay*.cpp workspace/*.cpp)
 if(NOT MSVC)
   set_source_files_properties(${waiting_sources} pretrained/architectures.cpp pretrained/config.cpp pretrained/hub.cpp
                               pretrained/source.cpp sweeps/sweep.cpp training/settings.cpp classroom/lesson.cpp
@@ -68,3 +74,16 @@ if(TARGET torch_cuda)
 endif()
 add_library(Noisefloor::engine ALIAS noisefloor_engine)
 install(TARGETS noisefloor_engine LIBRARY RUNTIME)
+
+# Only a process that is one of several workers loads this.
+if(MPI_CXX_FOUND)
+  add_library(noisefloor_mpi MODULE workers/mpi/gpu_links.cpp workers/mpi/heartbeat.cpp workers/mpi/mpi_team.cpp)
+  target_link_libraries(noisefloor_mpi PRIVATE noisefloor_engine noisefloor_tensors MPI::MPI_CXX)
+  noisefloor_quick_to_compile(noisefloor_mpi)
+  if(TARGET torch_cuda AND nccl_INCLUDE_DIR AND nccl_LIBRARY)
+    target_include_directories(noisefloor_mpi SYSTEM PRIVATE ${nccl_INCLUDE_DIR})
+    target_link_libraries(noisefloor_mpi PRIVATE ${nccl_LIBRARY} CUDA::cudart)
+    target_compile_definitions(noisefloor_mpi PRIVATE NOISEFLOOR_NCCL)
+  endif()
+  install(TARGETS noisefloor_mpi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()

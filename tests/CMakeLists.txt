@@ -33,7 +33,10 @@ noisefloor_add_tests(engine LINKS stand_in_gpu noisefloor_tensors ZLIB::ZLIB ext
                      PRECOMPILES ${PROJECT_SOURCE_DIR}/engine/base/tensor.h)
 noisefloor_add_tests(ui LINKS noisefloor_ui stand_in_gpu PRECOMPILES <QtWidgets/QtWidgets>)
 noisefloor_add_tests(app)
-add_dependencies(app_tests noisefloor-cli)
+foreach(target app_tests engine_tests ui_tests)
+  add_dependencies(${target} noisefloor-cli)
+endforeach()
+target_compile_definitions(app_tests PRIVATE NOISEFLOOR_MPIRUN="${MPIEXEC_EXECUTABLE}")
 add_test(NAME tools/environment_test COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/environment_test.sh)
 
 add_executable(custom_layer ${PROJECT_SOURCE_DIR}/examples/custom_layer.cpp)

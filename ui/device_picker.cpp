@@ -1,16 +1,20 @@
 #include "ui/device_picker.h"
 
 #include <QAbstractItemView>
+#include <QStandardItemModel>
 
 #include "engine/gpu/gpu_info.h"
 #include "engine/training/device.h"
+#include "engine/workers/team.h"
 #include "ui/text.h"
 #include "ui/theme.h"
+#include "ui/widgets/labels.h"
 
 namespace noisefloor::ui {
 namespace {
 
 constexpr int threadsRole = Qt::UserRole + 1;
+constexpr int workersRole = Qt::UserRole + 2;
 
 }  // namespace
 
@@ -26,17 +30,23 @@ DevicePicker::DevicePicker() {
     addDevice(count(), QString("CPU, %1 thread%2").arg(threads).arg(threads == 1 ? "" : "s"), "cpu",
               threads);
   }
+  for (int count = 2; count <= std::clamp(default_thread_count(), 2, 8); count *= 2)
+    addWorkers(QString("CPU, %1 workers").arg(count), "cpu", count);
   // Asking the driver can take a second, so the window does not wait for it.
   search_.submit([](const LatestJob::IsStale&) { return gpu_names(); },
                  [this](const std::vector<std::string>& names, bool /*isCurrent*/) {
                    listGpus(names);
+                   if (names.size() > 1)
+                     addWorkers(QString("All %1 GPUs").arg(names.size()), "cuda",
+                                static_cast<int>(names.size()));
                    setItemText(0, "Auto: " + (names.empty() ? itemText(1) : qs(names[0])));
                  });
 }
 
 RunOptions DevicePicker::options() const {
   return {.device = currentData().toString().toStdString(),
-          .threads = currentData(threadsRole).toInt()};
+          .threads = currentData(threadsRole).toInt(),
+          .workers = std::max(currentData(workersRole).toInt(), 1)};
 }
 
 void DevicePicker::showPopup() {
@@ -55,6 +65,21 @@ void DevicePicker::showPopup() {
 void DevicePicker::addDevice(int place, const QString& text, const QString& device, int threads) {
   insertItem(place, text, device);
   setItemData(place, threads, threadsRole);
+}
+
+void DevicePicker::addWorkers(const QString& text, const QString& device, int workers) {
+  const int place = count();
+  addDevice(place, text, device);
+  setItemData(place, workers, workersRole);
+  const std::string lack = workers::lack_of_mpi();
+  setItemData(
+      place,
+      toolTipText(
+          lack.empty()
+              ? "A process for each, which share every batch of a run, or the trials of a sweep."
+              : qs("Not here: " + lack + '.')),
+      Qt::ToolTipRole);
+  qobject_cast<QStandardItemModel*>(model())->item(place)->setEnabled(lack.empty());
 }
 
 void DevicePicker::listGpus(const std::vector<std::string>& texts) {

@@ -7,20 +7,22 @@
 
 namespace noisefloor::ui {
 
-/// The best device, each GPU with its free memory, or the CPU with a number of threads.
+/// The best device, each GPU with its free memory, the CPU with a number of threads, or several
+/// workers.
 class DevicePicker : public QComboBox {
   Q_OBJECT
 
  public:
   DevicePicker();
 
-  /// With its device and threads.
+  /// With its device, threads and workers.
   RunOptions options() const;
 
   void showPopup() override;
 
  private:
   void addDevice(int place, const QString& text, const QString& device, int threads = 0);
+  void addWorkers(const QString& text, const QString& device, int workers);
   void listGpus(const std::vector<std::string>& texts);
   void fitPopup();
 

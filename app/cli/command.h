@@ -14,6 +14,7 @@ struct Output {
   Json json;
   std::string text;
   int exit_status = 0;
+  bool is_silent = false;  ///< Another worker speaks for this one.
 };
 
 struct Command {
@@ -40,6 +41,7 @@ Command add_attack(CLI::App& program);
 Command add_lesson(CLI::App& program);
 Command add_devices(CLI::App& program);
 Command add_selftest(CLI::App& program);
+Command add_worker(CLI::App& program);
 
 /// Prints to standard error, and adds to the "warnings" of `output`.
 void warn(Output& output, const std::string& message);

@@ -1,6 +1,7 @@
 #include "app/cli/command.h"
 #include "engine/gpu/gpu_info.h"
 #include "engine/training/device.h"
+#include "engine/workers/team.h"
 
 namespace noisefloor::cli {
 namespace {
@@ -17,6 +18,9 @@ Output list() {
                                    {"total_bytes", gpu.total_bytes}});
     output.text += fmt::format("\n{:<8} {}", device, gpu.describe());
   }
+  const std::string lack = workers::lack_of_mpi();
+  output.json["mpi"] = lack.empty();
+  if (!lack.empty()) output.text += "\nOne worker only: " + lack + '.';
   return output;
 }
 

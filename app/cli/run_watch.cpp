@@ -6,6 +6,7 @@
 #include "app/cli/interrupt.h"
 #include "app/cli/plan_flags.h"
 #include "app/cli/progress_bar.h"
+#include "app/cli/teamwork.h"
 #include "engine/base/text.h"
 #include "engine/export/export.h"
 #include "engine/export/model_card.h"
@@ -33,10 +34,13 @@ class Watcher {
     if (started.earlier) history_ = started.earlier->charged;
     for (const std::string& text : plan_.notices) (*this)(Notice{text});
     bar_.clear();
-    fmt::print(stderr, "Run {} on {}: {} records, {} parameters, {} steps at σ = {}, on {}\n", id,
+    fmt::print(stderr, "Run {} on {}: {} records, {} parameters, {} steps at σ = {}, on {}{}\n", id,
                printable(data->name), format_count(plan_.records),
                format_count(plan_.model.trainable), format_count(plan_.steps),
-               format_number(plan_.noise_multiplier), started.arrangement.device);
+               format_number(plan_.noise_multiplier), started.arrangement.device,
+               started.arrangement.workers > 1
+                   ? fmt::format(" with {} workers", started.arrangement.workers)
+                   : "");
   }
   void operator()(const StepReport& report) {
     append(history_, {report.noise_multiplier, plan_.sample_rate, 1});
@@ -98,8 +102,10 @@ std::string summary(const RunResult& result) {
 void RunFlags::add_to(CLI::App& app) {
   app.add_option("--out", out, "A folder to export the model and its report to.");
   add_run_options(app, options);
-  app.add_option(
-         "--memory-limit", memory_megabytes,
+  add_workers_option(app, options);
+  app.add_option_function<std::int64_t>(
+         "--memory-limit",
+         [this](std::int64_t megabytes) { options.memory_limit = megabytes << 20; },
          "Megabytes for a step's working tensors on the CPU; by default half of the machine's.")
       ->check(CLI::Range(1, 1 << 30));
   app.add_option("--checkpoint-seconds", options.checkpoint_seconds,
@@ -108,13 +114,10 @@ void RunFlags::add_to(CLI::App& app) {
       ->capture_default_str();
 }
 
-RunOptions RunFlags::checked() const {
-  RunOptions chosen = options;
-  chosen.memory_limit = memory_megabytes << 20;
+void RunFlags::check(const RunOptions& chosen) const {
   choose_device(chosen.device);
   check_writable(chosen.workspace);
   if (!out.empty()) check_writable(out);
-  return chosen;
 }
 
 void follow(Worker& worker, const std::string& source,

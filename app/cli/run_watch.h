@@ -10,10 +10,10 @@ namespace noisefloor::cli {
 struct RunFlags {
   void add_to(CLI::App& app);
   /// Refuses a device or a folder that cannot be used, before any time is spent.
-  RunOptions checked() const;
+  void check(const RunOptions& chosen) const;
 
   RunOptions options;
-  std::int64_t memory_megabytes = 0;
+
   fs::path out;
 };
 

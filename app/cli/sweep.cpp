@@ -1,6 +1,7 @@
 #include "app/cli/data_flags.h"
 #include "app/cli/progress_bar.h"
 #include "app/cli/run_watch.h"
+#include "app/cli/teamwork.h"
 #include "engine/base/text.h"
 #include "engine/sweeps/sweep_outcome.h"
 #include "engine/training/experiment_file.h"
@@ -104,7 +105,7 @@ Output list(const Workspace& workspace) {
   return output;
 }
 
-Output run(const Flags& flags) {
+Output run(const Flags& flags, const RunOptions& options) {
   const Workspace workspace(flags.options.workspace);
   if (!flags.remove.empty()) remove_sweep(workspace, read_sweep(workspace, flags.remove).id);
   if (flags.list || !flags.remove.empty()) return list(workspace);
@@ -116,8 +117,7 @@ Output run(const Flags& flags) {
   std::string id = flags.resume;
   std::string problem;
   const Experiment experiment = id.empty() ? read_experiment(flags.experiment) : Experiment();
-  id.empty() ? worker.load(experiment.data, /*may_download=*/true)
-             : worker.sweep(id, flags.options);
+  id.empty() ? worker.load(experiment.data, /*may_download=*/true) : worker.sweep(id, options);
   follow(worker, flags.experiment, [&](const Progress& progress) {
     if (const auto* ready = std::get_if<DataReady>(&progress)) {
       const DataSummary& data = *ready->summary;
@@ -126,7 +126,7 @@ Output run(const Flags& flags) {
                                                   : grid_sweep(experiment, data, flags.axes,
                                                                flags.repeats, flags.adaptive));
       fmt::print(stderr, "Sweep {0}. If it is stopped, `sweep --resume {0}` goes on.\n", id);
-      worker.sweep(id, flags.options);
+      worker.sweep(id, options);
     }
     const auto* sweep = std::get_if<SweepProgress>(&progress);
     if (sweep != nullptr) problem = sweep->problem;
@@ -168,7 +168,13 @@ Command add_sweep(CLI::App& program) {
   app->add_option("--delete", flags->remove, "A sweep to delete, with its runs.");
   app->add_flag("--list", flags->list, "List the sweeps.");
   add_run_options(*app, flags->options);
-  return {app, [flags] { return run(*flags); }};
+  add_workers_option(*app, flags->options);
+  return {app, [flags] {
+            std::function<Experiment()> own;
+            if (!flags->experiment.empty())
+              own = [&] { return read_experiment(flags->experiment); };
+            return with_team(flags->options, own, std::bind_front(run, *flags));
+          }};
 }
 
 }  // namespace noisefloor::cli

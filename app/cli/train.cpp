@@ -1,5 +1,6 @@
 #include "app/cli/data_flags.h"
 #include "app/cli/run_watch.h"
+#include "app/cli/teamwork.h"
 #include "engine/export/export.h"
 #include "engine/training/experiment_file.h"
 #include "engine/training/release.h"
@@ -16,23 +17,28 @@ struct Flags {
   RunFlags run;
 };
 
-Output start(const Experiment& experiment, const Flags& flags) {
+Output start(const Experiment& experiment, const Flags& flags, const RunOptions& options) {
+  flags.run.check(options);
   if (!flags.run.out.empty()) check_export_folder(experiment, flags.run.out);
   Worker worker;
-  worker.start(experiment, flags.run.checked());
+  worker.start(experiment, options);
   return watch_run(worker, flags.run, flags.source);
 }
 
 Output train(const Flags& flags) {
-  const Experiment experiment = read_experiment(flags.source);
-  if (flags.baseline.empty()) return start(experiment, flags);
-  return start(
-      as_baseline(experiment, flags.baseline == "plain" ? Baseline::plain : Baseline::clipping),
-      flags);
+  const auto read = [&] {
+    const Experiment experiment = read_experiment(flags.source);
+    return flags.baseline.empty()
+               ? experiment
+               : as_baseline(experiment,
+                             flags.baseline == "plain" ? Baseline::plain : Baseline::clipping);
+  };
+  return with_team(flags.run.options, read,
+                   [&](const RunOptions& options) { return start(read(), flags, options); });
 }
 
-Output resume(const Flags& flags) {
-  const Workspace workspace(flags.run.options.workspace);
+Output resume(const Flags& flags, const RunOptions& options) {
+  const Workspace workspace(options.workspace);
   const StoredRun run = workspace.run(workspace.find_run(flags.source));
   if (run.entry.has_ended() && !run.entry.can_resume()) {
     Output output;
@@ -40,16 +46,17 @@ Output resume(const Flags& flags) {
     conclude(run, flags.run.out, output);
     return output;
   }
+  flags.run.check(options);
   Worker worker;
-  worker.take_up(run.entry.id, flags.run.checked());
+  worker.take_up(run.entry.id, options);
   return watch_run(worker, flags.run, flags.source);
 }
 
-Output replay(const Flags& flags) {
-  const Workspace workspace(flags.run.options.workspace);
+Output replay(const Flags& flags, const RunOptions& options) {
+  const Workspace workspace(options.workspace);
   Experiment experiment = as_release(workspace.run(workspace.find_run(flags.source)).as_steered());
   experiment.data = flags.data.applied(experiment.data);
-  return start(experiment, flags);
+  return start(experiment, flags, options);
 }
 
 }  // namespace
@@ -71,7 +78,8 @@ Command add_resume(CLI::App& program) {
       program.add_subcommand("resume", "Go on with a run that was stopped or interrupted");
   app->add_option("run", flags->source, run_help)->required();
   flags->run.add_to(*app);
-  return {app, [flags] { return resume(*flags); }};
+  return {app,
+          [flags] { return with_team(flags->run.options, {}, std::bind_front(resume, *flags)); }};
 }
 
 Command add_replay(CLI::App& program) {
@@ -81,7 +89,8 @@ Command add_replay(CLI::App& program) {
   app->add_option("run", flags->source, run_help)->required();
   flags->data.add(*app, {"public"});
   flags->run.add_to(*app);
-  return {app, [flags] { return replay(*flags); }};
+  return {app,
+          [flags] { return with_team(flags->run.options, {}, std::bind_front(replay, *flags)); }};
 }
 
 }  // namespace noisefloor::cli

@@ -44,9 +44,11 @@ int on_progress(void* state, curl_off_t /*total*/, curl_off_t /*done*/, curl_off
 
 std::size_t on_header(char* bytes, std::size_t /*one*/, std::size_t count, void* state) {
   const std::string_view line(bytes, count);
+  auto& headers = static_cast<Transfer*>(state)->reply.headers;
+  if (line.starts_with("HTTP/"))
+    std::erase_if(headers, [](const auto& one) { return !one.first.starts_with("x-"); });
   if (const std::size_t colon = line.find(':'); colon != std::string_view::npos)
-    static_cast<Transfer*>(state)->reply.headers[lower_case(line.substr(0, colon))] =
-        trimmed(line.substr(colon + 1));
+    headers[lower_case(line.substr(0, colon))] = trimmed(line.substr(colon + 1));
   return count;
 }
 

@@ -21,7 +21,7 @@ void fetch(const Request& request, const fs::path& target, std::int64_t most_byt
 
 struct Reply {
   long status = 0;
-  /// By their names in lower case, from every reply along a redirection; the last of a name stays.
+  /// By their names in lower case, with those that start with "x-" from along a redirection.
   std::map<std::string, std::string> headers;
 };
 

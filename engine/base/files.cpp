@@ -92,13 +92,16 @@ fs::path user_folder(const char* variable, const fs::path& usual) {
   return (chosen.empty() ? environment_variable("HOME") / usual : chosen) / "noisefloor";
 }
 
+fs::path library_folder() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<const void*>(&library_folder), &library);
+  return fs::canonical(library.dli_fname).parent_path();
+}
+
 fs::path resource_folder() {
   if (const char* chosen = std::getenv("NOISEFLOOR_RESOURCES")) return chosen;
   // The build tree is laid out like an installation, so one relative path serves both.
-  Dl_info library{};
-  dladdr(reinterpret_cast<const void*>(&resource_folder), &library);
-  return fs::weakly_canonical(fs::canonical(library.dli_fname).parent_path() /
-                              NOISEFLOOR_RESOURCES_FROM_LIBRARY);
+  return fs::weakly_canonical(library_folder() / NOISEFLOOR_RESOURCES_FROM_LIBRARY);
 }
 
 }  // namespace noisefloor

@@ -47,6 +47,9 @@ std::string environment_variable(const char* name);
 /// home.
 fs::path user_folder(const char* variable, const fs::path& usual);
 
+/// The folder that holds the engine's library.
+fs::path library_folder();
+
 /// The installed folder that holds the built-in data and the examples.
 fs::path resource_folder();
 

@@ -4,6 +4,7 @@
 #include "engine/data/arrays/array_data.h"
 #include "engine/data/catalogue.h"
 #include "engine/data/description.h"
+#include "engine/data/holdout.h"
 #include "engine/data/images/image_data.h"
 #include "engine/data/summarise.h"
 #include "engine/data/table/table_data.h"
@@ -80,6 +81,16 @@ Records Records::rows(const Tensor& indices, std::int64_t length) const {
     inputs = inputs.to(at::kLong);
   }
   return {inputs, y.defined() ? y.index_select(0, indices) : y};
+}
+
+std::string encoded_hash(const Dataset& data) {
+  std::string hash;
+  for (const Tensor& part : {data.train.x, data.train.y, data.test.x, data.test.y}) {
+    const Tensor dense = part.contiguous();
+    hash += fmt::format(
+        "{:016x}", record_hash({static_cast<const char*>(dense.const_data_ptr()), dense.nbytes()}));
+  }
+  return hash;
 }
 
 Dataset load_dataset(const DataSpec& spec, const Monitor& monitor) {

@@ -50,6 +50,9 @@ struct Dataset {
   std::shared_ptr<const pretrained::BaseModel> base;
 };
 
+/// Of both splits as a model sees them, in their order.
+std::string encoded_hash(const Dataset& data);
+
 /// Reads, splits and encodes. Nothing is fitted to the training records (privacy rule 6). A
 /// pretrained model is read too, and downloaded if need be.
 Dataset load_dataset(const DataSpec& spec, const Monitor& monitor = unmonitored);

@@ -73,6 +73,7 @@ Json result_to_json(const RunResult& result, const DataSummary& data) {
                {"group_accuracy", test.group_accuracy},
                {"confusion_matrix", test.confusion},
                {"device", result.arrangement.device},
+               {"workers", result.arrangement.workers},
                {"threads", result.arrangement.threads},
                {"chunk_size", result.arrangement.chunk_size},
                {"train_seconds", result.seconds}});

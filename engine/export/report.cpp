@@ -155,8 +155,12 @@ Report::Section model(const StoredRun& run) {
   };
   add_parts("By class", run.data.classes, test.class_accuracy);
   add_parts("By group", run.data.groups, test.group_accuracy);
-  section.rows.push_back(
-      {"To load its export", "from load_model import load; model = load(\".\")", true});
+  const char* loader =
+      run.data.pretrained.is_null() ? R"py(from load_model import load; model = load("."))py"
+      : run.data.input.is_tokens
+          ? R"py(transformers.AutoModelForSequenceClassification.from_pretrained("."))py"
+          : R"py(timm.create_model("local-dir:.", pretrained=True))py";
+  section.rows.push_back({"To load its export", loader, true});
   return section;
 }
 

@@ -25,7 +25,7 @@ class Builder {
       : model_(model), config_(data.pretrained.at("config")), outputs_(data.outputs) {
     const std::vector<std::string> known = lora_targets(config_.reads_text());
     for (const std::string& target : model.lora_targets) {
-      if (std::ranges::count(known, target) == 0)
+      if (model.train == "lora" && std::ranges::count(known, target) == 0)
         refuse_key("model.lora_targets", "this model has no {}; model.lora_targets may hold {}",
                    in_quotes(target), joined(known));
     }

@@ -36,7 +36,8 @@ void read_weights(BaseModel& base) {
         "save_pretrained in transformers writes safetensors",
         base.source.folder.string(), base_weights_file);
   }
-  std::string hashes;
+  std::string hashes =
+      json_text(base.config.json) + (base.tokenizer ? base.tokenizer->fingerprint() : "");
   for (auto& [name, tensor] : read_safetensors(path, /*skips_counters=*/true)) {
     // A finite sum has no NaN or infinity among its terms.
     if (!std::isfinite(tensor.sum().item<float>()))
@@ -68,7 +69,7 @@ void BaseModel::fit_head(const std::vector<std::string>& classes, std::int64_t o
 
 void BaseModel::check_is(const Json& description) const {
   if (description.at("fingerprint") != fingerprint)
-    refuse_key(key, "{} has changed since the run began; bring its weights back as they were",
+    refuse_key(key, "{} has changed since the run began; bring its files back as they were",
                source.folder.string());
 }
 

@@ -15,7 +15,8 @@ struct BaseModel {
   Tokenizer tokenizer;  ///< Null for pictures.
   /// Under the names of the classifier that transformers or timm makes of it.
   NamedTensors weights;
-  std::string fingerprint;  ///< Of the weights in its file, to tell when a folder has changed.
+  std::string
+      fingerprint;  ///< Of its config, tokenizer and weights, to tell when a folder has changed.
   /// Of the classifier in its file, by which a ledger knows a model that one of its runs has
   /// trained. Empty without one.
   std::string classifier_hash;

@@ -60,9 +60,15 @@ Json classifier_config(const StoredRun& run, const Config& config) {
     json["num_classes"] = data.outputs;
     if (!data.is_regression()) json["label_names"] = data.classes;
     json["pretrained_cfg"] = {
-        {"input_size", {3, side, side}}, {"interpolation", "bilinear"}, {"crop_pct", 1.0},
-        {"crop_mode", "squash"},         {"mean", config.mean},         {"std", config.deviation},
-        {"num_classes", data.outputs},   {"first_conv", "conv1"},       {"classifier", "fc"}};
+        {"input_size", {3, side, side}},
+        {"interpolation", "bilinear"},
+        {"crop_pct", 1.0},
+        {"crop_mode", data.encoding.contains("channels") ? "squash" : "center"},
+        {"mean", config.mean},
+        {"std", config.deviation},
+        {"num_classes", data.outputs},
+        {"first_conv", "conv1"},
+        {"classifier", "fc"}};
     return json;
   }
   json["architectures"] = {config.family == Config::Family::bert

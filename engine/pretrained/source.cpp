@@ -7,6 +7,7 @@ namespace noisefloor::pretrained {
 namespace {
 
 std::optional<Source> as_folder(const std::string& wanted) {
+  if (!wanted.starts_with('.') && !fs::path(wanted).is_absolute()) return {};
   std::error_code ignored;
   if (fs::is_directory(wanted, ignored)) {
     const fs::path folder = (fs::absolute(wanted).lexically_normal() / "").parent_path();
@@ -15,9 +16,7 @@ std::optional<Source> as_folder(const std::string& wanted) {
   if (fs::exists(wanted, ignored))
     refuse_key("model.pretrained", "{}: it is a file; give the folder that holds {} and {}", wanted,
                config_file, base_weights_file);
-  if (fs::path(wanted).is_absolute())
-    refuse_key("model.pretrained", "{}: there is no such folder", wanted);
-  return {};
+  refuse_key("model.pretrained", "{}: there is no such folder", wanted);
 }
 
 }  // namespace
@@ -33,7 +32,9 @@ std::optional<Source> find_source(const std::string& wanted) {
   // Another program may have fetched the weights alone, and whether case counts is in the
   // tokenizer's settings.
   if (read_config(hub.folder(), hub.name()).reads_text() &&
-      !((has(vocabulary_file) || has(tokenizer_file)) && hub.is_settled(tokenizer_config_file)))
+      !(hub.is_settled(tokenizer_config_file) &&
+        (has(tokenizer_file) || (has(vocabulary_file) && hub.is_settled(tokenizer_file) &&
+                                 hub.is_settled(added_tokens_file)))))
     return {};
   return Source{hub.folder(), hub.name(), hub.commit()};
 }
@@ -44,7 +45,9 @@ Source download(const std::string& wanted, const Monitor& monitor) {
   hub.download(config_file, monitor);
   if (read_config(hub.folder(), hub.name()).reads_text()) {
     hub.download(tokenizer_config_file, monitor);
-    if (!hub.download(vocabulary_file, monitor) && !hub.download(tokenizer_file, monitor))
+    const bool is_whole = hub.download(tokenizer_file, monitor);
+    if (!is_whole) hub.download(added_tokens_file, monitor);
+    if (!hub.download(vocabulary_file, monitor) && !is_whole)
       refuse_key("model.pretrained", "{} has neither {} nor {}", hub.name(), vocabulary_file,
                  tokenizer_file);
   }

@@ -5,12 +5,14 @@
 
 #include "engine/base/files.h"
 
-// Where a pretrained model's files are. model.pretrained is a folder, or a name on the hub.
+// Where a pretrained model's files are. model.pretrained is a folder if it is absolute or starts
+// with a full stop, and otherwise a name on the hub.
 namespace noisefloor::pretrained {
 
 inline constexpr const char* config_file = "config.json";
 inline constexpr const char* base_weights_file = "model.safetensors";
 inline constexpr const char* vocabulary_file = "vocab.txt";
+inline constexpr const char* added_tokens_file = "added_tokens.json";
 inline constexpr const char* tokenizer_file = "tokenizer.json";
 inline constexpr const char* tokenizer_config_file = "tokenizer_config.json";
 

@@ -19,6 +19,8 @@ class WordPiece {
 
   std::int64_t size() const { return size_; }
   std::int64_t longest() const { return longest_; }
+  /// Of all that decides the ids, whichever files it came from.
+  std::string fingerprint() const;
 
   /// Fills `room`, of 3 places or more, with [CLS] first [SEP], then second [SEP] if there is one,
   /// and then -1. A token of the second text is its id plus size(). Where there is too little room,
@@ -32,6 +34,8 @@ class WordPiece {
   void read_tokenizer_json(const fs::path& path);
   void read_vocabulary(const fs::path& path);
   void read_settings(const fs::path& path);
+  void read_added_tokens(const fs::path& path);
+  void add_token(const std::string& content, std::int64_t id, bool is_special);
   void add_piece(std::string piece, std::int64_t id);
 
   Ids tokenize(std::string_view text) const;
@@ -41,7 +45,7 @@ class WordPiece {
   std::int64_t size_;
   std::int64_t longest_;
   std::unordered_map<std::string, std::int32_t> ids_;
-  /// Unknown, start, separator, padding and mask. In a text, each stands for itself.
+  /// Unknown, start, separator, padding, mask and any others. In a text, each stands for itself.
   std::vector<std::string> marks_{"[UNK]", "[CLS]", "[SEP]", "[PAD]", "[MASK]"};
   bool lowers_case_ = true;
   std::optional<bool> strips_accents_;  ///< As lowers_case_, if it is not given.

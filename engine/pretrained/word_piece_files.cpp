@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <array>
+#include <set>
 #include <sstream>
 
+#include "engine/base/checksum.h"
 #include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
@@ -13,13 +15,6 @@ namespace noisefloor {
 namespace {
 
 constexpr std::int64_t most_bytes = 64 << 20;
-
-void check_added_tokens(const auto& tokens) {
-  for (const auto& token : tokens) {
-    if (!token.value("special", false))
-      refuse("it adds tokens to the vocabulary, which is not supported");
-  }
-}
 
 }  // namespace
 
@@ -42,6 +37,7 @@ WordPiece::WordPiece(const fs::path& folder, std::int64_t size, std::int64_t lon
     refuse("{}: it has neither {} nor {}", folder.string(), pretrained::vocabulary_file,
            pretrained::tokenizer_file);
   read(pretrained::tokenizer_config_file, &WordPiece::read_settings);
+  read(pretrained::added_tokens_file, &WordPiece::read_added_tokens);
   // The first three are written; a vocabulary may do without the others.
   for (const std::string& mark : std::span(marks_).first(3)) {
     if (!ids_.contains(mark))
@@ -49,6 +45,29 @@ WordPiece::WordPiece(const fs::path& folder, std::int64_t size, std::int64_t lon
   }
   std::erase_if(marks_, [&](const std::string& mark) { return !ids_.contains(mark); });
   if (longest_ < 3) refuse("{}: the model has too few positions for a text", folder.string());
+}
+
+std::string WordPiece::fingerprint() const {
+  std::vector<std::string> pieces(size_);
+  for (const auto& [piece, id] : ids_) pieces[id] = std::max(pieces[id], piece);
+  const std::set<std::string> marks(marks_.begin(), marks_.end());
+  return sha256(fmt::format("{} {} {} {} {}", joined(pieces, "\n"),
+                            joined({marks.begin(), marks.end()}), lowers_case_,
+                            strips_accents_.value_or(lowers_case_), splits_ideographs_));
+}
+
+void WordPiece::add_token(const std::string& content, std::int64_t id, bool is_special) {
+  if (std::ranges::count(marks_, content) > 0 && ids_.contains(content)) return;
+  if (!is_special)
+    refuse("it adds the word {} to the vocabulary, which is not supported", in_quotes(content));
+  if (marks_.size() > 1000) refuse("it has over 1,000 special tokens");
+  add_piece(content, id);
+  marks_.push_back(content);
+}
+
+void WordPiece::read_added_tokens(const fs::path& path) {
+  const Json json = parse_json(as_utf8(read_file(path, most_bytes)));
+  for (const auto& [content, id] : json.items()) add_token(content, id, false);
 }
 
 void WordPiece::add_piece(std::string piece, std::int64_t id) {
@@ -80,7 +99,8 @@ void WordPiece::read_tokenizer_json(const fs::path& path) {
       model.value("continuing_subword_prefix", "") != "##")
     refuse("its tokenizer is not BERT's WordPiece, which is the one that is supported");
   for (const auto& [piece, id] : model.at("vocab").items()) add_piece(piece, id);
-  check_added_tokens(json.value("added_tokens", Unordered::array()));
+  for (const Unordered& token : json.value("added_tokens", Unordered::array()))
+    add_token(token.at("content"), token.at("id"), token.value("special", false));
   const Unordered& normalizer = json.at("normalizer");
   if (normalizer.value("type", "") != "BertNormalizer")
     refuse("its normalizer is not BERT's, which is the one that is supported");
@@ -102,7 +122,10 @@ void WordPiece::read_settings(const fs::path& path) {
                            is_kind))
     refuse("its tokenizer_class is {}; BERT's WordPiece is the one that is supported",
            describe(kind));
-  check_added_tokens(json.value("added_tokens_decoder", Json::object()));
+  const Json added = json.value("added_tokens_decoder", Json::object());
+  for (const auto& [id, token] : added.items())
+    add_token(token.at("content"), std::strtoll(id.c_str(), nullptr, 10),
+              token.value("special", false));
   lowers_case_ = json.value("do_lower_case", lowers_case_);
   splits_ideographs_ = json.value("tokenize_chinese_chars", splits_ideographs_);
   if (const Json strips = json.value("strip_accents", Json()); !strips.is_null())

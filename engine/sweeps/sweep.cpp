@@ -21,6 +21,7 @@ Sweep begin_sweep(const char* kind, Experiment experiment, const DataSummary& da
   privacy.mode = "explore";
   privacy.steerable = false;
   experiment.training.changes = nullptr;
+  if (!data.pretrained.is_null()) experiment.data.pretrained = data.pretrained.at("source");
   Sweep sweep{.experiment = with_defaults(experiment, data)};
   const std::string model = model_name(sweep.experiment);
   sweep.title = fmt::format("{}: {} on {}", kind, model.empty() ? "own layers" : model, data.name);

@@ -1,12 +1,15 @@
 #include "engine/sweeps/sweep_loop.h"
 
 #include <chrono>
+#include <deque>
 #include <map>
 #include <numeric>
+#include <thread>
 
 #include "engine/base/file_lock.h"
-#include "engine/data/dataset.h"
+#include "engine/pretrained/base_model.h"
 #include "engine/sweeps/sweep_outcome.h"
+#include "engine/workers/trials.h"
 
 namespace noisefloor {
 namespace {
@@ -23,6 +26,7 @@ class SweepLoop {
         lock_(workspace_.lock_file(id), false),
         data_(data),
         options_(options),
+        loans_(std::exchange(options_.team, {}), workspace_, data),
         link_(link),
         progress_{.id = id, .trials = sweep_.trials()},
         done_(sweep_.trials()) {
@@ -33,10 +37,7 @@ class SweepLoop {
         workspace_.remove(run.id);
         continue;
       }
-      runs_[run.trial] = run;
-      done_.at(run.trial) =
-          is_over(run) ? 1
-                       : static_cast<double>(run.steps) / static_cast<double>(run.planned_steps);
+      note_run(run.trial, run);
     }
     done_before_ = done();
   }
@@ -46,6 +47,8 @@ class SweepLoop {
       if (run.fingerprint != data.identity.fingerprint)
         refuse("{} has changed since sweep {} began; start a new sweep", data.name, sweep_.id);
     }
+    if (!runs_.empty() && data_.base)
+      data_.base->check_is(workspace_.run(runs_.begin()->second.id, false).data.pretrained);
     const std::vector<double> shares =
         sweep_.is_adaptive ? std::vector{0.25, 0.5, 1.0} : std::vector{1.0};
     std::vector<std::size_t> points(sweep_.points.size());
@@ -53,9 +56,14 @@ class SweepLoop {
     plan_work(points, shares);
     for (const double share : shares) {
       for (std::int64_t trial = 0; trial < sweep_.trials(); ++trial) {
-        if (std::ranges::count(points, sweep_.point_of(trial)) > 0 && !advance(trial, share))
-          return ended(false);
+        const bool is_there =
+            runs_.contains(trial) && runs_[trial].has_ended() && done_[trial] >= share;
+        if (std::ranges::count(points, sweep_.point_of(trial)) > 0 && !is_there)
+          waiting_.push_back({sweep_.id, trial, share});
       }
+      while (!waiting_.empty() && !is_stopped_) advance(next_trial());
+      for (; loans_.any(); std::this_thread::sleep_for(std::chrono::milliseconds(10))) attend();
+      if (is_stopped_) return ended(false);
       if (share < 1)
         points = best_third(points, [&](std::size_t point) { return score(point, share); });
     }
@@ -112,41 +120,81 @@ class SweepLoop {
     return sum;
   }
 
-  /// Takes a trial to `share` of its steps. False if the user stops it.
-  bool advance(std::int64_t trial, double share) {
-    const auto known = runs_.find(trial);
-    if (known != runs_.end() && known->second.has_ended() && done_[trial] >= share) return true;
-    progress_.trial = trial;
-    progress_.point = describe_point(sweep_.points[sweep_.point_of(trial)]);
+  Trial next_trial() {
+    Trial trial = waiting_.front();
+    waiting_.pop_front();
+    progress_.trial = trial.number;
+    progress_.point = point_name(trial.number);
     report();
-    bool is_stopped = false;
+    return trial;
+  }
+
+  std::string point_name(std::int64_t trial) const {
+    return describe_point(sweep_.points[sweep_.point_of(trial)]);
+  }
+  std::string run_of(std::int64_t trial) const {
+    return runs_.contains(trial) ? runs_.at(trial).id : "";
+  }
+
+  void note_run(std::int64_t trial, const std::string& id) {
+    note_run(trial, workspace_.run(id, false).entry);
+  }
+  void note_run(std::int64_t trial, const RunEntry& run) {
+    runs_[trial] = run;
+    done_.at(trial) =
+        is_over(run) ? 1 : static_cast<double>(run.steps) / static_cast<double>(run.planned_steps);
+  }
+
+  void note_refusal(std::int64_t trial, std::string_view reason) {
+    progress_.problem =
+        fmt::format("The point {} cannot run, and is left out: {}", point_name(trial), reason);
+  }
+
+  /// Hears the user and the other workers, and gives those that are idle a trial.
+  void attend() {
+    is_stopped_ = is_stopped_ || link_.orders(false).pace == Orders::Pace::stop;
+    if (is_stopped_) loans_.recall();
+    for (const workers::Loans::News& news : loans_.news()) {
+      if (!std::isnan(news.done)) done_[news.trial] = news.done;
+      if (!news.run.empty()) note_run(news.trial, news.run);
+      if (!news.refusal.empty()) note_refusal(news.trial, news.refusal);
+    }
+    lend();
+    if (Clock::now() - reported_ > std::chrono::milliseconds(200)) report();
+  }
+
+  void lend() {
+    while (!is_stopped_ && !waiting_.empty() && loans_.has_idle_worker()) {
+      const Trial trial = next_trial();
+      loans_.lend(trial, sweep_.trial_experiment(trial.number), run_of(trial.number));
+    }
+  }
+
+  /// Takes a trial to its share of its steps, unless the user stops it.
+  void advance(const Trial& trial) {
+    lend();
     double steps = 1;
     const RunLink link{[&](bool) {
-                         is_stopped = link_.orders(false).pace == Orders::Pace::stop;
-                         return Orders{is_stopped ? Orders::Pace::stop : Orders::Pace::go};
+                         attend();
+                         return Orders{is_stopped_ ? Orders::Pace::stop : Orders::Pace::go};
                        },
                        [&](const Progress& event) {
                          if (const auto* started = std::get_if<Started>(&event))
                            steps = static_cast<double>(started->plan.steps);
                          if (const auto* step = std::get_if<StepReport>(&event))
-                           done_[trial] = static_cast<double>(step->step) / steps;
-                         if (Clock::now() - reported_ > std::chrono::milliseconds(200)) report();
+                           done_[trial.number] = static_cast<double>(step->step) / steps;
                        },
                        link_.monitor};
-    const Trial place{sweep_.id, trial, share};
     try {
-      const RunResult result =
-          known == runs_.end()
-              ? run_experiment(sweep_.trial_experiment(trial), data_, options_, link, place)
-              : resume_run(known->second.id, data_, options_, link, place);
-      runs_[trial] = workspace_.run(result.id, false).entry;
-      if (is_over(runs_[trial])) done_[trial] = 1;
+      const std::string id = run_of(trial.number);
+      note_run(trial.number, id.empty() ? run_experiment(sweep_.trial_experiment(trial.number),
+                                                         data_, options_, link, trial)
+                                              .id
+                                        : resume_run(id, data_, options_, link, trial).id);
     } catch (const InputError& error) {
       if (error.key().empty()) throw;
-      progress_.problem = fmt::format("The point {} cannot run, and is left out: {}",
-                                      progress_.point, error.what());
+      note_refusal(trial.number, error.what());
     }
-    return !is_stopped;
   }
 
   /// Trials differ in their steps, but go through the records about equally often.
@@ -164,9 +212,12 @@ class SweepLoop {
   Sweep sweep_;
   FileLock lock_;
   const Dataset& data_;
-  const RunOptions& options_;
+  RunOptions options_;  ///< For a trial, which has one worker.
+  workers::Loans loans_;
   const RunLink& link_;
   SweepProgress progress_;
+  std::deque<Trial> waiting_;
+  bool is_stopped_ = false;
   std::map<std::int64_t, RunEntry> runs_;
   std::vector<double> done_;  ///< The share of each trial.
   double done_before_ = 0;

@@ -36,6 +36,9 @@ class ClippedSum {
   /// compute.
   const Tensor& sums() const { return sums_; }
 
+  /// The same for the unclipped sum, after a compute with that; otherwise undefined.
+  const Tensor& unclipped() const { return unclipped_; }
+
   /// The cosine between the sum and the unclipped sum, after a compute with that.
   Tensor cosine_to_unclipped() const;
 

@@ -8,6 +8,7 @@
 
 #include "engine/base/text.h"
 #include "engine/gpu/driver.h"
+#include "engine/workers/team.h"
 
 namespace noisefloor {
 namespace {
@@ -69,7 +70,9 @@ Arrangement arrange(const RunPlan& plan, const RunOptions& options) {
   Arrangement result = arrange(options);
   const bool is_cpu = result.device == "cpu";
   const std::int64_t sum_bytes = 4 * plan.model.trainable;
-  if (is_cpu) result.lanes = lane_count(result.threads, *training.batch_size, sum_bytes);
+  if (options.team) result.workers = options.team->size;
+  if (is_cpu)
+    result.lanes = lane_count(result.threads, *training.batch_size / result.workers, sum_bytes);
 
   // The system would grant this much and then kill the process for touching it.
   const std::int64_t weight_bytes =
@@ -109,7 +112,9 @@ std::int64_t fitting_chunk_size(const RunPlan& plan, const Arrangement& arrangem
   // Padded chunks waste least if they divide a likely batch evenly.
   const auto batch = static_cast<double>(*training.batch_size);
   const auto likely_most =
-      std::min(static_cast<std::int64_t>(batch + 3 * std::sqrt(batch)), plan.records);
+      (std::min(static_cast<std::int64_t>(batch + 3 * std::sqrt(batch)), plan.records) +
+       arrangement.workers - 1) /
+      arrangement.workers;
   const std::int64_t chunks = (likely_most + fitting - 1) / fitting;
   return (likely_most + chunks - 1) / chunks;
 }

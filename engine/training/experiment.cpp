@@ -174,7 +174,8 @@ Json model_layers(const Experiment& experiment, const DataSummary& data) {
 std::string model_name(const Experiment& experiment) {
   const std::string& source = experiment.data.pretrained;
   if (source.empty()) return experiment.model.preset;
-  const std::string name = (fs::path(source) / "").parent_path().filename().string();
+  std::string name = (fs::path(source) / "").parent_path().filename().string();
+  if (!fs::path(source).is_absolute()) name = name.substr(0, name.find('@'));
   return experiment.model.train ? name + ", " + *experiment.model.train : name;
 }
 

@@ -52,12 +52,12 @@ Card read_card(const fs::path& path, const std::string& date_order) {
 /// An export holds a merged model. A run holds only what it trained, and says where the rest is.
 pretrained::BaseModel base_of(const fs::path& folder, const Card& card, bool is_run,
                               const Monitor& monitor) {
-  if (!is_run) return pretrained::load_base(folder.string(), monitor);
+  if (!is_run) return pretrained::load_base(fs::absolute(folder).string(), monitor);
   const Json description =
       in_file(folder / base_file, [&] { return parse_json(read_file(folder / base_file)); });
   pretrained::BaseModel base = pretrained::load_base(description.at("source"), monitor);
   base.check_is(description);
-  base.fit_head(card.classes, card.layers.back().at("out_features"));
+  base.fit_head(card.classes, card.layers.at(card.layers.size() - 1).at("out_features"));
   return base;
 }
 
@@ -197,7 +197,7 @@ void write_quantities(const Card& card, const Inputs& inputs, const Tensor& outp
 }  // namespace
 
 Predictions predict_file(const fs::path& folder, const DataSpec& source, const RunOptions& options,
-                         const Monitor& monitor) {
+                         const Monitor& monitor) try {
   const Arrangement arrangement = arrange(options);
   selftest::vet(arrangement.device, monitor);
   adopt(arrangement);
@@ -231,6 +231,9 @@ Predictions predict_file(const fs::path& folder, const DataSpec& source, const R
     result.remarks.emplace_back(
         "Some predictions are not numbers. Look for NaN or huge values in those records.");
   return result;
+} catch (const Json::exception& error) {
+  refuse("{}: its {} or {} is damaged: {}", folder.string(), model_card_file, base_file,
+         error.what());
 }
 
 std::string describe_predictions(const Predictions& result, const fs::path& file) {

@@ -12,6 +12,13 @@ std::string SweepProgress::describe() const {
       std::isnan(seconds_left) ? "" : ", " + format_duration(seconds_left) + " left");
 }
 
+bool is_last(const Progress& progress) {
+  if (const auto* sweep = std::get_if<SweepProgress>(&progress))
+    return sweep->state != SweepProgress::State::running;
+  return std::holds_alternative<RunResult>(progress) || std::holds_alternative<Failure>(progress) ||
+         std::holds_alternative<Abandoned>(progress);
+}
+
 Failure current_failure() {
   const std::string advice =
       "out of memory; use a smaller model, a smaller training.physical_batch_size or fewer threads";

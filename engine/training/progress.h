@@ -10,6 +10,10 @@
 // The values that go down to a run and come up from it.
 namespace noisefloor {
 
+namespace workers {
+class Team;
+}
+
 struct RunOptions {
   std::string device = "auto";
   int threads = 0;  ///< 0 takes every core.
@@ -17,6 +21,11 @@ struct RunOptions {
   std::int64_t memory_limit = 0;
   fs::path workspace;  ///< Empty keeps nothing.
   double checkpoint_seconds = 3;
+  /// Above 1, a Worker starts this many processes on this machine. The device, the threads and the
+  /// memory limit are then each one's.
+  int workers = 1;
+  /// For a process that leads others.
+  std::shared_ptr<workers::Team> team;
 };
 
 /// What a person can turn while a run goes on. A schedule multiplies the value that is set here.
@@ -74,6 +83,7 @@ struct Arrangement {
   bool pads_chunks = false;
   bool is_repeatable = false;
   std::int64_t memory_limit = 0;
+  int workers = 1;  ///< Processes that share each batch. The rest is about the first of them.
 };
 
 /// What a checkpoint holds beside tensors. There is no key in it.
@@ -148,6 +158,8 @@ struct Abandoned {};
 /// that is not running in place of the first.
 using Progress = std::variant<Activity, DataReady, Started, StepReport, Evaluation, Paused, Notice,
                               RunResult, SweepProgress, Failure, Abandoned>;
+
+bool is_last(const Progress& progress);
 
 /// The exception that is being handled, in words for a user.
 Failure current_failure();

@@ -2,11 +2,11 @@
 
 #include <chrono>
 
-#include "engine/data/holdout.h"
 #include "engine/pretrained/base_model.h"
 #include "engine/selftest/selftest.h"
 #include "engine/training/device.h"
 #include "engine/training/trainer.h"
+#include "engine/workers/shared_run.h"
 #include "engine/workspace/run_journal.h"
 
 namespace noisefloor {
@@ -226,11 +226,7 @@ class RunLoop {
 /// The summary, with a hash of each split as the model sees it.
 DataSummary as_encoded(const Dataset& data) {
   DataSummary summary = data.summary;
-  for (const Tensor& part : {data.train.x, data.train.y, data.test.x, data.test.y}) {
-    const Tensor dense = part.contiguous();
-    summary.identity.sequence += fmt::format(
-        "{:016x}", record_hash({static_cast<const char*>(dense.const_data_ptr()), dense.nbytes()}));
-  }
+  summary.identity.sequence += encoded_hash(data);
   return summary;
 }
 
@@ -263,7 +259,9 @@ RunResult run_experiment(const Experiment& experiment, const Dataset& data,
   selftest::vet(result.arrangement.device, link.monitor);
   adopt(result.arrangement);
   link.monitor("Building the model", 0);
+  if (options.team) workers::invite(*options.team, result.plan, data);
   Trainer trainer(result.plan, data, result.arrangement, link.monitor);
+  if (options.team) workers::lead(*options.team, trainer, result.arrangement.device, link.monitor);
   result.arrangement.chunk_size = trainer.chunk_size();
 
   std::optional<RunJournal> journal;
@@ -297,11 +295,12 @@ RunResult resume_run(const std::string& id, const Dataset& data, const RunOption
                    .plan = run.plan,
                    .steered = run.entry.steered,
                    .seconds = run.entry.seconds};
-  // The same bits need the same threads and chunks.
+  // The same bits need the same workers, threads and chunks.
   const bool is_seeded = run.plan.experiment.training.seed.has_value();
-  const bool repeats = is_seeded && choose_device(options.device == "auto"
-                                                      ? run.arrangement.device
-                                                      : options.device) == run.arrangement.device;
+  const bool repeats =
+      is_seeded && run.arrangement.workers == (options.team ? options.team->size : 1) &&
+      choose_device(options.device == "auto" ? run.arrangement.device : options.device) ==
+          run.arrangement.device;
   result.arrangement = repeats ? run.arrangement : arrange(run.plan, options);
   result.arrangement.chunk_size =
       fitting_chunk_size(run.plan, result.arrangement, run.plan.model.values_per_example);
@@ -315,15 +314,17 @@ RunResult resume_run(const std::string& id, const Dataset& data, const RunOption
   } else if (starting_weights(plan, data) != run.starting_weights) {
     refuse("{} has changed since run {} began", plan.experiment.model.weights.string(), id);
   }
+  if (options.team) workers::invite(*options.team, plan, data);
   Trainer trainer(plan, data, result.arrangement, link.monitor);
   if (run.checkpoint) {
     const NamedTensors tensors = read_safetensors(journal.checkpoint_file());
     in_file(journal.checkpoint_file(), [&] { trainer.restore(*run.checkpoint, tensors, repeats); });
   }
+  if (options.team) workers::lead(*options.team, trainer, result.arrangement.device, link.monitor);
   result.arrangement.chunk_size = trainer.chunk_size();
   // Under the same key a lost step comes out as it did, and shows nothing new.
   if (!is_seeded && plan.noise_multiplier > 0) trainer.skip_to(run.charged);
-  journal.go_on(trainer.history());
+  journal.go_on(trainer.history(), result.arrangement);
   auto earlier = std::make_shared<StoredRun>(run);
   earlier->data.identity = {};
   earlier->entry.fingerprint.clear();

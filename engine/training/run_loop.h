@@ -12,6 +12,7 @@ struct Orders {
 
   Pace pace = Pace::go;
   std::optional<Steering> steering;
+  bool is_single_step = false;  ///< Whether a wait follows this go.
 };
 
 /// The loop's line to whoever drives it.

@@ -114,13 +114,12 @@ bool Trainer::take_step() {
 
   // Sample. An empty batch is a step like any other.
   const Experiment& experiment = plan_.experiment;
-  const Draw draw{&key_, step_, sampler_.batch(step_),
-                  experiment.training.augmentation_multiplicity};
+  const Draw batch = draw(step_, sampler_.batch(step_));
 
   // Clip and sum.
   noise_.begin(step_);
   const auto draw_noise = [&] { return sigma > 0 && noise_.draw_ahead(); };
-  taken.batch = sum_.compute(draw, report.max_grad_norm, measures_turn_, draw_noise);
+  taken.batch = summing_(batch, report.max_grad_norm, measures_turn_, draw_noise);
   if (measures_turn_) taken.cosine = sum_.cosine_to_unclipped();
 
   // Account, before anything noisy leaves the step.

@@ -34,6 +34,16 @@ class Trainer {
   /// Takes effect at the next step. Refuses a value out of its range, and then changes nothing.
   void steer(const Steering& steering);
 
+  /// For workers. `summing` takes the place of ClippedSum::compute, and leaves its result in
+  /// clipped_sum().
+  using Summing = std::function<BatchValues(const Draw&, double max_grad_norm, bool with_unclipped,
+                                            const std::function<bool()>& meanwhile)>;
+  void sum_with(Summing summing) { summing_ = std::move(summing); }
+  ClippedSum& clipped_sum() { return sum_; }
+  Draw draw(std::int64_t step, Tensor records) const {
+    return {&key_, step, std::move(records), plan_.experiment.training.augmentation_multiplicity};
+  }
+
   enum class Split { train, held_out };
 
   /// These four use the averaged weights, where there is averaging.
@@ -87,6 +97,7 @@ class Trainer {
   Records test_;
   Loss loss_;
   ClippedSum sum_;
+  Summing summing_ = std::bind_front(&ClippedSum::compute, &sum_);
   Optimizer optimizer_;
   Sampler sampler_;
   StepNoise noise_;

@@ -6,7 +6,9 @@
 #include "engine/data/dataset.h"
 #include "engine/pretrained/source.h"
 #include "engine/sweeps/sweep_loop.h"
+#include "engine/training/experiment_file.h"
 #include "engine/training/release.h"
+#include "engine/workers/relay.h"
 
 namespace noisefloor {
 namespace {
@@ -97,6 +99,9 @@ Worker::Job Worker::start(const Experiment& experiment, const RunOptions& option
   const auto work = [=](const Load& read, const RunLink& link) {
     const Dataset& data = read(experiment.data);
     announce(data, experiment.privacy, link);
+    if (options.workers > 1)
+      return workers::run_on_workers({{"train", experiment_to_json(experiment, {})}}, options,
+                                     link);
     link.report(run_experiment(experiment, data, options, link));
   };
   return submit(work, paused);
@@ -107,12 +112,14 @@ Worker::Job Worker::take_up(const std::string& id, const RunOptions& options) {
     const StoredRun run = Workspace(options.workspace).run(id, false);
     const Dataset& data = read(run.pinned_data());
     announce(data, run.plan.experiment.privacy, link);
+    if (options.workers > 1) return workers::run_on_workers({{"resume", id}}, options, link);
     link.report(resume_run(id, data, options, link));
   });
 }
 
 Worker::Job Worker::sweep(const std::string& id, const RunOptions& options) {
   return submit([=](const Load& read, const RunLink& link) {
+    if (options.workers > 1) return workers::run_on_workers({{"sweep", id}}, options, link);
     link.report(run_sweep(id, read(read_sweep(Workspace(options.workspace), id).experiment.data),
                           options, link));
   });
@@ -171,6 +178,7 @@ Orders Worker::next_orders(Job job, bool wait) {
   if (single_steps_ > 0) {
     --single_steps_;
     orders.pace = Orders::Pace::go;
+    orders.is_single_step = true;
   }
   return orders;
 }

@@ -67,14 +67,17 @@ fs::path RunJournal::checkpoint_file() const {
          fmt::format("checkpoint-{}.safetensors", total_steps(run_.checkpoint->history));
 }
 
-void RunJournal::go_on(const History& kept) {
+void RunJournal::go_on(const History& kept, const Arrangement& arrangement) {
   const std::int64_t last = run_.checkpoint ? total_steps(run_.checkpoint->history) : -1;
   std::erase_if(run_.steps, [&](const StepReport& report) { return report.step > last; });
   std::erase_if(run_.evaluations,
                 [&](const Evaluation& evaluation) { return evaluation.step > last; });
   run_.entry.status = "running";
   run_.charged = kept;
+  run_.arrangement = arrangement;
   commit([&] {
+    workspace_.database().query("UPDATE plans SET fixed = ? WHERE run = ?",
+                                {fixed_part(run_), run_.entry.id});
     workspace_.database().query("DELETE FROM metrics WHERE run = ? AND step > ?",
                                 {run_.entry.id, last});
   });

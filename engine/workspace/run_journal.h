@@ -22,7 +22,7 @@ class RunJournal {
 
   /// Marks a run that was taken up as going, and forgets its metrics after its checkpoint. Its
   /// charged steps are `kept`.
-  void go_on(const History& kept);
+  void go_on(const History& kept, const Arrangement& arrangement);
 
   /// These are written with the next charge or checkpoint.
   void note(const StepReport& report);

@@ -1,32 +1,9 @@
-#include <QProcess>
-
 #include "engine/accounting/accountant.h"
 #include "engine/gpu/gpu_info.h"
-#include "tests/support/testing.h"
+#include "tests/app/program.h"
 
 namespace noisefloor::testing {
 namespace {
-
-struct Outcome {
-  int status;
-  QString out;
-  QString error;
-
-  Json json() const { return Json::parse(out.toStdString()); }
-  double number(const char* key) const { return json().at(key).get<double>(); }
-};
-
-Outcome finish(QProcess& process) {
-  process.waitForFinished(300'000);
-  return {process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1,
-          process.readAllStandardOutput(), process.readAllStandardError()};
-}
-
-Outcome cli(const QString& command) {
-  QProcess process;
-  process.start(NOISEFLOOR_CLI, QProcess::splitCommand(command));
-  return finish(process);
-}
 
 class CliTest : public QObject {
   Q_OBJECT

@@ -65,6 +65,12 @@ class HubTest : public QObject {
     write_file(folder / "tokenizer_config.json", R"({"do_lower_case": false})");
     QCOMPARE(pieces(WordPiece(folder, tiny_vocabulary().size(), 24), "Café café The"),
              "[CLS] Café café [UNK] [SEP]");
+    write_file(folder / "tokenizer_config.json",
+               R"({"added_tokens_decoder": {"30": {"content": "[E1]", "special": true}}})");
+    QCOMPARE(pieces(WordPiece(folder, tiny_vocabulary().size(), 24), "a[E1]film"),
+             "[CLS] a x film [SEP]");
+    write_file(folder / "added_tokens.json", R"({"covid": 31})");
+    VERIFY_REFUSES(WordPiece(folder, tiny_vocabulary().size(), 24), "it adds the word");
   }
 
   void any_bytes_give_tokens_in_range() {

@@ -202,10 +202,10 @@ class PretrainedTest : public QObject {
     QFETCH(QString, train);
     Bench bench;
     const Experiment experiment = on(name.toStdString(), train.toStdString(),
-                                     {{"privacy.target_epsilon", 1e4},
-                                      {"privacy.noise_multiplier", 0.3},
+                                     {{"privacy.accountant", "rdp"},
+                                      {"privacy.noise_multiplier", 0.02},
                                       {"training.steps", 60},
-                                      {"optimizer.learning_rate", train == "all" ? 0.005 : 0.03},
+                                      {"optimizer.learning_rate", 0.01},
                                       {"data.test", pairs_}});
     const RunResult stopped = bench.run(experiment, at_step(30, {Orders::Pace::stop}));
     const RunResult result = bench.resume(stopped.id);
@@ -267,9 +267,13 @@ class PretrainedTest : public QObject {
     experiment.training.steps = 0;
     VERIFY_NEAR(bench.run(experiment).evaluation.loss, first.evaluation.loss, 1e-5);
 
-    fs::copy_file(bench.scratch / "tuned/model.safetensors", base / "model.safetensors",
-                  fs::copy_options::overwrite_existing);
-    VERIFY_REFUSES(export_run(stored, bench.scratch / "again"), "has changed since the run began");
+    for (const auto& [file, content] :
+         Files{{"model.safetensors", read_file(bench.scratch / "tuned/model.safetensors")},
+               {"tokenizer_config.json", R"({"do_lower_case": false})"}}) {
+      write_file(write_model(base, tiny_encoder()) / file, content);
+      VERIFY_REFUSES(export_run(stored, bench.scratch / "again"),
+                     "has changed since the run began");
+    }
   }
 
   void what_does_not_fit_is_refused() {

@@ -1,3 +1,4 @@
+#include "engine/workers/team.h"
 #include "tests/support/stand_in_gpu.h"
 #include "tests/ui/driver.h"
 
@@ -33,6 +34,41 @@ class DeviceTest : public QObject {
     QCOMPARE(steps.size(), 90U);
     QVERIFY(std::ranges::is_sorted(steps));
     QCOMPARE_GE(gpu.replays, 89);
+  }
+
+  void several_workers_are_stepped_steered_and_plotted() {
+    using State = ui::RunController::State;
+    if (const std::string lack = workers::lack_of_mpi(); !lack.empty()) QSKIP(lack.c_str());
+    Driver driver;
+    std::vector<StepReport> steps;
+    connect(&driver.train().controller(), &ui::RunController::progressed, this,
+            [&](const Progress& progress) {
+              if (const auto* report = std::get_if<StepReport>(&progress)) steps.push_back(*report);
+            });
+    Driver::choose(driver.find<QComboBox>("device"), "CPU, 2 workers");
+    QVERIFY(driver.open(
+        R"({"data": {"builtin": "breast-cancer"}, "privacy": {"noise_multiplier": 2}, "training": {"steps": 90}})"));
+    WAIT_FOR(driver.train().draft().plan());
+    driver.press("step");
+    WAIT_FOR(steps.size() == 1 && driver.is(State::paused));
+    driver.type("privacy.noise_multiplier", "3");
+    driver.press("step");
+    WAIT_FOR(steps.size() == 2);
+    QCOMPARE(steps[1].noise_multiplier, 3);
+    driver.press("stop");
+    WAIT_FOR(driver.is(State::idle));
+    QCOMPARE(driver.train().result()->status, RunResult::Status::stopped);
+
+    driver.train().takeUp(driver.train().result()->id,
+                          {.device = "cpu", .workspace = default_workspace(), .workers = 2});
+    WAIT_FOR(driver.is(State::idle));
+    const RunResult& result = *driver.train().result();
+    QCOMPARE(result.arrangement.workers, 2);
+    QCOMPARE(result.epsilon,
+             epsilon({{2, result.plan.sample_rate, 1}, {3, result.plan.sample_rate, 89}},
+                     result.plan.delta(), Accountant::prv));
+    QCOMPARE_GT(result.evaluation.accuracy, 0.85);
+    QCOMPARE(driver.points("loss", 0).size(), 90U);
   }
 
   void the_self_test_lists_its_failures_first() {

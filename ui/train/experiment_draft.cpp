@@ -69,6 +69,8 @@ void ExperimentDraft::clearRivals(const std::string& key) {
       (std::ranges::count(sweep_keys, key) > 0 || key == "data.builtin" || key == "data.train"))
     training.changes = nullptr;
   if (key == "data.builtin" || key == "data.train") {
+    // A pretrained model goes as a preset does, and its settings would suit no other.
+    if (!data.pretrained.empty()) clearRivals("model.preset");
     data = {};
     // Another kind of data needs another model, and another size of data another batch.
     if (model.layers.is_null()) model = {.weights = model.weights, .loss = model.loss};
