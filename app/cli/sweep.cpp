@@ -170,6 +170,7 @@ Command add_sweep(CLI::App& program) {
   add_run_options(*app, flags->options);
   add_workers_option(*app, flags->options);
   return {app, [flags] {
+            if (flags->list || !flags->remove.empty()) return run(*flags, flags->options);
             std::function<Experiment()> own;
             if (!flags->experiment.empty())
               own = [&] { return read_experiment(flags->experiment); };

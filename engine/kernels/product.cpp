@@ -11,19 +11,21 @@ namespace {
 
 thread_local bool is_reduced = false;
 
-bool is_amd() {
 #if defined(__GNUC__) && defined(__x86_64__)
-  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2");
+bool is_amd() { return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2"); }
+bool has_avx512() { return __builtin_cpu_supports("avx512f"); }
 #else
-  return false;
+bool is_amd() { return false; }
+bool has_avx512() { return false; }
 #endif
-}
 
 bool takes_own_gemm(const Tensor& a, const Tensor& b) {
-  // Very wide rows fall in few cache sets, which MKL copes with better.
+  // Very wide rows fall in few cache sets, which MKL copes with better. That is outweighed where
+  // there is AVX-512, which MKL does not use on these processors.
   constexpr std::int64_t widest = 1024;
-  return is_amd() && b.size(-1) <= widest && uses_simd(a) && uses_simd(b) && a.numel() > 0 &&
-         a.size(-1) == b.size(-2) && (at::in_parallel_region() || at::get_num_threads() == 1);
+  return is_amd() && (b.size(-1) <= widest || has_avx512()) && uses_simd(a) && uses_simd(b) &&
+         a.numel() > 0 && a.size(-1) == b.size(-2) &&
+         (at::in_parallel_region() || at::get_num_threads() == 1);
 }
 
 simd::MatrixView matrix(const Tensor& t, std::int64_t offset = 0) {

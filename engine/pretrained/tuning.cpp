@@ -20,25 +20,30 @@ ModelSpec with_defaults(ModelSpec model, const DataSummary& data) {
 }
 
 Tuning tuning(const ModelSpec& model, const DataSummary& data) {
-  struct Rates {
-    double text;
-    double pictures;
+  struct Choice {
+    double rate;
+    double epochs;
+    double ema_decay = 0;
+    double max_grad_norm = 1;
   };
-  static const std::map<std::string, Rates> rates{{"head", {0.03, 0.01}},
-                                                  {"last_block", {0.004, 0.001}},
-                                                  {"bias", {0.01, 0.003}},
-                                                  {"lora", {0.005, 0.003}},
-                                                  {"all", {0.001, 0.0003}}};
-  const Rates& both = rates.at(*model.train);
-  const double rate = data.input.is_tokens ? both.text : both.pictures;
+  // For text, and for pictures.
+  static const std::map<std::string, std::array<Choice, 2>> choices{
+      {"head", {{{0.03, 40, 0.9}, {0.01, 40, 0.9}}}},
+      {"last_block", {{{0.005, 3}, {0.002, 6, 0.9}}}},
+      {"bias", {{{0.01, 3}, {0.003, 3}}}},
+      {"lora", {{{0.005, 3}, {0.003, 3}}}},
+      {"all", {{{0.0025, 3, 0, 3}, {0.0003, 3}}}}};
+  const Choice& choice = choices.at(*model.train).at(data.input.is_tokens ? 0 : 1);
   const bool is_head = model.train == "head";
   return {.optimizer = "adam",
-          .learning_rate = rate,
-          .max_grad_norm = 1,
+          .learning_rate = choice.rate,
+          .max_grad_norm = choice.max_grad_norm,
           .batch_size = batch_for(data, is_head ? 0.125 : 0.06, 4096),
-          .epochs = is_head ? 40.0 : 3.0,
-          .ema_decay = is_head ? 0.9 : 0,
-          .plain_learning_rate = rate / (is_head ? 2 : 5)};
+          .epochs = choice.epochs,
+          .ema_decay = choice.ema_decay,
+          .plain_learning_rate = choice.rate / (is_head                ? 2
+                                                : model.train == "all" ? 20
+                                                                       : 5)};
 }
 
 }  // namespace noisefloor::pretrained

@@ -194,6 +194,8 @@ class SweepLoop {
     } catch (const InputError& error) {
       if (error.key().empty()) throw;
       note_refusal(trial.number, error.what());
+    } catch (const Cancelled&) {
+      is_stopped_ = true;
     }
   }
 

@@ -252,7 +252,8 @@ std::string starting_weights(const RunPlan& plan, const Dataset& data) {
 RunResult run_experiment(const Experiment& experiment, const Dataset& data,
                          const RunOptions& options, const RunLink& link, const Trial& trial) {
   link.monitor("Calibrating the noise", 0);
-  RunResult result{.id = new_id(), .plan = plan_run(experiment, data.summary)};
+  RunResult result{.id = trial.id.empty() ? new_id() : trial.id,
+                   .plan = plan_run(experiment, data.summary)};
   if (result.plan.certificate && options.workspace.empty())
     refuse("a Release run needs a workspace, for its data's ledger");
   result.arrangement = arrange(result.plan, options);
@@ -314,7 +315,8 @@ RunResult resume_run(const std::string& id, const Dataset& data, const RunOption
   } else if (starting_weights(plan, data) != run.starting_weights) {
     refuse("{} has changed since run {} began", plan.experiment.model.weights.string(), id);
   }
-  if (options.team) workers::invite(*options.team, plan, data);
+  if (options.team)
+    workers::invite(*options.team, plan, data, repeats ? &run.arrangement : nullptr);
   Trainer trainer(plan, data, result.arrangement, link.monitor);
   if (run.checkpoint) {
     const NamedTensors tensors = read_safetensors(journal.checkpoint_file());

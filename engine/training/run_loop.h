@@ -28,6 +28,7 @@ struct Trial {
   std::string sweep;
   std::int64_t number = 0;
   double share = 1;  ///< It stops after this share of its steps.
+  std::string id;    ///< Its run's, where that is chosen beforehand.
 };
 
 /// Plans, trains, measures, and keeps the run in the workspace, all on the calling thread.

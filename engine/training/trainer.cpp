@@ -83,7 +83,8 @@ void Trainer::use_fixed_features(const Dataset& data, const Arrangement& arrange
   const Json layers(plan_.layers.begin(), plan_.layers.begin() + count);
   const bool is_kept = data.features && data.features->layers == layers &&
                        data.features->train.x.device() == train_.x.device();
-  const std::int64_t bytes = feature_bytes(data, last.output, plan_.certificate.has_value());
+  const std::int64_t bytes =
+      feature_bytes(data, last.output, plan_.experiment.privacy.mode == "release");
   const bool fits =
       device_.is_cpu()
           ? bytes <= arrangement.memory_limit

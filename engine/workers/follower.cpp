@@ -25,7 +25,7 @@ void follow(Team& team, const RunOptions& options, const std::function<Experimen
       return Json::object();
     }
     return borrow(
-        team, order,
+        team, order, experiment,
         load(experiment ? experiment->data : experiment_from_json(order.at("experiment"), {}).data),
         options, monitor);
   };

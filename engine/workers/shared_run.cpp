@@ -80,23 +80,36 @@ void together(Team& team, const Json& order, const std::function<void()>& work) 
 
 }  // namespace
 
-void check_data(const Dataset& data, const Json& hash) {
-  if (hash != encoded_hash(data))
+Json holdings(const Experiment& experiment, const Dataset& data) {
+  return {{"version", NOISEFLOOR_VERSION},
+          {"data", encoded_hash(data)},
+          {"weights", weights_held(experiment, data)}};
+}
+
+void check_holdings(const Experiment& experiment, const Dataset& data, const Json& leaders) {
+  const Json own = holdings(experiment, data);
+  if (own["version"] != leaders.at("version"))
+    refuse("it is Noisefloor {}, but the first worker is {}", own["version"].dump(),
+           leaders["version"].dump());
+  if (own["data"] != leaders.at("data"))
     refuse(
         "its {} is not the same as the first worker's; give all the same records, in the same "
         "order",
         printable(data.summary.name));
+  if (own["weights"] != leaders.at("weights"))
+    refuse("its starting weights are not the same as the first worker's");
 }
 
-void invite(Team& team, const RunPlan& plan, const Dataset& data) {
+void invite(Team& team, const RunPlan& plan, const Dataset& data, const Arrangement* repeated) {
   Experiment experiment = plan.experiment;
   if (data.base) experiment.data.pretrained = data.base->source.pinned();
-  team.tell_all({{"do", "join"},
-                 {"version", NOISEFLOOR_VERSION},
-                 {"experiment", experiment_to_json(experiment, {})},
-                 {"layers", plan.layers},
-                 {"data", encoded_hash(data)},
-                 {"weights", weights_held(experiment, data)}});
+  Json order{{"do", "join"},
+             {"experiment", experiment_to_json(experiment, {})},
+             {"layers", plan.layers},
+             {"holdings", holdings(experiment, data)}};
+  if (repeated != nullptr)
+    order.update({{"threads", repeated->threads}, {"memory_limit", repeated->memory_limit}});
+  team.tell_all(order);
 }
 
 void lead(Team& team, Trainer& trainer, const std::string& device, const Monitor& monitor) {
@@ -127,23 +140,20 @@ void lead(Team& team, Trainer& trainer, const std::string& device, const Monitor
 }
 
 Share::Share(Team& team, const Json& invitation, const std::optional<Experiment>& own,
-             const Load& load, const RunOptions& options, const Monitor& monitor)
+             const Load& load, RunOptions options, const Monitor& monitor)
     : team_(team) {
-  if (invitation.at("version") != NOISEFLOOR_VERSION)
-    refuse("it is Noisefloor {}, but the first worker is {}", NOISEFLOOR_VERSION,
-           invitation["version"].dump());
   RunPlan plan{.experiment = experiment_from_json(invitation.at("experiment"), {}),
                .layers = invitation.at("layers")};
   const Dataset& data = load(own ? own->data : plan.experiment.data);
-  check_data(data, invitation.at("data"));
+  check_holdings(own.value_or(plan.experiment), data, invitation.at("holdings"));
   if (own) check_settings(with_defaults(*own, data.summary), plan.experiment);
-  if (invitation.at("weights") != weights_held(own.value_or(plan.experiment), data))
-    refuse("its starting weights are not the same as the first worker's");
 
   // It takes no step of its own, and is sent all the weights that a file would give.
   plan.experiment.model.weights.clear();
   plan.records = data.train.size();
   complete_plan(plan, data.summary);
+  options.threads = invitation.value("threads", options.threads);
+  options.memory_limit = invitation.value("memory_limit", options.memory_limit);
   const Arrangement arrangement = arrange(plan, options);
   device_ = arrangement.device;
   selftest::vet(device_, monitor);

@@ -9,8 +9,9 @@
 namespace noisefloor::workers {
 
 /// Has the followers read the data and build the model. `plan` is the one that the leader's Trainer
-/// gets.
-void invite(Team& team, const RunPlan& plan, const Dataset& data);
+/// gets. They take the threads of `repeated`, if there is one.
+void invite(Team& team, const RunPlan& plan, const Dataset& data,
+            const Arrangement* repeated = nullptr);
 
 /// Waits for them, and refuses one that holds other data, settings or weights. From then on
 /// `trainer`'s steps are shared.
@@ -23,7 +24,7 @@ class Share {
 
   /// `own` is the experiment that this worker was started with, if any.
   Share(Team& team, const Json& invitation, const std::optional<Experiment>& own, const Load& load,
-        const RunOptions& options, const Monitor& monitor);
+        RunOptions options, const Monitor& monitor);
 
   /// Carries out the order "begin", "step" or "reduce".
   void obey(const Json& order);
@@ -35,7 +36,9 @@ class Share {
   BatchValues values_;
 };
 
-/// Refuses data that is not what `hash`, from the leader's encoded_hash, stands for.
-void check_data(const Dataset& data, const Json& hash);
+/// What a worker holds: its version, and hashes of its data and of its starting weights.
+Json holdings(const Experiment& experiment, const Dataset& data);
+/// Refuses holdings that are not the leader's.
+void check_holdings(const Experiment& experiment, const Dataset& data, const Json& leaders);
 
 }  // namespace noisefloor::workers

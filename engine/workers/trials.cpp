@@ -4,49 +4,72 @@
 
 #include "engine/training/experiment_file.h"
 #include "engine/workers/shared_run.h"
+#include "engine/workspace/ledger.h"
 #include "engine/workspace/transfer.h"
 
 namespace noisefloor::workers {
 namespace {
 
-/// Only its user can read it, and it goes with this object.
-struct PrivateFolder {
-  PrivateFolder() {
-    std::string name = (fs::temp_directory_path() / "noisefloor-trial-XXXXXX").string();
-    if (mkdtemp(name.data()) == nullptr) throw std::runtime_error(name + " could not be made");
-    path = name;
-  }
-  ~PrivateFolder() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
-  PrivateFolder(const PrivateFolder&) = delete;
-  PrivateFolder& operator=(const PrivateFolder&) = delete;
+/// A folder in this worker's workspace that goes with this object, or after a crash with the next.
+class LoanFolder {
+ public:
+  explicit LoanFolder(const fs::path& workspace)
+      : path_(cleared(workspace / "loans") / new_id()), lock_(lock_of(path_), true) {}
+  ~LoanFolder() { remove(path_); }
+  LoanFolder(const LoanFolder&) = delete;
+  LoanFolder& operator=(const LoanFolder&) = delete;
 
-  fs::path path;
+  const fs::path& path() const { return path_; }
+
+ private:
+  static fs::path lock_of(const fs::path& folder) { return folder.string() + ".lock"; }
+
+  static void remove(const fs::path& folder) {
+    std::error_code ignored;
+    fs::remove_all(folder, ignored);
+    fs::remove(lock_of(folder), ignored);
+  }
+
+  static fs::path cleared(const fs::path& loans) {
+    check_writable(loans);
+    std::error_code ignored;
+    fs::permissions(loans, fs::perms::owner_all, ignored);
+    for (const fs::path& left : std::vector<fs::path>(fs::directory_iterator(loans, ignored), {})) {
+      if (fs::is_directory(left, ignored) && !is_locked(lock_of(left))) remove(left);
+    }
+    return loans;
+  }
+
+  fs::path path_;
+  FileLock lock_;
 };
 
 }  // namespace
 
 Loans::Loans(std::shared_ptr<Team> team, const Workspace& workspace, const Dataset& data)
-    : team_(std::move(team)),
-      workspace_(workspace),
-      data_(data),
-      data_hash_(team_ ? encoded_hash(data) : "") {}
+    : team_(std::move(team)), workspace_(workspace), data_(data) {}
 
-void Loans::lend(const Trial& trial, const Experiment& experiment, const std::string& run) {
+void Loans::lend(Trial trial, const Experiment& experiment, const std::string& run) {
+  if (holdings_.is_null()) holdings_ = holdings(experiment, data_);
+  trial.id = run.empty() ? new_id() : run;
+  auto lock = std::make_unique<FileLock>(workspace_.lock_file(trial.id), false);
+  if (!lock->is_mine()) refuse("run {} is going already", trial.id);
+  if (run.empty()) {
+    StoredRun counted{.entry = {.id = trial.id, .created = std::time(nullptr)},
+                      .data = data_.summary};
+    workspace_.database().transaction([&] { Ledgers(workspace_).charge(counted, ""); });
+  }
   int worker = 1;
   while (lent_.contains(worker)) ++worker;
-  lent_[worker] = trial.number;
-  team_->send(worker,
-              {{"do", "trial"},
-               {"experiment", experiment_to_json(experiment, {})},
-               {"data", data_hash_},
-               {"pretrained", data_.base ? data_.summary.pretrained.at("fingerprint") : Json()},
-               {"sweep", trial.sweep},
-               {"number", trial.number},
-               {"share", trial.share},
-               {"run", run.empty() ? Json() : packed_run(workspace_, run)}});
+  team_->send(worker, {{"do", "trial"},
+                       {"experiment", experiment_to_json(experiment, {})},
+                       {"holdings", holdings_},
+                       {"sweep", trial.sweep},
+                       {"number", trial.number},
+                       {"share", trial.share},
+                       {"id", trial.id},
+                       {"run", run.empty() ? Json() : packed_run(workspace_, run)}});
+  lent_.emplace(worker, Loan{trial, run.empty(), std::move(lock)});
 }
 
 void Loans::recall() {
@@ -55,34 +78,37 @@ void Loans::recall() {
 
 std::vector<Loans::News> Loans::news() {
   std::vector<News> all;
-  for (const auto& [worker, trial] : std::map(lent_)) {
+  for (int worker = 1; team_ && worker < team_->size; ++worker) {
     while (lent_.contains(worker) && team_->has_message(worker)) {
       const Json reply = team_->receive(worker);
-      News& one = all.emplace_back(News{trial, reply.value("done", std::nan(""))});
+      News& one =
+          all.emplace_back(News{lent_.at(worker).trial.number, reply.value("done", std::nan(""))});
       if (reply.contains("done")) continue;
-      lent_.erase(worker);
+      const Loan loan = std::move(lent_.extract(worker).mapped());
       if (reply.contains("run")) {
         one.run = unpack_run(workspace_, reply["run"], data_.summary);
-      } else if (reply.contains("refusal")) {
-        one.refusal = reply["refusal"];
-      } else {
-        Team::check(reply, worker);
+        continue;
       }
+      Team::check(reply, worker);
+      // It was refused or called off before its first step.
+      one.refusal = reply.value("refusal", "");
+      if (loan.is_new)
+        workspace_.database().query("DELETE FROM charges WHERE run = ?", {loan.trial.id});
     }
   }
   return all;
 }
 
-Json borrow(Team& team, const Json& order, const Dataset& data, RunOptions options,
-            const Monitor& monitor) {
-  check_data(data, order.at("data"));
-  if (data.base && order.at("pretrained") != data.summary.pretrained.at("fingerprint"))
-    refuse("its pretrained model is not the same as the first worker's");
-  const PrivateFolder folder;
-  options.workspace = folder.path;
+Json borrow(Team& team, const Json& order, const std::optional<Experiment>& own,
+            const Dataset& data, RunOptions options, const Monitor& monitor) {
+  Experiment experiment = experiment_from_json(order.at("experiment"), {});
+  if (own) experiment.model.weights = own->model.weights;
+  check_holdings(experiment, data, order.at("holdings"));
+  const LoanFolder folder(options.workspace);
+  options.workspace = folder.path();
   options.team.reset();
-  const Workspace workspace(folder.path);
-  const Trial trial{order.at("sweep"), order.at("number"), order.at("share")};
+  const Workspace workspace(folder.path());
+  const Trial trial{order.at("sweep"), order.at("number"), order.at("share"), order.at("id")};
 
   double steps = 1;
   auto reported = std::chrono::steady_clock::now();
@@ -101,8 +127,7 @@ Json borrow(Team& team, const Json& order, const Dataset& data, RunOptions optio
       monitor};
   try {
     const RunResult result = order.at("run").is_null()
-                                 ? run_experiment(experiment_from_json(order.at("experiment"), {}),
-                                                  data, options, link, trial)
+                                 ? run_experiment(experiment, data, options, link, trial)
                                  : resume_run(unpack_run(workspace, order["run"], data.summary),
                                               data, options, link, trial);
     return {{"run", packed_run(workspace, result.id)}};

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "engine/base/file_lock.h"
 #include "engine/training/run_loop.h"
 #include "engine/workers/team.h"
 #include "engine/workspace/workspace.h"
@@ -18,8 +19,9 @@ class Loans {
   bool has_idle_worker() const { return team_ && std::ssize(lent_) + 1 < team_->size; }
   bool any() const { return !lent_.empty(); }
 
-  /// `run` is the id of the trial's run if it has begun, or empty.
-  void lend(const Trial& trial, const Experiment& experiment, const std::string& run);
+  /// `run` is the id of the trial's run if it has begun, or empty. A new one is counted in the
+  /// ledger first.
+  void lend(Trial trial, const Experiment& experiment, const std::string& run);
   /// Each then comes back after its current step.
   void recall();
 
@@ -36,14 +38,19 @@ class Loans {
   std::shared_ptr<Team> team_;
   const Workspace& workspace_;
   const Dataset& data_;
-  std::string data_hash_;
-  std::map<int, std::int64_t> lent_;  ///< Each busy worker's trial.
+  Json holdings_;
+  struct Loan {
+    Trial trial;
+    bool is_new;
+    std::unique_ptr<FileLock> lock;  ///< Nobody resumes or deletes the run meanwhile.
+  };
+  std::map<int, Loan> lent_;  ///< By worker.
   bool is_recalled_ = false;
 };
 
 /// A follower carries out the order "trial", until its end or the leader's next message, and gives
 /// the reply.
-Json borrow(Team& team, const Json& order, const Dataset& data, RunOptions options,
-            const Monitor& monitor);
+Json borrow(Team& team, const Json& order, const std::optional<Experiment>& own,
+            const Dataset& data, RunOptions options, const Monitor& monitor);
 
 }  // namespace noisefloor::workers

@@ -1,6 +1,7 @@
 #include <csignal>
 #include <cstring>
 #include <numeric>
+#include <set>
 
 #include "engine/workers/team.h"
 #include "engine/workspace/ledger.h"
@@ -233,12 +234,16 @@ class WorkersTest : public QObject {
     QCOMPARE(points(mpirun("3 CLI " + sweep)), alone);
     QCOMPARE(workspace.runs().size(), 3 * runs);
     QCOMPARE(workspace.database().value("SELECT count(*) FROM charges"), 3 * runs);
-    // The leader holds a lock for each trial that it runs itself.
-    const auto is_lent = [&](const RunEntry& run) {
-      return !fs::exists(workspace.lock_file(run.id)) &&
-             fs::exists(workspace.run_folder(run.id) / "model.json");
-    };
-    QCOMPARE_GE(std::ranges::count_if(workspace.runs(), is_lent), 2);
+    QVERIFY(fs::is_empty(workspace.folder() / "loans"));
+
+    // The threads tell which worker has run a trial.
+    const QString grid =
+        "CLI sweep " + experiment("{}") + " --json --learning-rate 0.1,0.2 --threads ";
+    std::multiset<int> threads;
+    for (const RunEntry& run :
+         workspace.runs(mpirun("1 " + grid + "1 : -n 1 " + grid + "2").json()["id"]))
+      threads.insert(workspace.run(run.id).arrangement.threads);
+    QCOMPARE(threads, std::multiset({1, 2}));
   }
 
   void processes_that_cannot_meet_do_not_train_alone() {

@@ -54,7 +54,7 @@ def peer(mode: str, lengths: str) -> None:
             module=model,
             optimizer=optimizer,
             criterion=loss,
-            data_loader=torch.utils.data.DataLoader(list(y), BATCH_SIZE),
+            data_loader=torch.utils.data.DataLoader(list(zip(y, y, strict=True)), BATCH_SIZE),
             noise_multiplier=1,
             max_grad_norm=1,
             grad_sample_mode="ghost",

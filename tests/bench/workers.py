@@ -17,7 +17,7 @@ from steps import run, write_data
 from workloads import WORKLOADS
 
 BATCH_SIZE = 512
-STEPS = 4
+STEPS = 8
 
 # This runs in a namespace with no way out, and makes a second one as the other machine. The
 # launcher takes nsenter for its ssh. The last line is the bytes that have crossed the wire.

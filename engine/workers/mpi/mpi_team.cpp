@@ -1,5 +1,4 @@
 #include <chrono>
-#include <climits>
 #include <optional>
 
 #include "engine/gpu/driver.h"
@@ -10,6 +9,9 @@
 // A fault in a call of MPI ends the job, which is its default.
 namespace noisefloor::workers {
 namespace {
+
+/// What is large goes in pieces, which leave the line free for a heartbeat now and then.
+constexpr std::size_t piece_bytes = 4 << 20;
 
 /// MPI's own waiting takes a whole core. This adds a hundredth to the wait at most.
 template <typename Test>
@@ -36,11 +38,10 @@ void complete(const Begin& begin) {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-/// Gives `move` the tensor's memory on the host, in pieces that leave the line free for a heartbeat
-/// now and then.
+/// Gives `move` the tensor's memory on the host, a piece at a time.
 template <typename Move>
 void through_host(const Tensor& tensor, bool changes, const Move& move) {
-  constexpr std::int64_t piece = 1 << 20;
+  constexpr std::int64_t piece = piece_bytes / sizeof(float);
   const Tensor values = tensor.view(-1).cpu();
   for (std::int64_t first = 0; first < values.size(0); first += piece) {
     const Tensor part = values.slice(0, first, first + piece);
@@ -69,13 +70,15 @@ class MpiTeam final : public Team {
 
   void send(int to, const Json& message) override {
     const std::vector<std::uint8_t> bytes = Json::to_cbor(message);
-    if (bytes.size() > INT_MAX)
-      throw std::runtime_error(
-          "a trial's files are over 2 GB, which is more than workers can pass on");
-    complete([&](MPI_Request* request) {
-      MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, to, 0, MPI_COMM_WORLD,
-                request);
-    });
+    // A piece that is not full is the last.
+    for (std::size_t first = 0; first <= bytes.size(); first += piece_bytes) {
+      const auto piece =
+          std::span(bytes).subspan(first, std::min(piece_bytes, bytes.size() - first));
+      complete([&](MPI_Request* request) {
+        MPI_Isend(piece.data(), static_cast<int>(piece.size()), MPI_BYTE, to, 0, MPI_COMM_WORLD,
+                  request);
+      });
+    }
   }
 
   bool has_message(int from) override {
@@ -87,11 +90,14 @@ class MpiTeam final : public Team {
   }
 
   Json receive(int from) override {
-    wait_until([&] { return has_message(from); });
-    int count = 0;
-    MPI_Get_count(&probed_, MPI_BYTE, &count);
-    std::vector<std::uint8_t> bytes(count);
-    MPI_Recv(bytes.data(), count, MPI_BYTE, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    std::vector<std::uint8_t> bytes;
+    for (int count = piece_bytes; count == piece_bytes;) {
+      wait_until([&] { return has_message(from); });
+      MPI_Get_count(&probed_, MPI_BYTE, &count);
+      bytes.resize(bytes.size() + count);
+      MPI_Recv(std::span(bytes).last(count).data(), count, MPI_BYTE, from, 0, MPI_COMM_WORLD,
+               MPI_STATUS_IGNORE);
+    }
     return Json::from_cbor(bytes);
   }
 
