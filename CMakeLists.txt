@@ -7,6 +7,7 @@ option(NOISEFLOOR_MPI "Train on several workers, if MPI is found" ON)
 option(NOISEFLOOR_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 include(GNUInstallDirs)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
 include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 

@@ -3,6 +3,7 @@
 #include <QApplication>
 #include <QCommandLineParser>
 
+#include "engine/base/bundle.h"
 #include "engine/workspace/workspace.h"
 #include "ui/main_window.h"
 
@@ -22,6 +23,7 @@ bool hasDisplay() {
 }  // namespace
 
 int main(int argc, char** argv) {
+  noisefloor::use_bundled_files();
   const bool canShow = hasDisplay();
   if (!canShow) qputenv("QT_QPA_PLATFORM", "offscreen");
   const QApplication application(argc, argv);
@@ -52,6 +54,7 @@ int main(int argc, char** argv) {
                                 : noisefloor::default_workspace());
   window.show();
   const QString path = parser.positionalArguments().value(0);
+  if (path.isEmpty()) window.greet();
   if ((path.isEmpty() || window.openPath(path)) && parser.isSet("run")) window.run();
   return QApplication::exec();
 }

@@ -5,7 +5,7 @@ list(FILTER sources EXCLUDE REGEX "/engine/workers/mpi/[^/]*$")
 set(plain_sources ${sources})
 string(JOIN "|" plain_pattern
   "accounting/" "audit/(lower_bound|roc)" "classroom/(claim|lesson|measures|points|scene|two_worlds)"
-  "workers/(relay|team)" "export/" "workspace/" "sweeps/sweep(_outcome)?\\." "base/[^b]" "base/byte" "random/stream" "kernels/simd" "gpu/kernels" "layers/layer_type"
+  "workers/(relay|team)" "export/" "workspace/" "sweeps/sweep(_outcome)?\\." "base/[^b]" "base/b(undle|yte)" "random/stream" "kernels/simd" "gpu/kernels" "layers/layer_type"
   "data/(catalogue|description|folders|format|holdout|label_set|images/image_file)" "data/table/([^t]|te|table(_survey)?\\.)"
   "pretrained/(architectures|config|expected_time|hub\\.|source|tuning|word_piece)" "models/(presets|architectures|layer_edits)"
   "training/(changes|experiment|release|run_plan|settings|step_gate)")
@@ -60,7 +60,7 @@ target_link_libraries(noisefloor_tensors INTERFACE fmt::fmt ${TORCH_LIBRARIES} O
 
 add_library(noisefloor_engine SHARED ${sources})
 target_link_libraries(noisefloor_engine
-  PUBLIC noisefloor_options fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+  PUBLIC "$<BUILD_INTERFACE:noisefloor_options;fmt::fmt;nlohmann_json::nlohmann_json;Threads::Threads>"
   PRIVATE noisefloor_engine_plain noisefloor_tensors external::sodium)
 target_precompile_headers(noisefloor_engine PRIVATE base/tensor.h <nlohmann/json.hpp> <fmt/format.h>
                           <fmt/ranges.h> <filesystem>)
@@ -73,7 +73,13 @@ if(TARGET torch_cuda)
   target_compile_definitions(noisefloor_engine PRIVATE NOISEFLOOR_CUDA)
 endif()
 add_library(Noisefloor::engine ALIAS noisefloor_engine)
-install(TARGETS noisefloor_engine LIBRARY RUNTIME)
+set_source_files_properties(accounting/public_interface.cpp training/public_interface.cpp PROPERTIES
+                            INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)
+# Installed, the library by itself is Noisefloor::accounting; NoisefloorConfig.cmake adds LibTorch to it.
+target_compile_features(noisefloor_engine INTERFACE cxx_std_20)
+set_target_properties(noisefloor_engine PROPERTIES EXPORT_NAME accounting)
+install(TARGETS noisefloor_engine EXPORT NoisefloorTargets LIBRARY RUNTIME
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
 # Only a process that is one of several workers loads this.
 if(MPI_CXX_FOUND)

@@ -37,7 +37,7 @@ def with_headers(source: Path, found: set[Path]) -> set[Path]:
     if source not in found and source.is_file():
         found.add(source)
         for name in INCLUDE.findall(source.read_text()):
-            with_headers(ROOT / name, found)
+            with_headers(ROOT / ("include" if name.startswith("noisefloor/") else "") / name, found)
     return found
 
 
@@ -149,7 +149,7 @@ def main() -> int:
         "ruff format": succeeds("ruff", "format", "-q", *([] if args.fix else ["--diff"]), *python),
         "ruff": succeeds("ruff", "check", "-q", *python),
         "mypy": succeeds("mypy", *python),
-        "shellcheck": succeeds("shellcheck", "-x", "dev", ".ci/run", *sources("*.sh")),
+        "shellcheck": succeeds("shellcheck", "-x", "dev", ".ci/run", *sources("*.sh", "*.bash")),
         "layering": layers_are_kept(),
         "clang-tidy": tidy_all(args.build, args.cache),
     }

@@ -3,6 +3,7 @@
 #include <QFileDialog>
 
 #include "engine/training/experiment_file.h"
+#include "ui/file_lists.h"
 #include "ui/text.h"
 #include "ui/widgets/dialogs.h"
 
@@ -16,6 +17,7 @@ ExperimentDocument::ExperimentDocument(TrainPage& train, QWidget& window)
 
 void ExperimentDocument::setPath(const QString& path) {
   path_ = path;
+  if (!path.isEmpty()) noteRecentFile(QFileInfo(path).absoluteFilePath());
   window_.setWindowTitle((path.isEmpty() ? "Untitled" : QFileInfo(path).fileName()) +
                          "[*] – Noisefloor");
   window_.setWindowModified(false);
@@ -45,8 +47,8 @@ bool ExperimentDocument::saveTo(const QString& path) {
 bool ExperimentDocument::save() { return path_.isEmpty() ? saveAs() : saveTo(path_); }
 
 bool ExperimentDocument::saveAs() {
-  const QString path =
-      askWhereToSave(&window_, "Save experiment", path_.isEmpty() ? "experiment" : path_, "json");
+  const QString path = askWhereToSave(
+      &window_, "Save experiment", path_.isEmpty() ? "experiment.noisefloor.json" : path_, "json");
   return !path.isEmpty() && saveTo(path);
 }
 
@@ -58,11 +60,10 @@ bool ExperimentDocument::mayDiscard() {
   return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save());
 }
 
-void ExperimentDocument::askToOpen(const QString& folder) {
+void ExperimentDocument::askToOpen() {
   if (!mayDiscard()) return;
-  const QString path =
-      QFileDialog::getOpenFileName(&window_, "Open experiment", folder.isEmpty() ? path_ : folder,
-                                   "Experiments (*.json);;All files (*)");
+  const QString path = QFileDialog::getOpenFileName(&window_, "Open experiment", path_,
+                                                    "Experiments (*.json);;All files (*)");
   if (!path.isEmpty()) open(path);
 }
 

@@ -19,7 +19,7 @@ class ExperimentDocument : public QObject {
   bool mayDiscard();
 
   void reset();
-  void askToOpen(const QString& folder = {});
+  void askToOpen();
   /// Takes up an experiment that has no file.
   void adopt(const Experiment& experiment);
 

@@ -12,10 +12,11 @@
 #include <QStatusBar>
 #include <QTabBar>
 
-#include "engine/data/catalogue.h"
 #include "engine/training/experiment_file.h"
 #include "engine/training/release.h"
 #include "ui/data/predict.h"
+#include "ui/file_lists.h"
+#include "ui/help/help_menu.h"
 #include "ui/run_toolbar.h"
 #include "ui/runs/run_dialogs.h"
 #include "ui/selftest_dialog.h"
@@ -79,7 +80,9 @@ MainWindow::MainWindow(const fs::path& workspace)
   addFileMenu();
   addRunMenu();
   addViewMenu();
-  addHelpMenu();
+  fillHelpMenu(menuBar()->addMenu("&Help"), this, [this] {
+    return "docs/window.md#" + tabs_->tabText(tabs_->currentIndex()).toLower();
+  });
 
   connect(tabs_, &QTabBar::currentChanged, pages, &QStackedWidget::setCurrentIndex);
   connect(toolbar_, &RunToolbar::invoked, this, [this] { tabs_->setCurrentIndex(0); });
@@ -120,9 +123,8 @@ void MainWindow::addFileMenu() {
   });
   idleActions_ << menu->addAction("&Open experiment…", QKeySequence::Open, this,
                                   [this] { document_.askToOpen(); });
-  idleActions_ << menu->addAction("Open e&xample…", this, [this] {
-    document_.askToOpen(qs((resource_folder() / "examples").string()));
-  });
+  const auto open = [this](const QString& path) { openPath(path); };
+  idleActions_ << addRecentFiles(menu, open) << addExamples(menu, open);
   menu->addAction("&Save experiment", QKeySequence::Save, this, [this] { document_.save(); });
   menu->addAction("Save experiment &as…", Qt::CTRL | Qt::SHIFT | Qt::Key_S, this,
                   [this] { document_.saveAs(); });
@@ -192,18 +194,8 @@ void MainWindow::addViewMenu() {
              });
 }
 
-void MainWindow::addHelpMenu() {
-  menuBar()->addMenu("&Help")->addAction("&About Noisefloor", this, [this] {
-    QString text =
-        "Noisefloor " NOISEFLOOR_VERSION
-        "\nA workbench for training with differential privacy.\n\n"
-        "Its source is under the MIT licence. This window links Qt Charts, so the program is under "
-        "the GNU GPL, version 3.\n\nBuilt-in data:";
-    for (const BuiltinData& data : builtin_data()) {
-      if (data.remote.empty()) text += "\n• " + qs(data.credit);
-    }
-    ask(this, QMessageBox::NoIcon, text);
-  });
+void MainWindow::greet() {
+  if (QWidget* hint = makeFirstRunHint()) train_->addHint(hint);
 }
 
 void MainWindow::takePlan(const PlanQuestion& solved) {

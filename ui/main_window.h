@@ -32,6 +32,8 @@ class MainWindow : public QMainWindow {
   /// Opens an experiment, a lesson, or data in the import dialog. Returns whether it is ready to
   /// run.
   bool openPath(const QString& path);
+  /// Shows a new user where to begin.
+  void greet();
   /// As if Run were pressed.
   void run();
 
@@ -44,7 +46,7 @@ class MainWindow : public QMainWindow {
   void addFileMenu();
   void addRunMenu();
   void addViewMenu();
-  void addHelpMenu();
+
   void takePlan(const PlanQuestion& solved);
   /// Goes to the Train page, and asks about unsaved changes. False if a run is going.
   bool mayReplaceExperiment();

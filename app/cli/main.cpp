@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "app/cli/command.h"
+#include "engine/base/bundle.h"
 #include "engine/training/progress.h"
 
 namespace noisefloor::cli {
@@ -56,6 +57,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
+    noisefloor::use_bundled_files();
     return noisefloor::cli::run(argc, argv);
   } catch (...) {
     const noisefloor::Failure failure = noisefloor::current_failure();

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from steps import run, write_data
@@ -56,12 +57,15 @@ def train(build: Path, folder: Path, steps: int, batch_size: int) -> list[str]:
     return [str(word) for word in words]
 
 
-def local_step(build: Path, folder: Path, workers: int, batch_size: int, steps: int) -> float:
-    """Seconds, from a long run less a short one."""
+def local_step(build: Path, folder: Path, workers: int, copies: int, batch_size: int) -> float:
+    """Seconds, from a long run less a short one, while `copies` of each go on side by side."""
+    steps = STEPS if batch_size > 1 else 40
     elapsed = []
     for count in 1, 1 + steps:
+        command = [*train(build, folder, count, batch_size), "--workers", str(workers)]
         began = time.perf_counter()
-        run(*train(build, folder, count, batch_size), "--workers", workers)
+        with ThreadPoolExecutor(copies) as pool:
+            list(pool.map(lambda words: run(*words), [command] * copies))
         elapsed.append(time.perf_counter() - began)
     return (elapsed[1] - elapsed[0]) / steps
 
@@ -88,13 +92,19 @@ def main(build_folder: str, rounds: str = "3") -> None:
     with tempfile.TemporaryDirectory() as path:
         folder = Path(path)
         write_data(WORKLOADS["resnet18"]._replace(batch_size=BATCH_SIZE // 4), folder)
-        for batch_size, steps in ((BATCH_SIZE, STEPS), (1, 40)) if int(rounds) else ():
-            times = [
-                [local_step(build, folder, count, batch_size, steps) for count in (1, 2)]
-                for _ in range(int(rounds))
-            ]
-            one, two = (statistics.median(column) for column in zip(*times, strict=True))
-            print(f"batch {batch_size}: one worker {one:.3f} s, two {two:.3f} s, ×{one / two:.2f}")
+        cases = {
+            "one worker": (1, 1, BATCH_SIZE),
+            "two workers": (2, 1, BATCH_SIZE),
+            "two separate runs of half the batch": (1, 2, BATCH_SIZE // 2),
+            "one worker, batch 1": (1, 1, 1),
+            "two workers, batch 1": (2, 1, 1),
+        }
+        times = [
+            [local_step(build, folder, *case) for case in cases.values()]
+            for _ in range(int(rounds))
+        ]
+        for name, column in zip(cases, zip(*times, strict=True), strict=True):
+            print(f"{name}: {statistics.median(column):.3f} s")
         seconds, crossed = step_between_namespaces(build, folder)
         print(f"between two namespaces: {seconds:.3f} s and {crossed / 1e6:.1f} MB a step")
 

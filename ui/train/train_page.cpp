@@ -8,6 +8,7 @@
 #include "engine/training/settings.h"
 #include "ui/data/data_section.h"
 #include "ui/data/import_dialog.h"
+#include "ui/file_lists.h"
 #include "ui/text.h"
 #include "ui/train/class_report.h"
 #include "ui/train/experiment_form.h"
@@ -106,7 +107,14 @@ TrainPage::~TrainPage() {
   delete form_;
 }
 
-void TrainPage::reviewData(const QString& path) { import_->review(path); }
+void TrainPage::addHint(QWidget* hint) {
+  qobject_cast<QBoxLayout*>(widget(1)->layout())->insertWidget(0, hint);
+}
+
+void TrainPage::reviewData(const QString& path) {
+  if (!path.isEmpty()) noteRecentFile(path);
+  import_->review(path);
+}
 
 void TrainPage::askToOpenData(bool wantsFolder) { form_->dataSection().askToOpen(wantsFolder); }
 

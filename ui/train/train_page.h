@@ -40,6 +40,8 @@ class TrainPage : public QSplitter {
 
   void open(const Experiment& experiment);
   /// Opens the import dialog on the file or folder at `path`, or else on the draft's data.
+  /// Puts `hint` above the charts.
+  void addHint(QWidget* hint);
   void reviewData(const QString& path);
   void askToOpenData(bool wantsFolder);
   /// Takes up what is being typed; false if a field holds something that is refused.

@@ -1,0 +1,110 @@
+#include <QDir>
+#include <QRegularExpression>
+
+#include "engine/training/experiment_file.h"
+#include "engine/workers/team.h"
+#include "tests/app/program.h"
+
+namespace noisefloor::testing {
+namespace {
+
+QStringList pages() {
+  QStringList all{"README.md"};
+  for (const QString& name : QDir(NOISEFLOOR_SOURCE "/docs").entryList({"*.md"}))
+    all << "docs/" + name;
+  return all;
+}
+
+QString textOf(const QString& page) {
+  return QString::fromStdString(read_file(fs::path(NOISEFLOOR_SOURCE) / page.toStdString()));
+}
+
+QStringList blocks(const QString& page, const QString& language) {
+  QStringList found;
+  for (const auto& match : QRegularExpression("```" + language + "\n(.*?)```",
+                                              QRegularExpression::DotMatchesEverythingOption)
+                               .globalMatch(textOf(page)))
+    found << match.captured(1);
+  return found;
+}
+
+class ManualTest : public QObject {
+  Q_OBJECT
+
+ private Q_SLOTS:
+  void every_link_leads_somewhere() {
+    int links = 0;
+    for (const QString& page : pages()) {
+      for (const auto& match :
+           QRegularExpression(R"(\]\(([^)#:]*)#?([^):]*)\))").globalMatch(textOf(page))) {
+        const QString target =
+            match.captured(1).isEmpty() ? page : QFileInfo(page).path() + '/' + match.captured(1);
+        QVERIFY2(QFileInfo::exists(NOISEFLOOR_SOURCE "/" + target),
+                 qPrintable(page + ": " + match.captured()));
+        const QString words = match.captured(2).replace('-', "[-,` ]+");
+        QVERIFY2(words.isEmpty() ||
+                     textOf(target).contains(QRegularExpression(
+                         "\n#+ `?" + words + "`?\n", QRegularExpression::CaseInsensitiveOption)),
+                 qPrintable(page + ": " + match.captured()));
+        ++links;
+      }
+    }
+    QCOMPARE_GT(links, 50);
+  }
+
+  void every_experiment_is_valid() {
+    int experiments = 0;
+    for (const QString& page : pages()) {
+      for (const QString& block : blocks(page, "json").filter("data")) {
+        QCOMPARE(refusal([&] { experiment_from_json(parse_json(block.toStdString()), "/"); }),
+                 refusal([] {}));
+        ++experiments;
+      }
+    }
+    QCOMPARE_GE(experiments, 3);
+  }
+
+  /// The files that they name are small stand-ins. What needs a server or another machine is left
+  /// out.
+  void every_command_runs() {
+    const Scratch folder;
+    std::string table = "age,dose,outcome\n";
+    for (int i = 0; i < 400; ++i)
+      table +=
+          fmt::format("{},{},{}\n", 20 + i % 61, i * 7 % 100, i * 7 % 100 > 50 ? "well" : "ill");
+    folder.write("patients.csv", table);
+    folder.write("new-patients.csv", table);
+    folder.write("experiment.json",
+                 R"({"data": {"train": "patients.csv"}, "training": {"steps": 10}})");
+    Json pictures = parse_json(textOf("resources/examples/fashion-cnn.json").toStdString());
+    pictures.merge_patch(
+        {{"model", {{"preset", "linear"}}}, {"training", {{"epochs", nullptr}, {"steps", 5}}}});
+    folder.write("resources/examples/fashion-cnn.json", pictures.dump());
+    QDir::setCurrent((folder / "").c_str());
+    const QString run = QString::fromStdString(cli("train experiment.json --json").json()["id"]);
+
+    int commands = 0;
+    const QRegularExpression command(R"(^(?:build/release/bin/)?noisefloor-cli ([^#\n]*))",
+                                     QRegularExpression::MultilineOption);
+    for (const QString& page : pages()) {
+      for (const auto& match : command.globalMatch(blocks(page, "sh").join('\n'))) {
+        const QString words = match.captured(1).replace("RUN", run);
+        if (words.startsWith("download") ||
+            (words.contains("--workers") && !workers::lack_of_mpi().empty()))
+          continue;
+        const Outcome outcome = cli(words);
+        QVERIFY2(outcome.status == 0, qPrintable(page + ": " + words + '\n' + outcome.error));
+        ++commands;
+      }
+    }
+    QDir::setCurrent(NOISEFLOOR_SOURCE);
+    QCOMPARE_GE(commands, 25);
+  }
+};
+
+NOISEFLOOR_SUITE(ManualTest);
+
+}  // namespace
+}  // namespace noisefloor::testing
+
+#include "manual_test.moc"

@@ -1,0 +1,134 @@
+#include "ui/help/manual_window.h"
+
+#include <QAbstractTextDocumentLayout>
+#include <QBoxLayout>
+#include <QDir>
+#include <QImageReader>
+#include <QListWidget>
+#include <QRegularExpression>
+#include <QScrollBar>
+#include <QTextBlock>
+#include <QTextBrowser>
+#include <QTextTable>
+
+#include "engine/base/files.h"
+#include "ui/text.h"
+#include "ui/theme.h"
+
+namespace noisefloor::ui {
+namespace {
+
+constexpr int pictureWidth = 680;
+
+QDir root() { return {qs(resource_folder().string())}; }
+
+/// Empty if there is no such page.
+QString markdownOf(const QString& page) {
+  QFile file(root().filePath(page));
+  return page.endsWith(".md") && file.open(QIODevice::ReadOnly) ? QString::fromUtf8(file.readAll())
+                                                                : QString();
+}
+
+QString anchorOf(const QString& heading) {
+  static const QRegularExpression signs(R"([^\w -])",
+                                        QRegularExpression::UseUnicodePropertiesOption);
+  return heading.toLower().remove(signs).replace(' ', '-');
+}
+
+void fitPictures(const QTextBlock& block, const QDir& folder, qreal pixelRatio) {
+  QList<QTextFragment> pictures;
+  for (auto part = block.begin(); !part.atEnd(); ++part) {
+    if (part.fragment().charFormat().isImageFormat()) pictures << part.fragment();
+  }
+  for (const QTextFragment& picture : pictures) {
+    QTextImageFormat format = picture.charFormat().toImageFormat();
+    const QImage whole = QImageReader(folder.filePath(format.name())).read();
+    if (whole.isNull()) continue;
+    const int width = std::min(whole.width(), pictureWidth);
+    QTextCursor cursor(block);
+    cursor.document()->addResource(
+        QTextDocument::ImageResource, QUrl(format.name()),
+        whole.scaledToWidth(qRound(width * pixelRatio), Qt::SmoothTransformation));
+    format.setWidth(width);
+    cursor.setPosition(picture.position());
+    cursor.setPosition(picture.position() + picture.length(), QTextCursor::KeepAnchor);
+    cursor.setCharFormat(format);
+  }
+}
+
+}  // namespace
+
+ManualWindow::ManualWindow(QWidget* parent)
+    : QDialog(parent), pages_(new QListWidget), text_(new QTextBrowser) {
+  setWindowTitle("Manual – Noisefloor");
+  pages_->setAccessibleName("Pages");
+  pages_->setSpacing(2);
+  text_->setObjectName("manual");
+  text_->setAccessibleName("Manual");
+  text_->setOpenLinks(false);
+  // The README's table gives the pages their order.
+  (new QListWidgetItem("Overview", pages_))->setData(Qt::UserRole, "README.md");
+  static const QRegularExpression row(R"(\n\| \[([^\]]+)\]\((docs/[^)]+)\))");
+  for (const QRegularExpressionMatch& match : row.globalMatch(markdownOf("README.md")))
+    (new QListWidgetItem(match.captured(1), pages_))->setData(Qt::UserRole, match.captured(2));
+  pages_->setFixedWidth(pages_->sizeHintForColumn(0) + 4 * gap);
+  auto* layout = new QHBoxLayout(this);
+  layout->addWidget(pages_);
+  layout->addWidget(text_, 1);
+  resize(pages_->width() + pictureWidth + 12 * gap, 640);
+  connect(pages_, &QListWidget::currentItemChanged, this, [this](const QListWidgetItem* item) {
+    if (item != nullptr) showPage(item->data(Qt::UserRole).toString());
+  });
+  connect(text_, &QTextBrowser::anchorClicked, this, &ManualWindow::follow);
+}
+
+void ManualWindow::follow(const QUrl& link) {
+  const QString page =
+      link.path().isEmpty() ? page_ : QDir::cleanPath(QFileInfo(page_).path() + '/' + link.path());
+  showPage(QString(page).remove(QRegularExpression("^resources/")) + '#' + link.fragment());
+}
+
+void ManualWindow::showPage(const QString& link) {
+  const QString markdown = markdownOf(link.section('#', 0, 0));
+  if (markdown.isEmpty()) return;
+  page_ = link.section('#', 0, 0);
+  const QSignalBlocker quiet(pages_);
+  for (int i = 0; i < pages_->count(); ++i) {
+    if (pages_->item(i)->data(Qt::UserRole) == page_) pages_->setCurrentRow(i);
+  }
+  show();
+  text_->setMarkdown(markdown);
+  typeset(link.section('#', 1));
+}
+
+/// Gives the page room to breathe, and scrolls to the heading that has this anchor.
+void ManualWindow::typeset(const QString& heading) {
+  QTextDocument* document = text_->document();
+  document->setDocumentMargin(2 * gap);
+  QTextCursor batch(document);
+  batch.beginEditBlock();
+  for (QTextFrame* frame : document->rootFrame()->childFrames()) {
+    auto* table = qobject_cast<QTextTable*>(frame);
+    if (table == nullptr) continue;
+    QTextTableFormat format = table->format();
+    format.setBorderCollapse(true);
+    format.setBorderBrush(palette().mid());
+    format.setCellPadding(gap / 2.0);
+    table->setFormat(format);
+  }
+  QTextBlock wanted;
+  for (QTextBlock block = document->begin(); block.isValid(); block = block.next()) {
+    fitPictures(block, QFileInfo(root().filePath(page_)).dir(), devicePixelRatioF());
+    QTextBlockFormat format = block.blockFormat();
+    format.setNonBreakableLines(false);
+    if (format.headingLevel() > 1) format.setTopMargin(2 * gap);
+    if (format.headingLevel() > 0 && anchorOf(block.text()) == heading) wanted = block;
+    QTextCursor(block).setBlockFormat(format);
+  }
+  batch.endEditBlock();
+  document->documentLayout()->documentSize();
+  text_->verticalScrollBar()->setValue(
+      wanted.isValid() ? qRound(document->documentLayout()->blockBoundingRect(wanted).top()) : 0);
+}
+
+}  // namespace noisefloor::ui
