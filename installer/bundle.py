@@ -93,4 +93,5 @@ class Bundle:
             if texts.is_dir():
                 shutil.copytree(texts, folder / name)
             lines.append(f"| {name} | {one['version']} {one['build']} | {licence} |\n")
+        shutil.copytree(self.environment / "share/licenses", folder, dirs_exist_ok=True)
         (folder / "README.md").write_text("".join(lines))

@@ -25,7 +25,7 @@ Distortion plant(const std::string& fault, RunPlan& plan) {
   plan.changes.clear();
   if (plan.budget) {
     // It ends where the budget would have ended it.
-    const History planned = plan.upcoming(0, plan.noise_multiplier);
+    History planned = plan.upcoming(0, plan.noise_multiplier);
     StepGate gate(plan);
     plan.steps = gate.allows({}, 0, planned[0].noise_multiplier, [&] { return planned; })
                      ? total_steps(gate.cleared({}, 0, plan.steps, planned))
@@ -126,7 +126,7 @@ std::string CanaryAudit::headline() const {
 }
 
 std::string CanaryAudit::verdict() const {
-  const std::string count =
+  std::string count =
       fmt::format("{} of {} guesses about {} canaries were right.", format_count(guesses.right),
                   format_count(guesses.made), format_count(canaries()));
   if (std::isinf(epsilon)) return count;

@@ -51,6 +51,7 @@ Guesses best_guesses(const std::vector<double>& trained_on, const std::vector<do
                      double delta) {
   // Where scores tie, the guesses are counted as wrongly as they could have fallen.
   std::vector<std::pair<double, bool>> ranked;
+  ranked.reserve(trained_on.size() + left_out.size());
   for (const double score : trained_on) ranked.emplace_back(-score, true);
   for (const double score : left_out) ranked.emplace_back(-score, false);
   std::ranges::sort(ranked);

@@ -47,7 +47,7 @@ Membership infer_membership(const Experiment& experiment, const Dataset& data,
   Experiment noisy = as_noisy_exploration(experiment);
   std::optional<Dataset> sample;
   if (members && checked(members_setting(), *members) < data.train.size()) {
-    sample = with_records(data, lots(noisy, data.train.size()).argsort().slice(0, 0, *members));
+    sample = with_records(data, lots(noisy, data.train.size()).argsort().slice(0, 0, members));
     if (noisy.training.batch_size > members) noisy.training.batch_size = members;
   }
   const Dataset& used = sample ? *sample : data;

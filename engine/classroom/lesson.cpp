@@ -283,6 +283,7 @@ void write_scene(const fs::path& path, const Scene& scene) {
                         value.is_string() ? value.get<std::string>() : value.dump());
   }
   std::vector<std::string> points;
+  points.reserve(scene.points.size());
   for (const Point& point : scene.points)
     points.push_back(fmt::format("[{},{},{}]", point.x, point.y, point.label));
   if (!points.empty()) text += fmt::format("points = [{}]\n", joined(points));

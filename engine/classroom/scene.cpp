@@ -134,6 +134,7 @@ void Scene::set(const std::string& key, const Json& value) {
   const auto control = std::ranges::find(all, key, &Setting::key);
   if (control == all.end()) {
     std::vector<std::string> keys;
+    keys.reserve(all.size());
     for (const Control& known : all) keys.push_back(known.key);
     refuse("the {} view has no setting {}; it has {}", view_name(view_), in_quotes(key),
            joined(keys));

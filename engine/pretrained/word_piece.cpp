@@ -147,7 +147,7 @@ void WordPiece::encode(std::string_view first, std::optional<std::string_view> s
 
   auto place = room.begin();
   *place++ = ids_.at(marks_[1]);
-  for (std::size_t text = 0; text < (second ? 2 : 1); ++text) {
+  for (std::size_t text = 0; text < (second ? 2U : 1U); ++text) {
     texts.at(text).push_back(ids_.at(marks_[2]));
     for (const std::int32_t id : texts.at(text))
       *place++ = id + static_cast<std::int32_t>(text * size_);

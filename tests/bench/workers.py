@@ -18,7 +18,8 @@ from steps import run, write_data
 from workloads import WORKLOADS
 
 BATCH_SIZE = 512
-STEPS = 8
+STEPS = 16
+WARMING = 6  # until then a step still touches new memory
 
 # This runs in a namespace with no way out, and makes a second one as the other machine. The
 # launcher takes nsenter for its ssh. The last line is the bytes that have crossed the wire.
@@ -61,7 +62,7 @@ def local_step(build: Path, folder: Path, workers: int, copies: int, batch_size:
     """Seconds, from a long run less a short one, while `copies` of each go on side by side."""
     steps = STEPS if batch_size > 1 else 40
     elapsed = []
-    for count in 1, 1 + steps:
+    for count in WARMING, WARMING + steps:
         command = [*train(build, folder, count, batch_size), "--workers", str(workers)]
         began = time.perf_counter()
         with ThreadPoolExecutor(copies) as pool:
@@ -75,7 +76,7 @@ def step_between_namespaces(build: Path, folder: Path) -> tuple[float, float]:
     cache = (build / "CMakeCache.txt").read_text()
     mpirun = cache.split("MPIEXEC_EXECUTABLE:FILEPATH=")[1].splitlines()[0]
     figures = []
-    for count in 1, 1 + STEPS:
+    for count in WARMING, WARMING + STEPS:
         command = shlex.join(train(build, folder, count, BATCH_SIZE))
         script = TWO_MACHINES.format(mpirun=shlex.quote(mpirun), command=command)
         began = time.perf_counter()

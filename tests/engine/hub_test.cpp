@@ -127,9 +127,9 @@ class HubTest : public QObject {
       Files served = files_;
       served[file] = content;
       const WebServer hub = hub_with(served, files_);
+      const bool stalls = served[file] == "stall";
       const auto cancel = [&](std::string_view activity, double) {
-        if (activity == "Downloading model.safetensors" && served[file] == "stall")
-          throw Cancelled();
+        if (activity == "Downloading model.safetensors" && stalls) throw Cancelled();
       };
       VERIFY_CONTAINS(failure_of([&] { download("maker/tiny", cancel); }), message);
       QVERIFY(!find_source("maker/tiny"));

@@ -70,7 +70,7 @@ inline Files tiny_encoder(bool is_distilled = false) {
   norm(prefix + "embeddings.LayerNorm");
   for (const std::string number : {"0.", "1."}) {
     const std::string block =
-        prefix + (is_distilled ? "transformer.layer." : "encoder.layer.") + number;
+        (is_distilled ? "distilbert.transformer.layer." : "encoder.layer.") + number;
     for (const char* part :
          is_distilled ? std::array{"q_lin", "k_lin", "v_lin", "out_lin"}
                       : std::array{"self.query", "self.key", "self.value", "output.dense"})

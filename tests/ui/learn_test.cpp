@@ -136,7 +136,7 @@ class LearnTest : public QObject {
         user.open(R"({"data": {"builtin": "breast-cancer"}, "privacy": {"target_epsilon": 1.5}})"));
     user.view(View::audit);
     VERIFY_CONTAINS(user.label("learn.subject"), "breast-cancer");
-    QAction* start = user.find<QAction>("learn.act");
+    auto* start = user.find<QAction>("learn.act");
     start->trigger();
     QCOMPARE(start->text(), "Stop");
     WAIT_FOR(user.label("learn.headline").endsWith("claims ε ≤ 1.50"));

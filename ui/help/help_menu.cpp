@@ -47,9 +47,8 @@ QWidget* makeFirstRunHint() {
   auto* hint = new Card;
   hint->setObjectName("hint");
   auto* text = new Label(
-      "Press Run to train this example, and drag the noise σ while it goes. Drop a CSV file here "
-      "to use your own "
-      "data. Learn has lessons, and F1 the manual.");
+      "Press Run, and drag the noise σ as it trains. Drop a CSV file here to use your own data. F1 "
+      "is help.");
   text->setWordWrap(true);
   auto* dismiss = new QPushButton("Got it");
   auto* row = new QHBoxLayout(hint);

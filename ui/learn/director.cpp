@@ -100,7 +100,7 @@ void Director::askForFrame() {
 }
 
 void Director::perform() {
-  const auto post = [this, take = take_](auto tell) {
+  const auto post = [this, take = take_](const auto& tell) {
     QMetaObject::invokeMethod(this, [this, take, tell] {
       if (take == take_) tell();
     });

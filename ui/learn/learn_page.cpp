@@ -32,7 +32,7 @@ LearnPage::LearnPage(std::function<Experiment()> experiment, std::function<RunOp
 
   connect(form_, &SceneForm::lessonChosen, this, &LearnPage::openBuiltin);
   connect(form_, &SceneForm::viewChosen, this, [this](View view) {
-    lesson_->close();
+    lesson_->leave();
     setScene(scenes_.at(static_cast<std::size_t>(view)));
     begin();
   });
@@ -111,7 +111,7 @@ QList<QAction*> LearnPage::makeActions() {
   save_->setIconText("Save page…");
   add("next", "Next", Qt::Key_PageDown, {}, [this] { turn(1); });
   add("back", "Back", Qt::Key_PageUp, {}, [this] { turn(-1); });
-  for (int i = 0; i < static_cast<int>(max_choices); ++i)
+  for (int i = 0; std::cmp_less(i, max_choices); ++i)
     add("choose", "Choose", QKeySequence(Qt::Key_1 + i), {}, [this, i] { lesson_->choose(i); });
   QAction* leave =
       add("leave", "Leave", Qt::Key_Escape, {}, [this] { present_->setChecked(false); });
@@ -170,7 +170,7 @@ void LearnPage::connectLesson() {
   connect(lesson_, &LessonCard::finished, this, [this] {
     if (builtin_ >= 0 && builtin_ + 1 < std::ssize(builtin_lessons()))
       return openBuiltin(builtin_ + 1);
-    lesson_->close();
+    lesson_->leave();
   });
   connect(lesson_, &LessonCard::closed, this, [this] {
     form_->setLesson(builtin_ = -1);

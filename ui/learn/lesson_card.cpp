@@ -79,7 +79,7 @@ LessonCard::LessonCard()
   setFixedHeight(fontMetrics().height() * 8 + 4 * gap);
   hide();
 
-  connect(leave, &QPushButton::clicked, this, &LessonCard::close);
+  connect(leave, &QPushButton::clicked, this, &LessonCard::leave);
   connect(back_, &QPushButton::clicked, this, &LessonCard::back);
   connect(next_, &QPushButton::clicked, this, &LessonCard::next);
   for (const auto signal : {&QListWidget::clicked, &QListWidget::activated})
@@ -92,7 +92,7 @@ void LessonCard::open(classroom::Lesson lesson) {
   enter(0);
 }
 
-void LessonCard::close() {
+void LessonCard::leave() {
   if (state_ == State::closed) return;
   setState(State::closed);
   Q_EMIT closed();

@@ -19,7 +19,7 @@ class LessonCard : public Card {
   LessonCard();
 
   void open(classroom::Lesson lesson);
-  void close();
+  void leave();
   State state() const { return state_; }
   const classroom::LessonStep& step() const { return lesson_.steps.at(place_); }
 

@@ -91,7 +91,7 @@ class MpiTeam final : public Team {
 
   Json receive(int from) override {
     std::vector<std::uint8_t> bytes;
-    for (int count = piece_bytes; count == piece_bytes;) {
+    for (int count = piece_bytes; std::cmp_equal(count, piece_bytes);) {
       wait_until([&] { return has_message(from); });
       MPI_Get_count(&probed_, MPI_BYTE, &count);
       bytes.resize(bytes.size() + count);
