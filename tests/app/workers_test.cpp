@@ -38,11 +38,12 @@ int worker_under(qint64 parent, int rank) {
           .contains("OMPI_COMM_WORLD_RANK=" + QByteArray::number(rank)))
     return static_cast<int>(parent);
   std::error_code ignored;
-  for (const fs::path& thread : fs::directory_iterator(process / "task", ignored)) {
-    for (const QByteArray& child : content(thread / "children").split(' ')) {
-      if (const int found = child.isEmpty() ? 0 : worker_under(child.toInt(), rank); found != 0)
-        return found;
-    }
+  for (const fs::path& other : fs::directory_iterator("/proc", ignored)) {
+    if (!content(other / "status").contains("\nPPid:\t" + QByteArray::number(parent) + '\n'))
+      continue;
+    if (const int found = worker_under(QByteArray(other.filename().c_str()).toInt(), rank);
+        found != 0)
+      return found;
   }
   return 0;
 }
@@ -181,7 +182,7 @@ class WorkersTest : public QObject {
     const QString train =
         "train " +
         experiment(fmt::format(
-            R"({{"training": {{"steps": 2000, "seed": {}}}, "optimizer": {{"learning_rate": 0.003}}}})",
+            R"({{"training": {{"steps": 4000, "seed": {}}}, "optimizer": {{"learning_rate": 0.003}}}})",
             is_seeded ? "1" : "null"));
     QProcess process;
     qputenv("NOISEFLOOR_WORKER_TIMEOUT", "4");
@@ -209,7 +210,7 @@ class WorkersTest : public QObject {
         cli(QString::fromStdString("resume " + run.entry.id) + flags("out") + " --workers 2")
             .json();
     QCOMPARE(resumed["workers"], 2);
-    QCOMPARE(resumed["steps"], 2000);
+    QCOMPARE(resumed["steps"], 4000);
     QCOMPARE(resumed["lost_steps"], is_seeded ? 0 : run.entry.steps - run.checkpoint->updates);
     QCOMPARE(resumed["epsilon"], cli(train + flags("whole")).json()["epsilon"]);
     if (is_seeded)

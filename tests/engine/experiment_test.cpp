@@ -1,9 +1,10 @@
 #include "engine/data/dataset.h"
 #include "engine/layers/layer_type.h"
+#include "engine/pretrained/source.h"
 #include "engine/training/experiment_file.h"
 #include "engine/training/run_plan.h"
 #include "engine/training/settings.h"
-#include "tests/support/testing.h"
+#include "tests/support/tiny_models.h"
 
 namespace noisefloor::testing {
 namespace {
@@ -88,7 +89,14 @@ class ExperimentTest : public QObject {
   void every_example_plans() {
     int count = 0;
     for (const auto& entry : fs::directory_iterator(resource_folder() / "examples")) {
-      const Experiment experiment = read_experiment(entry.path());
+      Experiment experiment = read_experiment(entry.path());
+      const Scratch scratch;
+      if (std::string& model = experiment.data.pretrained; !model.empty()) {
+        QCOMPARE(
+            std::ranges::count(pretrained::known_models(), model, &pretrained::KnownModel::name),
+            1);
+        model = write_model(scratch / "model", tiny_encoder());
+      }
       QCOMPARE_GT(plan_run(experiment, load_dataset(experiment.data).summary).noise_multiplier, 0);
       ++count;
     }
