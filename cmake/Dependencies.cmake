@@ -39,7 +39,7 @@ find_path(cairo_INCLUDE_DIR cairo-pdf.h PATH_SUFFIXES cairo)
 find_library(cairo_LIBRARY cairo)
 
 # Without MPI there is one worker. Without NCCL, several GPUs meet through the host's memory.
-if(NOISEFLOOR_MPI)
+if(NOISEFLOOR_MPI AND NOT WIN32)
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI COMPONENTS CXX)
   find_path(nccl_INCLUDE_DIR nccl.h)

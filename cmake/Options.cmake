@@ -13,20 +13,41 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 set(NOISEFLOOR_RESOURCE_DIR ${CMAKE_INSTALL_DATADIR}/noisefloor)
+# A DLL lies beside the programs.
+if(WIN32)
+  set(NOISEFLOOR_ENGINE_DIR ${CMAKE_INSTALL_BINDIR})
+else()
+  set(NOISEFLOOR_ENGINE_DIR ${CMAKE_INSTALL_LIBDIR})
+endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
 file(RELATIVE_PATH libraries_from_programs /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
-set(CMAKE_INSTALL_RPATH "$ORIGIN/${libraries_from_programs}")
+if(APPLE)
+  set(CMAKE_INSTALL_RPATH "@loader_path/${libraries_from_programs}")
+else()
+  set(CMAKE_INSTALL_RPATH "$ORIGIN/${libraries_from_programs}")
+endif()
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_library(noisefloor_options INTERFACE)
 target_include_directories(noisefloor_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(noisefloor_options INTERFACE QT_NO_KEYWORDS
                            NOISEFLOOR_VERSION="${PROJECT_VERSION}")
-if(NOT MSVC)
+if(WIN32)
+  set(CMAKE_WINDOWS_EXPORT_ALL_SYMBOLS ON)
+  target_compile_definitions(noisefloor_options INTERFACE NOMINMAX _USE_MATH_DEFINES _CRT_SECURE_NO_WARNINGS)
+endif()
+if(MSVC)
+  target_compile_options(noisefloor_options INTERFACE /utf-8 /permissive- /bigobj)
+else()
   # Aggregates here have default member values, so leaving a member out is intended.
   target_compile_options(noisefloor_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
   string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+endif()
+
+if(NOISEFLOOR_SANITIZER)
+  add_compile_options(-fsanitize=${NOISEFLOOR_SANITIZER} -g1 -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${NOISEFLOOR_SANITIZER})
 endif()
 
 # For code whose time goes to Qt, to LibTorch or to waiting: it compiles in about half the time.

@@ -2,9 +2,14 @@
 # do not and compile several times as fast.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/engine/workers/mpi/[^/]*$")
+if(WIN32)
+  list(FILTER sources EXCLUDE REGEX "/engine/(platform/posix/|workers/relay)[^/]*$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/engine/platform/windows/[^/]*$")
+endif()
 set(plain_sources ${sources})
 string(JOIN "|" plain_pattern
-  "accounting/" "audit/(lower_bound|roc)" "classroom/(claim|lesson|measures|points|scene|two_worlds)"
+  "accounting/" "platform/[a-z]+/" "audit/(lower_bound|roc)" "classroom/(claim|lesson|measures|points|scene|two_worlds)"
   "workers/(relay|team)" "export/" "workspace/" "sweeps/sweep(_outcome)?\\." "base/[^b]" "base/b(undle|yte)" "random/stream" "kernels/simd" "gpu/kernels" "layers/layer_type"
   "data/(catalogue|description|folders|format|holdout|label_set|images/image_file)" "data/table/([^t]|te|table(_survey)?\\.)"
   "pretrained/(architectures|config|expected_time|hub\\.|source|tuning|word_piece)" "models/(presets|architectures|layer_edits)"
@@ -20,7 +25,7 @@ target_link_libraries(noisefloor_engine_plain
           external::sqlite3
           external::exif external::sodium external::turbojpeg external::utf8proc external::zip ${CMAKE_DL_LIBS})
 target_include_directories(noisefloor_engine_plain SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR})
-file(RELATIVE_PATH resources_from_library /${CMAKE_INSTALL_LIBDIR} /${NOISEFLOOR_RESOURCE_DIR})
+file(RELATIVE_PATH resources_from_library /${NOISEFLOOR_ENGINE_DIR} /${NOISEFLOOR_RESOURCE_DIR})
 set_source_files_properties(base/files.cpp PROPERTIES COMPILE_DEFINITIONS
                             NOISEFLOOR_RESOURCES_FROM_LIBRARY="${resources_from_library}")
 file(RELATIVE_PATH cli_from_library /${CMAKE_INSTALL_LIBDIR} /${CMAKE_INSTALL_BINDIR}/noisefloor-cli)

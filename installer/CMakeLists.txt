@@ -18,3 +18,7 @@ install(EXPORT NoisefloorTargets NAMESPACE Noisefloor:: DESTINATION ${package_fo
 install(FILES NoisefloorConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/NoisefloorConfigVersion.cmake
         DESTINATION ${package_folder} COMPONENT development)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/noisefloor TYPE INCLUDE COMPONENT development)
+
+if(NOISEFLOOR_CPACK)
+  include(Packages.cmake)
+endif()

@@ -22,9 +22,20 @@ OPENED = (
     "share/pmix/help-*.txt",
     "share/prte/help-*.txt",
 )
+OPENED_FOR_CUDA = (
+    "lib/libcaffe2_nvrtc.so",
+    "lib/libcudnn_*.so.[0-9]",
+    "lib/libmkl_avx*.so.[0-9]",
+    "lib/libmkl_def.so.[0-9]",
+    "lib/libmkl_mc3.so.[0-9]",
+    "lib/libmkl_vml_*.so.[0-9]",
+    "lib/libnvrtc-builtins.so.*",
+    "lib/libtorch_cuda_linalg.so",
+)
 LAUNCHERS = ("mpirun", "prterun", "prted")
 COMPILED_IN = {"cli11", "eigen", "fast_float", "libboost-headers", "nlohmann_json"}
 SYSTEM = ("ld-linux", "libc.", "libm.", "libdl.", "libpthread.", "librt.", "libutil.", "libresolv.")
+DRIVER = ("libcuda.", "libnvidia-")
 
 
 def patchelf(*words: object) -> list[str]:
@@ -37,8 +48,8 @@ def is_elf(path: Path) -> bool:
 
 
 class Bundle:
-    def __init__(self, root: Path, environment: Path) -> None:
-        self.root, self.environment = root, environment.resolve()
+    def __init__(self, root: Path, environment: Path, has_cuda: bool) -> None:
+        self.root, self.environment, self.has_cuda = root, environment.resolve(), has_cuda
         self.taken: dict[Path, Path] = {}  # from a file of the environment to its copy
 
     def take(self, name: str, place: str = "") -> None:
@@ -53,19 +64,21 @@ class Bundle:
         shutil.copy(source, target)
         target.chmod(0o755 if is_elf(target) else 0o644)
         if is_elf(target):
-            subprocess.run(["strip", "--strip-debug", target], check=True)
+            # NVIDIA's terms do not allow changing its libraries.
+            if not self.has_cuda:
+                subprocess.run(["strip", "--strip-debug", target], check=True)
             self.take_needs(target)
 
     def take_needs(self, binary: Path) -> None:
         for name in patchelf("--print-needed", binary):
-            if not name.startswith(SYSTEM) and not (self.root / "lib" / name).exists():
+            if not name.startswith(SYSTEM + DRIVER) and not (self.root / "lib" / name).exists():
                 self.take(f"lib/{name}")
 
     def fill(self) -> None:
         for own in [*self.root.glob("bin/*"), *self.root.glob("lib/*.so")]:
             patchelf("--force-rpath", "--set-rpath", "$ORIGIN/../lib", own)
             self.take_needs(own)
-        for pattern in OPENED:
+        for pattern in OPENED + OPENED_FOR_CUDA:
             for path in self.environment.glob(pattern):
                 self.take(str(path.relative_to(self.environment)))
         for name in LAUNCHERS:
@@ -82,12 +95,14 @@ class Bundle:
         return [one for one in records if one["name"] in COMPILED_IN or names & set(one["files"])]
 
     def write_licences(self) -> None:
-        """Refuses a library that may not be passed on beside the GPL of Qt Charts."""
+        """Refuses a library that does not go with the GPL, unless the package is marked so."""
         folder = self.root / "share/doc/noisefloor/third-party"
         lines = [(HERE / "third-party.md").read_text()]
+        if self.has_cuda:
+            shutil.copy(HERE / "NOT-TO-PASS-ON.md", self.root)
         for one in self.packages():
             name, licence = one["name"], one["license"]
-            if any(word in licence for word in ("Intel", "NVIDIA", "cuDNN")):
+            if not self.has_cuda and any(word in licence for word in ("Intel", "NVIDIA", "cuDNN")):
                 raise SystemExit(f"{name} is under {licence}, which does not go with the GPL")
             texts = Path(one["extracted_package_dir"]) / "info/licenses"
             if texts.is_dir():

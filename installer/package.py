@@ -12,15 +12,18 @@ from pathlib import Path
 from bundle import HERE, Bundle
 
 MOST_MEGABYTES = 250
+NAMES = {False: "noisefloor", True: "noisefloor-cuda"}
 # The desktop finds these only under /usr/share.
 SHARED = ("applications", "bash-completion", "doc", "icons", "man", "metainfo", "mime")
 CONTROL = """\
-Package: noisefloor
+Package: {name}
 Version: {version}
 Architecture: amd64
 Maintainer: The Noisefloor maintainers
 Installed-Size: {kilobytes}
 Depends: libc6 (>= 2.34)
+Conflicts: {other}
+Replaces: {other}
 Recommends: ca-certificates
 Section: science
 Priority: optional
@@ -58,12 +61,15 @@ def write_manual_pages(root: Path, version: str) -> None:
         (folder / f"{program.name}.1.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
 
 
-def pack(archive: Path, folder: Path, name: str) -> None:
+def pack(archive: Path, folder: Path, name: str, has_cuda: bool) -> None:
     plain = ["--owner=0", "--group=0", "--numeric-owner", "--sort=name", "--mode=go=rX"]
-    output("tar", "-I", "xz -4 -T0", *plain, "-cf", archive, "-C", folder, name)
+    # CUDA's libraries are gigabytes, and mostly compressed already.
+    output(
+        "tar", "-I", f"xz -{0 if has_cuda else 4} -T0", *plain, "-cf", archive, "-C", folder, name
+    )
 
 
-def write_deb(deb: Path, root: Path, version: str) -> None:
+def write_deb(deb: Path, root: Path, version: str, has_cuda: bool) -> None:
     """It moves `root` to /opt/noisefloor. No file of it is in a user's home."""
     work = root.parent / "deb"
     usr = work / "data/usr"
@@ -76,10 +82,13 @@ def write_deb(deb: Path, root: Path, version: str) -> None:
         (usr / "bin" / name).symlink_to(f"/opt/noisefloor/bin/{name}")
     shutil.move(root, work / "data/opt/noisefloor")
     kilobytes = sum(path.lstat().st_size for path in (work / "data").rglob("*")) // 1024
-    (work / "control/control").write_text(CONTROL.format(version=version, kilobytes=kilobytes))
+    control = CONTROL.format(
+        name=NAMES[has_cuda], other=NAMES[not has_cuda], version=version, kilobytes=kilobytes
+    )
+    (work / "control/control").write_text(control)
     (work / "debian-binary").write_text("2.0\n")
     for part in "control", "data":
-        pack(work / f"{part}.tar.xz", work / part, ".")
+        pack(work / f"{part}.tar.xz", work / part, ".", has_cuda)
     deb.unlink(missing_ok=True)
     members = ("debian-binary", "control.tar.xz", "data.tar.xz")
     output("ar", "rcD", deb, *(work / name for name in members))
@@ -90,14 +99,16 @@ def main() -> None:
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--libraries", type=Path, required=True, help="a conda environment")
     parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--flavour", choices=("cpu", "cuda"), required=True)
     args = parser.parse_args()
+    has_cuda = args.flavour == "cuda"
     os.umask(0o022)
     args.out.mkdir(parents=True, exist_ok=True)
     version = output(args.build / "bin/noisefloor-cli", "--version").strip()
     with tempfile.TemporaryDirectory(dir=args.out.resolve()) as work:
-        root = Path(work) / f"noisefloor-{version}"
+        root = Path(work) / f"{NAMES[has_cuda]}-{version}"
         output("cmake", "--install", args.build, "--prefix", root, "--component", "runtime")
-        bundle = Bundle(root, args.libraries)
+        bundle = Bundle(root, args.libraries, has_cuda)
         bundle.fill()
         bundle.write_licences()
         source = root / "share/doc/noisefloor/source.tar.gz"
@@ -107,12 +118,14 @@ def main() -> None:
         print(output(root / "bin/noisefloor-cli", "selftest").splitlines()[-1])
         write_manual_pages(root, version)
         archive = args.out / f"{root.name}-linux-x86_64.tar.xz"
-        pack(archive, root.parent, root.name)
-        deb = args.out / f"noisefloor_{version}_amd64.deb"
-        write_deb(deb, root, version)
+        pack(archive, root.parent, root.name, has_cuda)
+        deb = args.out / f"{NAMES[has_cuda]}_{version}_amd64.deb"
+        write_deb(deb, root, version, has_cuda)
     for path in archive, deb:
         print(f"{path}: {path.stat().st_size / 1e6:.0f} MB")
-    if archive.stat().st_size > MOST_MEGABYTES * 1e6:
+    if has_cuda:
+        print((HERE / "NOT-TO-PASS-ON.md").read_text())
+    elif archive.stat().st_size > MOST_MEGABYTES * 1e6:
         raise SystemExit(f"the archive is over {MOST_MEGABYTES} MB")
 
 

@@ -10,3 +10,8 @@ dependencies:
   - ruff
   - mypy
   - shellcheck
+  # The headers of Windows, and the standard library of macOS.
+  - libstdcxx-devel_win-64=15.*
+  - mingw-w64-ucrt-x86_64-headers-git
+  - mingw-w64-ucrt-x86_64-winpthreads-git
+  - libcxx-headers=22.*

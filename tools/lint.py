@@ -7,54 +7,16 @@ parsing libraries, so files with the same flags share those as a precompiled hea
 
 import argparse
 import hashlib
-import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
-LIBRARY_INCLUDE = re.compile(r"^#include <[^>]+>", re.MULTILINE)
-# Flags that only GCC knows, or that name its precompiled header.
-GCC_ONLY = re.compile(
-    r"-Winvalid-pch|-fcx-limited-range|-fno-semantic-int.*|-fpch-preprocess|-Wno-maybe-uninit.*"
-)
-
-
-def sources(*patterns: str) -> list[str]:
-    command = ["git", "ls-files", "--cached", "--others", "--exclude-standard", *patterns]
-    names = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    return [name for name in names.splitlines() if Path(name).exists()]
-
-
-def with_headers(source: Path, found: set[Path]) -> set[Path]:
-    if source not in found and source.is_file():
-        found.add(source)
-        for name in INCLUDE.findall(source.read_text()):
-            with_headers(ROOT / ("include" if name.startswith("noisefloor/") else "") / name, found)
-    return found
-
-
-def clang_arguments(command: str) -> list[str]:
-    """The compiler's arguments without its output, its source and its precompiled header."""
-    words = iter(shlex.split(command))
-    prefix = Path(next(words)).parent.parent
-    kept = [f"--gcc-toolchain={prefix}"]
-    for word in words:
-        if word in ("-o", "-c", "-include"):
-            next(words)
-        elif not GCC_ONLY.fullmatch(word) and not word.startswith("-O"):
-            kept.append(word)
-    # The environment's GCC has these two built in.
-    sysroot = prefix / "x86_64-conda-linux-gnu" / "sysroot"
-    built_in = [f"--sysroot={sysroot}", f"-isystem{prefix / 'include'}"]
-    return [*kept, *built_in, "--no-default-config", "-Wno-error"]
+from compiling import ROOT, arguments_by_source, precompile, sources, with_headers
 
 
 def stamp_name(source: Path, arguments: tuple[str, ...], salt: bytes) -> str:
@@ -62,21 +24,6 @@ def stamp_name(source: Path, arguments: tuple[str, ...], salt: bytes) -> str:
     for path in sorted(with_headers(source, set())):
         digest.update(path.read_bytes())
     return digest.hexdigest()
-
-
-def precompile(files: list[Path], arguments: tuple[str, ...], header: Path) -> list[str]:
-    """The flags for a header of the libraries that a quarter of these files include."""
-    if len(files) < 4:
-        return []
-    uses: Counter[str] = Counter()
-    for source in files:
-        texts = (path.read_text() for path in with_headers(source, set()))
-        uses.update({line for text in texts for line in LIBRARY_INCLUDE.findall(text)})
-    shared = [line for line, count in uses.items() if count > 2 and 4 * count >= len(files)]
-    header.write_text("\n".join(sorted(shared)))
-    flags = ["-x", "c++-header", "-fpch-instantiate-templates", "-o", f"{header}.pch"]
-    subprocess.run(["clang-22", "--driver-mode=g++", *arguments, *flags, header], check=True)
-    return ["-include-pch", f"{header}.pch"]
 
 
 def tidy(source: Path, arguments: list[str], stamp: Path) -> bool:
@@ -91,8 +38,7 @@ def tidy(source: Path, arguments: list[str], stamp: Path) -> bool:
 
 def tidy_all(build: Path, cache: Path) -> bool:
     cache.mkdir(parents=True, exist_ok=True)
-    entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    commands = arguments_by_source(build)
     files = [ROOT / name for name in sources("*.cpp")]
     if unbuilt := [str(path) for path in files if path not in commands]:
         print("No target compiles", ", ".join(unbuilt))
@@ -102,7 +48,7 @@ def tidy_all(build: Path, cache: Path) -> bool:
     stamps: dict[Path, Path] = {}
     groups: dict[tuple[str, ...], list[Path]] = defaultdict(list)
     for path in files:
-        arguments = tuple(clang_arguments(commands[path]))
+        arguments = tuple(commands[path])
         stamps[path] = cache / stamp_name(path, arguments, salt)
         if not stamps[path].exists():
             groups[arguments].append(path)

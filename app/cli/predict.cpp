@@ -21,7 +21,7 @@ fs::path model_folder(const Flags& flags) {
   if (fs::is_regular_file(flags.model, ignored)) return flags.model.parent_path();
   const Workspace workspace(flags.options.workspace);
   return in_file("there is no folder " + in_quotes(flags.model.string()),
-                 [&] { return workspace.run_folder(workspace.find_run(flags.model)); });
+                 [&] { return workspace.run_folder(workspace.find_run(flags.model.string())); });
 }
 
 Output run(const Flags& flags) {

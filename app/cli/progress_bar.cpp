@@ -4,13 +4,13 @@
 #include <cstdio>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "app/cli/interrupt.h"
+#include "engine/platform/system.h"
 
 namespace noisefloor::cli {
 
-ProgressBar::ProgressBar() : is_terminal_(isatty(fileno(stderr)) != 0) {}
+ProgressBar::ProgressBar() : is_terminal_(platform::has_terminal()) {}
 
 bool ProgressBar::is_due() const {
   return std::chrono::steady_clock::now() - last_ >=

@@ -1,8 +1,7 @@
 #include "engine/base/bundle.h"
 
-#include <cstdlib>
-
 #include "engine/base/files.h"
+#include "engine/platform/system.h"
 
 namespace noisefloor {
 
@@ -11,7 +10,7 @@ void use_bundled_files() {
   const fs::path fonts = root / "share/noisefloor/fonts/fonts.conf";
   if (std::error_code ignored; !fs::exists(fonts, ignored)) return;
   const auto set = [](const char* variable, const fs::path& path) {
-    setenv(variable, path.c_str(), 0);
+    platform::default_variable(variable, path.string());
   };
   set("FONTCONFIG_FILE", fonts);
   set("XLOCALEDIR", "/usr/share/X11/locale");

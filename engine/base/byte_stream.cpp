@@ -13,7 +13,8 @@ std::string system_reason() { return std::generic_category().message(errno); }
 
 class FileStream : public ByteStream {
  public:
-  explicit FileStream(const fs::path& path) : file_(gzopen(path.c_str(), "rbe"), &gzclose) {
+  explicit FileStream(const fs::path& path)
+      : file_(gzopen(path.string().c_str(), "rbe"), &gzclose) {
     if (!file_) refuse("it cannot be opened: {}", system_reason());
     gzbuffer(file_.get(), 1 << 15);
     stored_ = static_cast<std::int64_t>(fs::file_size(path));

@@ -6,27 +6,10 @@
 #include <random>
 #include <system_error>
 
-#include <dlfcn.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "engine/base/byte_stream.h"
+#include "engine/platform/system.h"
 
 namespace noisefloor {
-
-namespace {
-
-/// A new name survives a power cut only once its folder is on disk, and that folder's own name.
-void sync_folder(const fs::path& folder) {
-  for (const fs::path& level : {folder, folder.parent_path()}) {
-    const int handle = open(level.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (handle < 0) continue;
-    fsync(handle);
-    close(handle);
-  }
-}
-
-}  // namespace
 
 void check_is_file(const fs::path& path) {
   std::error_code error;
@@ -40,8 +23,7 @@ void check_is_file(const fs::path& path) {
 void check_writable(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
-  if (!error && access(folder.c_str(), W_OK | X_OK) != 0)
-    error.assign(errno, std::generic_category());
+  if (!error) error = platform::lack_of_access(folder);
   if (error)
     refuse("{}: it cannot be used as a folder to write in: {}", folder.string(), error.message());
 }
@@ -65,13 +47,12 @@ void write_file(const fs::path& path, std::string_view content) {
   std::error_code error;
   if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
   const fs::path partial = fmt::format("{}.{:x}.part", path.string(), std::random_device{}());
-  if (std::FILE* file = error ? nullptr : std::fopen(partial.c_str(), "wbx")) {
+  if (std::FILE* file = error ? nullptr : platform::create_file(partial)) {
     const bool written = std::fwrite(content.data(), 1, content.size(), file) == content.size() &&
-                         std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+                         std::fflush(file) == 0 && platform::sync_file(file);
     if (!written) error.assign(errno, std::generic_category());
     if (std::fclose(file) != 0 && !error) error.assign(errno, std::generic_category());
-    if (!error) fs::rename(partial, path, error);
-    if (!error) sync_folder(fs::absolute(path).parent_path());
+    if (!error) error = platform::move_durably(partial, path);
   } else if (!error) {
     error.assign(errno, std::generic_category());
   }
@@ -89,14 +70,10 @@ std::string environment_variable(const char* name) {
 
 fs::path user_folder(const char* variable, const fs::path& usual) {
   const fs::path chosen = environment_variable(variable);
-  return (chosen.empty() ? environment_variable("HOME") / usual : chosen) / "noisefloor";
+  return (chosen.empty() ? platform::user_files(usual) : chosen) / "noisefloor";
 }
 
-fs::path library_folder() {
-  Dl_info library{};
-  dladdr(reinterpret_cast<const void*>(&library_folder), &library);
-  return fs::canonical(library.dli_fname).parent_path();
-}
+fs::path library_folder() { return platform::engine_library().parent_path(); }
 
 fs::path resource_folder() {
   if (const char* chosen = std::getenv("NOISEFLOOR_RESOURCES")) return chosen;

@@ -37,7 +37,7 @@ class EntryStream : public ByteStream {
 
 ZipArchive::ZipArchive(const fs::path& path) {
   check_is_file(path);
-  zip_t* opened = zip_open(path.c_str(), ZIP_RDONLY, nullptr);
+  zip_t* opened = zip_open(path.string().c_str(), ZIP_RDONLY, nullptr);
   if (opened == nullptr && read_start(path, 2) == "PK" && path.extension() == ".gz") {
     // A zip archive is read from its end, so a gzipped one has to be in memory.
     auto bytes = std::make_shared<std::string>(read_file(path, 1 << 30));

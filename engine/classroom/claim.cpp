@@ -1,7 +1,8 @@
 #include "engine/classroom/claim.h"
 
 #include <algorithm>
-#include <charconv>
+
+#include <fast_float/fast_float.h>
 
 #include "engine/base/text.h"
 
@@ -55,7 +56,7 @@ Claim::Claim(std::string_view text, const std::vector<std::string>& names) : tex
       if (text.starts_with('+') || text.starts_with('-')) term.factor = take(1) == "-" ? -1 : 1;
       double number = 0;
       const char* const first = std::to_address(text.begin());
-      if (const auto read = std::from_chars(first, first + text.size(), number);
+      if (const auto read = fast_float::from_chars(first, first + text.size(), number);
           read.ec == std::errc()) {
         take(read.ptr - first);
         term.factor *= text.starts_with('%') && !take(1).empty() ? number / 100 : number;

@@ -6,6 +6,7 @@
 #include "engine/base/checksum.h"
 #include "engine/base/fetch.h"
 #include "engine/base/text.h"
+#include "engine/platform/system.h"
 
 namespace noisefloor {
 namespace {
@@ -40,7 +41,7 @@ fs::path entry_point(const BuiltinData& data, const fs::path& folder) {
 }
 
 std::vector<fs::path> likely_folders(const BuiltinData& data) {
-  const fs::path home = environment_variable("HOME");
+  const fs::path home = platform::home_folder();
   std::vector<fs::path> folders{data_cache() / data.name};
   for (const fs::path& root :
        {fs::path("/usr/share/datasets"), home / ".keras" / "datasets", home / "data",

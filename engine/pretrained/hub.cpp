@@ -6,6 +6,7 @@
 
 #include "engine/base/checksum.h"
 #include "engine/base/text.h"
+#include "engine/platform/system.h"
 
 namespace noisefloor::pretrained {
 namespace {
@@ -16,13 +17,14 @@ constexpr std::int64_t most_git_bytes = 64 << 20;
 
 fs::path variable_or(const char* variable, const fs::path& usual) {
   const std::string value = environment_variable(variable);
-  if (value.starts_with("~/")) return environment_variable("HOME") + value.substr(1);
+  if (value.starts_with("~/")) return platform::home_folder() / value.substr(2);
   return value.empty() ? usual : fs::path(value);
 }
 
 fs::path hub_home() {
-  return variable_or("HF_HOME",
-                     user_folder("XDG_CACHE_HOME", ".cache").parent_path() / "huggingface");
+  // The hub's clients use ~/.cache on every system.
+  const fs::path caches = variable_or("XDG_CACHE_HOME", platform::home_folder() / ".cache");
+  return variable_or("HF_HOME", caches / "huggingface");
 }
 
 bool is_on(const char* variable) {

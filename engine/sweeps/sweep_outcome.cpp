@@ -80,9 +80,11 @@ SweepOutcome sweep_outcome(const Workspace& workspace, const Sweep& sweep) {
   for (auto& [index, point] : whole) {
     if (point.runs.empty()) continue;
     const std::string baseline = point.settings.value("baseline", "");
-    (baseline.empty() ? outcome.points.emplace_back()
-                      : (baseline == "plain" ? outcome.plain : outcome.clipping).emplace()) =
-        std::move(point);
+    if (baseline.empty()) {
+      outcome.points.push_back(std::move(point));
+    } else {
+      (baseline == "plain" ? outcome.plain : outcome.clipping) = std::move(point);
+    }
   }
   std::ranges::stable_sort(outcome.points, {}, &Point::epsilon);
   for (Point& point : outcome.points) {

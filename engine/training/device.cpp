@@ -2,26 +2,16 @@
 
 #include <algorithm>
 #include <charconv>
-#include <fstream>
-
-#include <unistd.h>
 
 #include "engine/base/text.h"
 #include "engine/gpu/driver.h"
+#include "engine/platform/system.h"
 #include "engine/workers/team.h"
 
 namespace noisefloor {
 namespace {
 
 constexpr std::int64_t megabyte = 1 << 20;
-
-/// The machine's memory, or a container's limit if that is less.
-std::int64_t machine_memory() {
-  std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  if (std::int64_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit)
-    bytes = std::min(bytes, limit);
-  return bytes;
-}
 
 /// Threads that each take a share of the batch never wait for each other, but each needs its own
 /// sum.
@@ -61,7 +51,8 @@ Arrangement arrange(const RunOptions& options) {
   Arrangement result;
   result.device = choose_device(options.device);
   result.threads = options.threads > 0 ? options.threads : default_thread_count();
-  result.memory_limit = options.memory_limit > 0 ? options.memory_limit : machine_memory() / 2;
+  result.memory_limit =
+      options.memory_limit > 0 ? options.memory_limit : platform::machine_memory() / 2;
   return result;
 }
 
@@ -77,12 +68,12 @@ Arrangement arrange(const RunPlan& plan, const RunOptions& options) {
   // The system would grant this much and then kill the process for touching it.
   const std::int64_t weight_bytes =
       8 * plan.model.parameters + (is_cpu ? (result.lanes + 3) * sum_bytes : 0);
-  if (weight_bytes > machine_memory()) {
+  if (weight_bytes > platform::machine_memory()) {
     throw std::runtime_error(
         fmt::format("out of memory: training {} parameters needs {} MB, and this machine has {} "
                     "MB; use a smaller model",
                     format_count(plan.model.parameters), format_count(weight_bytes / megabyte),
-                    format_count(machine_memory() / megabyte)));
+                    format_count(platform::machine_memory() / megabyte)));
   }
 
   result.pads_chunks = !is_cpu;

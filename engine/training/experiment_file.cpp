@@ -5,6 +5,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/platform/system.h"
 #include "engine/training/settings.h"
 
 namespace noisefloor {
@@ -25,8 +26,8 @@ std::vector<std::string> keys_under(const std::string& prefix) {
 
 fs::path resolved(std::string text, const fs::path& folder) {
   if (text.empty()) return {};
-  const char* home = std::getenv("HOME");
-  if (text.starts_with("~/") && home != nullptr) text = home + text.substr(1);
+  const std::string home = platform::home_folder().string();
+  if (text.starts_with("~/") && !home.empty()) text = home + text.substr(1);
   std::error_code ignored;
   // A file that was written on Windows has backslashes.
   if (!fs::exists(folder / text, ignored)) std::ranges::replace(text, '\\', '/');

@@ -2,8 +2,8 @@
 
 #include <sstream>
 
-#include "engine/base/child_process.h"
 #include "engine/base/text.h"
+#include "engine/platform/posix/child_process.h"
 #include "engine/workers/relay_messages.h"
 #include "engine/workers/team.h"
 

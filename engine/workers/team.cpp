@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
-#include <dlfcn.h>
+#ifdef __linux__
 #include <sched.h>
+#endif
 
 #include "engine/base/text.h"
 #include "engine/gpu/gpu_info.h"
+#include "engine/platform/system.h"
 #include "engine/training/device.h"
 
 namespace noisefloor::workers {
@@ -65,9 +67,9 @@ Json failure_reply() {
 
 std::string lack_of_mpi() {
   std::error_code ignored;
-  return fs::exists(mpi_library(), ignored) ? ""
-                                            : "this build has no MPI, which several workers need; "
-                                              "build it again with Open MPI installed";
+  if (fs::exists(mpi_library(), ignored)) return "";
+  return "this build has no MPI, which several workers need; "
+         "build it again with Open MPI installed, on Linux or macOS";
 }
 
 std::shared_ptr<Team> join_team() {
@@ -75,10 +77,7 @@ std::shared_ptr<Team> join_team() {
   if (size == 1) return nullptr;
   if (const std::string lack = lack_of_mpi(); !lack.empty())
     refuse("{} processes were started, but {}", size, lack);
-  void* library = dlopen(mpi_library().c_str(), RTLD_NOW | RTLD_GLOBAL);
-  void* maker = library == nullptr ? nullptr : dlsym(library, "noisefloor_mpi_team");
-  if (maker == nullptr)
-    throw std::runtime_error(fmt::format("MPI could not be loaded: {}", dlerror()));
+  void* maker = platform::load_function(mpi_library(), "noisefloor_mpi_team");
   // It lives as long as the process does.
   Team* team = reinterpret_cast<Team* (*)()>(maker)();
   if (team->size != size) {

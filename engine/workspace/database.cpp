@@ -36,7 +36,7 @@ Json column(sqlite3_stmt* statement, int place) {
 
 Database::Database(fs::path path) : path_(std::move(path)) {
   sqlite3* handle = nullptr;
-  const int status = sqlite3_open(fs::absolute(path_).c_str(), &handle);
+  const int status = sqlite3_open(fs::absolute(path_).string().c_str(), &handle);
   handle_.reset(handle, &sqlite3_close);
   check(status);
   sqlite3_busy_timeout(handle, 60'000);

@@ -32,8 +32,8 @@ Files read_tar(ByteStream& stream, const Monitor& monitor) {
     if (std::from_chars(std::to_address(digits.begin()), std::to_address(digits.end()), size, 8)
             .ec != std::errc())
       refuse("the archive is damaged");
-    const std::string name =
-        fs::path(header.substr(0, std::min<std::size_t>(header.find('\0'), 100))).filename();
+    const fs::path place = header.substr(0, std::min<std::size_t>(header.find('\0'), 100));
+    const std::string name = place.filename().string();
     if (!is_wanted(name) && size > 1 << 20) break;
     std::string content = stream.read(size, monitor);
     if (content.size() < size)
@@ -78,9 +78,8 @@ RawSplits read_cifar_splits(const fs::path& path, const Monitor& monitor) {
     Files files;
     if (fs::is_directory(path)) {
       for (const fs::path& entry : visible_entries(path)) {
-        if (is_wanted(entry.filename()))
-          files[entry.filename()] =
-              in_file(entry.filename(), [&] { return read_file(entry, max_file_bytes, monitor); });
+        if (const std::string name = entry.filename().string(); is_wanted(name))
+          files[name] = in_file(name, [&] { return read_file(entry, max_file_bytes, monitor); });
       }
     } else if (path.string().ends_with(".bin") || path.string().ends_with(".bin.gz")) {
       return {records_of({batch_of(read_file(path, max_file_bytes, monitor))})};

@@ -10,7 +10,7 @@ namespace noisefloor {
 
 FileLock::FileLock(const fs::path& path, bool waits)
     : file_(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)) {
-  flock whole{.l_type = F_WRLCK};
+  struct flock whole{.l_type = F_WRLCK};
   do {
     is_mine_ = file_ >= 0 && fcntl(file_, waits ? F_OFD_SETLKW : F_OFD_SETLK, &whole) == 0;
   } while (!is_mine_ && errno == EINTR);
@@ -25,7 +25,7 @@ FileLock::~FileLock() { close(file_); }
 bool is_locked(const fs::path& path) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
-  flock whole{.l_type = F_RDLCK};
+  struct flock whole{.l_type = F_RDLCK};
   const bool is_held = fcntl(file, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
   close(file);
   return is_held;

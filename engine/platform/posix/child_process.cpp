@@ -1,24 +1,44 @@
-#include "engine/base/child_process.h"
+#include "engine/platform/posix/child_process.h"
 
+#include <algorithm>
+#include <cerrno>
 #include <csignal>
-#include <cstring>
 #include <system_error>
 #include <thread>
+#include <tuple>
 
+#include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
+extern char** environ;
+#endif
+
 namespace noisefloor {
+namespace {
+
+/// Two joined sockets that no child inherits.
+int open_pair(std::array<int, 2>& ends) {
+#ifdef SOCK_CLOEXEC
+  return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+#else
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) return -1;
+  return fcntl(ends[0], F_SETFD, FD_CLOEXEC) | fcntl(ends[1], F_SETFD, FD_CLOEXEC);
+#endif
+}
+
+}  // namespace
 
 ChildProcess::ChildProcess(std::vector<std::string> command) {
   std::array<int, 2> theirs{-1, -1};
   int status = 0;
   for (std::size_t i = 0; i < 2; ++i) {
     std::array<int, 2> ends{-1, -1};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) status = errno;
+    if (open_pair(ends) != 0) status = errno;
     std::tie(sockets_.at(i), theirs.at(i)) = std::pair(ends[0], ends[1]);
   }
   posix_spawn_file_actions_t actions;
