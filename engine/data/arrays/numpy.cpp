@@ -94,7 +94,8 @@ class Shelf {
   RawRecords read(const std::string& name, const Monitor& monitor) const {
     const fs::path& entry = entries_.at(name);
     return in_file("array " + name, [&] {
-      return read_npy(*(archive_ ? archive_->open(entry.generic_string()) : open_file(entry)), monitor);
+      return read_npy(*(archive_ ? archive_->open(entry.generic_string()) : open_file(entry)),
+                      monitor);
     });
   }
 
