@@ -53,6 +53,20 @@ class ChartTest : public QObject {
     QVERIFY(view.content().y.low <= 0 && view.content().y.high >= 2);
   }
 
+  void a_short_axis_still_has_a_scale() {
+    std::mt19937 random(1);
+    std::uniform_real_distribution place(-3.0, 3.0);
+    for (int i = 0; i < 2000; ++i) {
+      Axis axis{.isLog = i % 2 == 0, .low = place(random)};
+      axis.high = axis.low + std::pow(10.0, place(random) / 2);
+      const std::vector<double> ticks = axis.ticks(2);
+      QCOMPARE_GE(std::ssize(ticks), 2);
+      QCOMPARE_LE(std::ssize(ticks), 5);
+      QCOMPARE_GE(axis.position(ticks.front()), axis.low - 1e-6);
+      QCOMPARE_LE(axis.position(ticks.back()), axis.high + 1e-6);
+    }
+  }
+
   void it_zooms_and_resets() {
     ChartView view({.series = {{.trace = noise(1001)}}});
     view.show();

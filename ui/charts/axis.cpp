@@ -46,8 +46,15 @@ void Axis::fit(double lowest, double highest, bool rounded) {
 
 std::vector<double> Axis::ticks(int wanted) const {
   wanted = std::max(wanted, 2);
+  std::vector<double> values = roundValues(wanted);
+  // One tick gives no scale.
+  for (int more = 1; more <= 8 && values.size() < 2; ++more) values = roundValues(wanted + more);
+  return values;
+}
+
+std::vector<double> Axis::roundValues(int wanted) const {
   if (!labels.empty()) return multiples(std::ceil((high - low) / wanted), low, high);
-  if (!isLog || high - low < 0.6) {
+  if (!isLog || high - low < 0.7) {
     const double step = round_step((value(high) - value(low)) / wanted);
     return multiples(isWhole ? std::max(step, 1.0) : step, value(low), value(high));
   }

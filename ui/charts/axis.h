@@ -30,9 +30,12 @@ struct Axis {
   /// Sets the view to hold these positions, out to round numbers if `rounded`.
   void fit(double lowest, double highest, bool rounded);
 
-  /// About `wanted` round values in view, and how one is written.
+  /// About `wanted` round values in view, two at least, and how one is written.
   std::vector<double> ticks(int wanted) const;
   QString tickText(double value) const;
+
+ private:
+  std::vector<double> roundValues(int wanted) const;
 };
 
 }  // namespace noisefloor::ui

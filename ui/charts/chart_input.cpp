@@ -90,6 +90,16 @@ void ChartView::wheelEvent(QWheelEvent* event) {
     zoomBy(std::pow(1.25, event->angleDelta().y() / 120.0), event->position());
 }
 
+void ChartView::focusInEvent(QFocusEvent* event) {
+  QChartView::focusInEvent(event);
+  viewport()->update();
+}
+
+void ChartView::focusOutEvent(QFocusEvent* event) {
+  QChartView::focusOutEvent(event);
+  viewport()->update();
+}
+
 void ChartView::leaveEvent(QEvent* /*event*/) {
   cursor_.reset();
   viewport()->update();
