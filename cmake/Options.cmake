@@ -46,7 +46,7 @@ else()
 endif()
 
 if(NOISEFLOOR_SANITIZER)
-  add_compile_options(-fsanitize=${NOISEFLOOR_SANITIZER} -g1 -fno-omit-frame-pointer)
+  add_compile_options(-fsanitize=${NOISEFLOOR_SANITIZER} -O1 -g1 -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${NOISEFLOOR_SANITIZER})
 endif()
 

@@ -47,8 +47,9 @@ void Axis::fit(double lowest, double highest, bool rounded) {
 std::vector<double> Axis::ticks(int wanted) const {
   wanted = std::max(wanted, 2);
   std::vector<double> values = roundValues(wanted);
-  // One tick gives no scale.
-  for (int more = 1; more <= 8 && values.size() < 2; ++more) values = roundValues(wanted + more);
+  // Two ticks are worth a little crowding to better, and one gives no scale at all.
+  if (values.size() < 3) values = roundValues(wanted + 1);
+  for (int more = 2; more <= 8 && values.size() < 2; ++more) values = roundValues(wanted + more);
   return values;
 }
 
