@@ -136,9 +136,8 @@ void MainWindow::addFileMenu() {
   menu->addSeparator();
   for (const bool wantsFolder : {false, true}) {
     idleActions_ << menu->addAction(
-        wantsFolder ? "Predict for a fo&lder…" : "&Predict for a file…", this, [this, wantsFolder] {
-          askToPredict(this, train_->result() ? train_->result()->folder : fs::path(), wantsFolder,
-                       toolbar_->options());
+        wantsFolder ? "Pred&ict for a folder…" : "&Predict for a file…", this, [this, wantsFolder] {
+          askToPredict(this, train_->result(), wantsFolder, toolbar_->options());
         });
     idleActions_.back()->setObjectName(wantsFolder ? "predict folder" : "predict");
   }

@@ -79,7 +79,8 @@ Output describe_sweep(const Workspace& workspace, const std::string& id,
     output.text += point_line(outcome, **baseline);
   }
   if (!outcome.dropped.empty())
-    output.text += fmt::format("\n{} other point(s) were left early.", outcome.dropped.size());
+    output.text +=
+        fmt::format("\nLeft early: {}.", counted(std::ssize(outcome.dropped), "other point"));
   if (const auto* best = outcome.best()) {
     output.json["best"] = point_to_json(outcome, *best);
     if (outcome.curve().size() == 1)

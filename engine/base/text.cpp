@@ -68,6 +68,10 @@ std::string format_number(double value, int digits) {
 
 std::string format_count(std::int64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
 std::string format_duration(double seconds) {
   const auto whole = static_cast<std::int64_t>(std::round(std::clamp(seconds, 0.0, 1e12)));
   if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);

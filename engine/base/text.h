@@ -23,6 +23,9 @@ std::string format_number(double value, int digits = 4);
 /// A count with thousands separators.
 std::string format_count(std::int64_t count);
 
+/// "1 row" or "1,200 rows".
+std::string counted(std::int64_t count, std::string_view noun);
+
 /// "0:07" or "1:02:03".
 std::string format_duration(double seconds);
 

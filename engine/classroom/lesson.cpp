@@ -273,9 +273,12 @@ Lesson read_lesson(const fs::path& path) {
   });
 }
 
-void write_scene(const fs::path& path, const Scene& scene) {
-  std::string text = fmt::format("```settings\nversion = {}\nview = {}\n", lesson_version,
-                                 view_name(scene.view()));
+void write_scene(const fs::path& path, const Scene& scene, std::string_view title,
+                 std::string_view prose) {
+  std::string text = title.empty() ? "" : fmt::format("# {}\n\n", printable(title));
+  if (!prose.empty()) text += fmt::format("{}\n\n", prose);
+  text += fmt::format("```settings\nversion = {}\nview = {}\n", lesson_version,
+                      view_name(scene.view()));
   for (const Setting& control : controls(scene.view())) {
     const Json& value = scene[control.key];
     if (value.is_null()) continue;

@@ -33,8 +33,9 @@ struct Lesson {
 
 Lesson read_lesson(const fs::path& path);
 
-/// Writes a lesson of one step, which shows `scene`.
-void write_scene(const fs::path& path, const Scene& scene);
+/// Writes a lesson of one step, which shows `scene`. The title and the text are those of a step.
+void write_scene(const fs::path& path, const Scene& scene, std::string_view title = {},
+                 std::string_view prose = {});
 
 bool is_lesson_file(const fs::path& path);
 

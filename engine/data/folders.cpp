@@ -61,8 +61,8 @@ std::vector<fs::path> files_under(const fs::path& folder, const Monitor& monitor
 
 std::string ClassListing::notice() const {
   if (loose.empty()) return {};
-  return fmt::format("{} file(s) in no class's folder are left out, such as {}.",
-                     format_count(std::ssize(loose)), in_quotes(loose[0].filename().string()));
+  return fmt::format("Left out as in no class's folder: {}, such as {}.",
+                     counted(std::ssize(loose), "file"), in_quotes(loose[0].filename().string()));
 }
 
 ClassListing list_classes(const fs::path& folder, const Monitor& monitor) {

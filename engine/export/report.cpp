@@ -46,7 +46,8 @@ PrivacyProfile profile_of(const RunResult& result) {
   return profile;
 }
 
-Report::Section guarantee(const RunResult& result, const PrivacyProfile& profile) {
+Report::Section guarantee(const RunResult& result, const PrivacyProfile& profile,
+                          const std::vector<Change>& changes) {
   const RunPlan& plan = result.plan;
   const PrivacySpec& privacy = plan.experiment.privacy;
   std::string accountant =
@@ -66,9 +67,11 @@ Report::Section guarantee(const RunResult& result, const PrivacyProfile& profile
                          format_count(result.lost_steps));
   if (plan.certificate)
     steps += ". A Release run certifies its whole planned budget, however early it ends";
+  if (!changes.empty()) steps += ". Changes: " + describe_changes(changes, 20);
   return {
       "The guarantee",
-      {{"ε and δ", fmt::format("ε = {}, δ = {}", result.epsilon, plan.delta())},
+      {{"ε and δ",
+        fmt::format("ε = {}, δ = {}. The headline rounds ε up.", result.epsilon, plan.delta())},
        {"Unit protected",
         "One training record, added or removed. A person with several records is protected less."},
        {"Attack risk",
@@ -133,11 +136,28 @@ Report::Section outside(const StoredRun& run) {
   return section;
 }
 
+/// The label and the inputs of a table, which count as public.
+std::string task_of(const Json& encoding) {
+  constexpr std::size_t most = 30;
+  const Json& columns = encoding.at("columns");
+  const std::size_t label = encoding.at("label").get<std::size_t>() - 1;
+  const auto name = [&](std::size_t i) { return in_quotes(columns.at(i).value("name", "")); };
+  std::vector<std::string> inputs;
+  for (std::size_t i = 0; i < columns.size() && inputs.size() <= most; ++i) {
+    const std::string kind = columns[i].value("kind", "");
+    if (i != label && kind != "ignore" && kind != "identifier")
+      inputs.push_back(inputs.size() < most ? name(i) : "…");
+  }
+  return fmt::format("{}, from {}", name(label), joined(inputs));
+}
+
 Report::Section model(const StoredRun& run) {
   const Evaluation& test = run.evaluation;
   Report::Section section{"The model",
                           {{"Model", fmt::format("{}, with {} trained parameters", run.entry.model,
                                                  format_count(run.plan.model.trainable))}}};
+  if (run.data.encoding.contains("columns"))
+    section.rows.push_back({"Predicts", task_of(run.data.encoding)});
   if (!run.data.credit.empty()) section.rows.push_back({"Data", run.data.credit});
   if (std::isfinite(test.accuracy))
     section.rows.push_back({"Held-out accuracy", fmt::format("{:.1f}%", 100 * test.accuracy)});
@@ -197,7 +217,8 @@ Report make_report(const StoredRun& run) {
         fmt::format("{} run: ε = {} at δ = {}", run.plan.certificate ? "Release" : "Explore",
                     format_epsilon(result.epsilon), format_number(run.plan.delta()));
     const PrivacyProfile profile = profile_of(result);
-    report.sections = {guarantee(result, profile), outside(run)};
+    const auto changes = read_changes(run.as_steered().training.changes);
+    report.sections = {guarantee(result, profile, changes), outside(run)};
     report.figures = privacy_figures(result, profile);
   }
   report.sections.push_back(model(run));

@@ -13,7 +13,9 @@ constexpr auto noise_key = sweep_keys[1];
 
 Sweep begin_sweep(const char* kind, Experiment experiment, const DataSummary& data) {
   if (data.test_records == 0)
-    refuse_key("data.public", "a sweep compares runs on held-out records, and this data has none");
+    refuse_key(
+        "data.public",
+        R"(a sweep compares runs on held-out records, and this data has none; set data.public (Public, under Review… in the window) to "nothing")");
   PrivacySpec& privacy = experiment.privacy;
   if (!privacy.enabled) experiment.optimizer.learning_rate.reset();
   if (privacy.noise_multiplier == 0) privacy.noise_multiplier.reset();

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "engine/base/text.h"
+
 namespace noisefloor {
 namespace {
 
@@ -68,6 +70,11 @@ SweepOutcome sweep_outcome(const Workspace& workspace, const Sweep& sweep) {
     if (!entry.has_ended() || (entry.can_resume() && !sweep.is_adaptive)) continue;
     const StoredRun run = workspace.run(entry.id, false);
     outcome.is_regression = run.data.is_regression();
+    if (std::isfinite(entry.epsilon)) {
+      outcome.subject = fmt::format(
+          "{} on {} · δ = {}, {} upper bound", entry.model, entry.data, format_number(entry.delta),
+          run.plan.experiment.privacy.accountant == "prv" ? "PRV" : "RDP");
+    }
     outcome.classes = run.data.classes;
     outcome.groups = run.data.groups;
     Point& point = (entry.can_resume() ? partial : whole)[sweep.point_of(entry.trial)];

@@ -41,6 +41,7 @@ struct SweepOutcome {
   /// For each trial that an adaptive search has left, its settings and its score at that step.
   std::vector<Point> dropped;
   bool is_regression = false;
+  std::string subject;  ///< The model, the data and δ, for a figure's caption.
   std::vector<std::string> classes;
   std::vector<std::string> groups;
 

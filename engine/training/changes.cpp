@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "engine/base/text.h"
 #include "engine/training/settings.h"
 
 namespace noisefloor {
@@ -11,18 +12,19 @@ struct Field {
   const char* section;
   const char* key;
   double Change::* member;
+  const char* symbol;
 };
 
-constexpr std::array fields{Field{"privacy.", "noise_multiplier", &Change::noise_multiplier},
-                            Field{"privacy.", "max_grad_norm", &Change::max_grad_norm},
-                            Field{"optimizer.", "learning_rate", &Change::learning_rate}};
+constexpr std::array fields{Field{"privacy.", "noise_multiplier", &Change::noise_multiplier, "σ"},
+                            Field{"privacy.", "max_grad_norm", &Change::max_grad_norm, "C"},
+                            Field{"optimizer.", "learning_rate", &Change::learning_rate, "rate"}};
 
 Change read_change(const Json& entry, std::int64_t earliest) {
   check_keys(entry, {"step", fields[0].key, fields[1].key, fields[2].key}, "it");
   Change change{checked(
       {.key = "step", .kind = Setting::Kind::integer, .least = static_cast<double>(earliest)},
       entry.value("step", Json()))};
-  for (const auto& [section, key, member] : fields) {
+  for (const auto& [section, key, member, symbol] : fields) {
     if (entry.contains(key))
       change.*member = checked(experiment_setting(std::string(section) + key), entry[key]);
   }
@@ -55,6 +57,21 @@ Json changes_to_json(const std::vector<Change>& changes) {
     list.push_back(entry);
   }
   return list;
+}
+
+std::string describe_changes(const std::vector<Change>& changes, std::size_t most) {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < std::min(changes.size(), most); ++i) {
+    std::vector<std::string> values;
+    for (const Field& field : fields) {
+      if (const double value = changes[i].*field.member; !std::isnan(value))
+        values.push_back(fmt::format("{} {}", field.symbol, format_number(value)));
+    }
+    parts.push_back(
+        fmt::format("from step {}, {}", format_count(changes[i].step), joined(values, " and ")));
+  }
+  if (changes.size() > most) parts.push_back(fmt::format("and {} more", changes.size() - most));
+  return joined(parts, "; ");
 }
 
 }  // namespace noisefloor

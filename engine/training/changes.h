@@ -20,4 +20,7 @@ struct Change {
 std::vector<Change> read_changes(const Json& changes);
 Json changes_to_json(const std::vector<Change>& changes);
 
+/// "from step 10, σ 2 and C 0.5; from step 20, …", for the first `most` of them.
+std::string describe_changes(const std::vector<Change>& changes, std::size_t most);
+
 }  // namespace noisefloor

@@ -5,6 +5,7 @@
 #include "engine/data/arrays/array_data.h"
 #include "engine/data/folders.h"
 #include "engine/data/images/image_data.h"
+#include "engine/data/table/gaps.h"
 #include "engine/data/table/table_data.h"
 #include "engine/export/model_card.h"
 #include "engine/gpu/driver.h"
@@ -24,7 +25,15 @@ struct Card {
   Signal input;
   std::string channels;
   std::optional<RowEncoder> encoder;
+  std::string guarantee;
 };
+
+std::string describe_guarantee(const Json& privacy) {
+  if (privacy.at("epsilon").is_null()) return "The model was trained with no privacy.";
+  return fmt::format("The model is from {} run, with ε = {} at δ = {}.",
+                     privacy.at("mode") == "release" ? "a Release" : "an Explore",
+                     format_epsilon(privacy.at("epsilon")), format_number(privacy.at("delta")));
+}
 
 Card read_card(const fs::path& path, const std::string& date_order) {
   return in_file(path, [&] {
@@ -42,6 +51,7 @@ Card read_card(const fs::path& path, const std::string& date_order) {
       card.input.is_tokens =
           encoding.at("input") == "token ids" || (card.encoder && card.encoder->gives_tokens());
       card.input.is_pretrained = json.contains("pretrained");
+      if (json.contains("privacy")) card.guarantee = describe_guarantee(json["privacy"]);
       return card;
     } catch (const Json::exception& error) {
       refuse("it is not the model.json of an export: {}", error.what());
@@ -82,8 +92,10 @@ Inputs read_table(const RowEncoder& encoder, DataSpec spec, const Monitor& monit
   std::int64_t rows = 0;
   table.for_each(monitor, [&](const Table::Row&) { ++rows; });
   inputs.x = in_file(spec.train, [&] { return room_for_rows(encoder, rows); });
+  Gaps gaps(encoder);
   table.for_each(monitor, [&](const Table::Row& row) {
     encode_row(encoder, row, inputs.x, std::ssize(inputs.names));
+    gaps.add(table, row);
     inputs.names.push_back(csv_cell(table.where(row)));
     if (identifier != columns.end())
       inputs.names.back() += ',' + csv_cell(row[identifier - columns.begin()].text);
@@ -96,6 +108,7 @@ Inputs read_table(const RowEncoder& encoder, DataSpec spec, const Monitor& monit
         "Most rows have a number far outside the training data's range. Check its unit and its "
         "decimal mark.");
   }
+  gaps.remark(result.remarks);
   DataSummary summary;
   table.remark(summary);
   for (const Remark& remark : summary.remarks) result.remarks.push_back(remark.text);
@@ -207,7 +220,7 @@ Predictions predict_file(const fs::path& folder, const DataSpec& source, const R
   std::optional<pretrained::BaseModel> base;
   if (card.input.is_pretrained) base = base_of(folder, card, !is_merged, monitor);
   if (base && base->tokenizer && card.encoder) card.encoder->use(base->tokenizer);
-  Predictions result;
+  Predictions result{.guarantee = card.guarantee};
   const Inputs inputs = read_inputs(card, source, monitor, result);
   result.rows = inputs.x.size(0);
   if (result.rows == 0) refuse("{}: it has no records", source.train.string());
@@ -245,7 +258,7 @@ std::string describe_predictions(const Predictions& result, const fs::path& file
   if (std::isfinite(result.rmse))
     text +=
         fmt::format(" On the rows that have a label, the RMSE is {}.", format_number(result.rmse));
-  return text;
+  return result.guarantee.empty() ? text : text + ' ' + result.guarantee;
 }
 
 }  // namespace noisefloor

@@ -12,6 +12,7 @@ struct Predictions {
   /// Over the rows of a table that have a label; NaN if none has.
   double accuracy = NAN;
   double rmse = NAN;
+  std::string guarantee;  ///< What the model's own card says of its privacy, in a sentence.
   std::vector<std::string> remarks;
 };
 

@@ -1,3 +1,4 @@
+#include "engine/base/text.h"
 #include "engine/data/holdout.h"
 #include "engine/selftest/selftest.h"
 #include "engine/training/device.h"
@@ -39,9 +40,9 @@ Records records_of(const Examples& examples, const DataSummary& summary, const s
   if (summary.is_regression()) {
     if (!y.is_floating_point() || y.numel() != count * summary.outputs)
       refuse(
-          "{}.y must be {} float(s) a row for regression; for class numbers, set "
+          "{}.y must be {} a row for regression; for class numbers, set "
           "TrainingData::classes",
-          name, summary.outputs);
+          name, counted(summary.outputs, "float"));
     return {x, y.detach().to(at::kCPU, at::kFloat).reshape({count, summary.outputs}).contiguous()};
   }
   if (y.is_floating_point() || y.dim() != 1 || !is_within(y, summary.outputs))

@@ -41,14 +41,13 @@ double Ledger::spent(const History& more) const {
 
 std::string Ledger::describe() const {
   std::string text =
-      fmt::format("{} Release run(s) have spent ε = {} at δ = {}", format_count(release_runs()),
+      fmt::format("The total of {} is ε = {} at δ = {}", counted(release_runs(), "Release run"),
                   format_epsilon(spent()), format_number(delta));
   text += cap ? fmt::format(", of a cap of {}.", format_number(*cap))
-              : ". There is no cap, and without one the total is no guarantee if each run was "
-                "chosen by the last.";
+              : ". With no cap set, it holds only if the runs were planned together.";
+  if (release_runs() > 0) text += " It is a Rényi bound, which is looser than a run's own ε.";
   if (const std::int64_t looks = std::ssize(charges) - release_runs(); looks > 0)
-    text += fmt::format(" {} Explore run(s) have looked at the data, and are not covered.",
-                        format_count(looks));
+    text += fmt::format(" It does not cover {} on this data.", counted(looks, "Explore run"));
   return text;
 }
 

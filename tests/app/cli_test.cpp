@@ -44,6 +44,7 @@ class CliTest : public QObject {
     const Outcome predicted = cli("predict " + path("table model") + ' ' + path("new.csv"));
     VERIFY_CONTAINS(predicted.out, "\"line 2\",\"'=1+1\",\"'@small\",");
     VERIFY_CONTAINS(predicted.out, "\"line 3\",\"b\",\"large\",");
+    VERIFY_CONTAINS(predicted.error, R"(1 cell, such as "green" in column "colour" of line 2)");
     QCOMPARE(cli("predict " + QString::fromStdString(id) + ' ' + path("new.csv")).out,
              predicted.out);
     const QString again =
@@ -51,6 +52,13 @@ class CliTest : public QObject {
     QCOMPARE_GT(cli(again + path("all.csv")).number("accuracy"), 0.95);
     QCOMPARE(std::ranges::count(read_file(scratch_ / "all.csv"), '\n'), 901);
     QCOMPARE(cli(again + path("table.csv")).status, 2);
+    scratch_.write("new.csv", "colour,size\nred,3\nblue,\n,\t9\n");
+    const Outcome gappy =
+        cli("predict " + path("table model") + ' ' + path("new.csv") + " --out " + path("all.csv"));
+    VERIFY_CONTAINS(gappy.error, R"(without: 2 cells, such as column "size" of line 3)");
+    VERIFY_CONTAINS(gappy.out, "trained with no privacy");
+    VERIFY_CONTAINS(cli("report " + QString::fromStdString(id)).out,
+                    R"("class", from "size", "colour")");
     scratch_.write("new.csv", "size,weight\n1,2\n");
     VERIFY_CONTAINS(cli("predict " + path("table model") + ' ' + path("new.csv")).error,
                     R"(new.csv: it has no column "colour")");

@@ -175,7 +175,7 @@ class ArrayTest : public QObject {
     QCOMPARE(before.summary.input.shape, (Shape{1, 10, 12}));
     QCOMPARE(before.summary.classes, (std::vector<std::string>{"cat", "Dog"}));
     QCOMPARE(before.summary.rows, 40);
-    VERIFY_CONTAINS(remarks_of(before), "1 file(s) are not PNG or JPEG");
+    VERIFY_CONTAINS(remarks_of(before), "neither PNG nor JPEG: 1 file,");
 
     std::set<bool> sides;
     for (int i = 0; i < 16; ++i) {

@@ -291,7 +291,7 @@ class ReleaseTest : public QObject {
     VERIFY_REFUSES(bench.run(gaussian), "past its cap of 2.5");
     VERIFY_REFUSES(ledgers.set_cap(id, 1, {}), "is spent already");
     bench.run(bench.experiment());
-    VERIFY_CONTAINS(bench.ledger().describe().c_str(), "1 Explore run(s)");
+    VERIFY_CONTAINS(bench.ledger().describe().c_str(), "not cover 1 Explore run on");
     VERIFY_NEAR(bench.ledger().spent(), total(runs), 1e-9);
 
     const auto ledger_of = [&](const char* name, const QString& text) {

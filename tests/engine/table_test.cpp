@@ -247,8 +247,7 @@ class TableTest : public QObject {
     VERIFY_CONTAINS(remarks_of(data), R"(identifiers: "n", "PatientId", "mail")");
     VERIFY_CONTAINS(remarks_of(data), R"("PatientId" repeats, in up to 4 records)");
     QVERIFY(!remarks_of(data).contains(R"("mail" repeats)"));
-    VERIFY_CONTAINS(remarks_of(data),
-                    "1 row(s) have no label and are left out; the first is line 11");
+    VERIFY_CONTAINS(remarks_of(data), "having no label: 1 row, from line 11 on");
     QCOMPARE(data.summary.rows, 300);
   }
 
@@ -263,6 +262,9 @@ class TableTest : public QObject {
                                  {"name": "town", "categories": ["OSLO", "Rome"]}])");
     spec.declared_public = "schema";
     VERIFY_REFUSES(load_dataset(spec), R"(column "label" needs its kind)");
+    DataSpec bare = spec;
+    bare.schema[0].erase("max");
+    VERIFY_REFUSES(load_dataset(bare), R"(needs its min and max, column "label" needs its kind)");
     spec.task = "classification";
     const Dataset data = load_dataset(spec);
     QCOMPARE(data.train.size(), 120);

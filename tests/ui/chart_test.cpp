@@ -93,6 +93,7 @@ class ChartTest : public QObject {
              "\"'=1+\"\"2\"\"\",2,0.3333333333333333\n");
     QVERIFY(QSvgRenderer(QString((scratch / "c.svg").c_str())).isValid());
     VERIFY_CONTAINS(QString::fromStdString(read_file(scratch / "c.svg")), "&lt;b&gt;");
+    VERIFY_CONTAINS(QString::fromStdString(read_file(scratch / "c.svg")), ", sans-serif\"");
     // The line is where the axes say that it is.
     const QPointF middle = view.content().toPixel({1.5, (0.1 + 1.0 / 3) / 2}, view.plotArea());
     QCOMPARE(QImage((scratch / "c.png").c_str()).pixelColor((middle * 3).toPoint()),

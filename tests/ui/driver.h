@@ -56,12 +56,12 @@ class Driver {
     Q_EMIT box->textActivated(entry);
   }
 
-  /// Presses `button` in the next message box, and keeps its text in `asked`.
+  /// Presses `button` in the next message box that has it, and keeps its text in `asked`.
   void answer(QMessageBox::StandardButton button) {
     auto* timer = new QTimer(&window);
     timer->callOnTimeout([this, timer, button] {
       auto* box = qobject_cast<QMessageBox*>(QApplication::activeModalWidget());
-      if (box == nullptr) return;
+      if (box == nullptr || box->button(button) == nullptr) return;
       timer->stop();
       asked = box->text();
       box->button(button)->click();

@@ -86,8 +86,13 @@ class ImportTest : public QObject {
     const Json card = parse_json(read_file(driver.train().result()->folder / model_card_file));
     QCOMPARE(card["encoding"]["columns"][3], schema[3]);
     pick(driver, {table, driver.scratch / "out.csv"});
+    driver.answer(QMessageBox::Cancel);
+    driver.find<QAction>("predict")->trigger();
+    VERIFY_CONTAINS(driver.asked, "is an Explore run, with ε = ");
+    driver.answer(QMessageBox::Yes);
     driver.answer(QMessageBox::Ok);
     driver.find<QAction>("predict")->trigger();
+    VERIFY_CONTAINS(driver.asked, "The model is from an Explore run");
     VERIFY_CONTAINS(driver.asked, "400 predictions");
     QCOMPARE(std::ranges::count(read_file(driver.scratch / "out.csv"), '\n'), 401);
   }

@@ -101,6 +101,20 @@ class LearnTest : public QObject {
     QCOMPARE(std::get<PlaygroundFrame>(*page.showing()).guarded.log_odds, seen.guarded.log_odds);
   }
 
+  void a_saved_step_keeps_its_words_while_they_are_true() {
+    Learner teacher;
+    const fs::path file = teacher.scratch / "step.md";
+    QVERIFY(teacher.page().openLesson(builtin_lessons().at(3).c_str()));
+    const LessonStep step = teacher.page().lesson().step();
+    QVERIFY(teacher.page().saveTo(file.c_str()));
+    QCOMPARE(read_lesson(file).title, step.title);
+    QCOMPARE(read_lesson(file).steps.at(0).text, step.text);
+    QCOMPARE(teacher.label("learn.news"), "Saved as step.md.");
+    teacher.type("worlds.noise_multiplier", "3");
+    QVERIFY(teacher.page().saveTo(file.c_str()));
+    QCOMPARE(read_lesson(file).steps.at(0).text, "");
+  }
+
   void keys_go_through_a_slow_step() {
     Learner user;
     user.view(View::step);
@@ -184,6 +198,9 @@ class LearnTest : public QObject {
             !user.window.menuBar()->isVisible());
     QCOMPARE_GT(std::get<0>(sizes()), 1.25 * std::get<0>(usual));
     QCOMPARE_GT(std::get<1>(sizes()), 1.25 * std::get<1>(usual));
+    user.text("playground.max_grad_norm")->setFocus();
+    user.type("playground.max_grad_norm", "2");
+    QCOMPARE(user.window.focusWidget(), &user.page());
     user.key(Qt::Key_Escape);
     QVERIFY(!user.window.isFullScreen() && user.window.menuBar()->isVisible());
     QVERIFY(sizes() == usual);

@@ -1,5 +1,6 @@
 #include <QAbstractItemModelTester>
 
+#include "engine/export/report.h"
 #include "engine/workspace/ledger.h"
 #include "tests/ui/driver.h"
 
@@ -92,12 +93,17 @@ class RunsTest : public QObject {
     WAIT_FOR(driver.is(State::idle));
     QCOMPARE(driver.find<QComboBox>("mode")->currentText(), "Release");
     QVERIFY(driver.train().result()->plan.certificate->history == history);
+    VERIFY_CONTAINS(driver.label("length"), "Planned: from step 2, σ 2.");
+    VERIFY_CONTAINS(
+        report_text(make_report(Workspace(default_workspace()).run(driver.train().result()->id)))
+            .c_str(),
+        "Changes: from step 2, σ 2");
     QVERIFY(driver.points("loss", 0).empty() && driver.points("norms", 1).empty() &&
             !driver.points("loss", 1).empty());
 
     WAIT_FOR(!driver.train().draft().data()->identity.fingerprint.empty());
     driver.find<QAction>("ledger")->trigger();
-    VERIFY_CONTAINS(driver.label("ledger.total"), "1 Release run(s)");
+    VERIFY_CONTAINS(driver.label("ledger.total"), "of 1 Release run is");
     driver.type("cap", QString::number(1.3 * driver.train().result()->epsilon));
     driver.find<QPushButton>("ledger.set")->click();
     VERIFY_CONTAINS(driver.label("ledger.total"), "of a cap of");
@@ -133,6 +139,11 @@ class RunsTest : public QObject {
     for (const char* chart : {"trade-off", "who pays", "cost"})
       QCOMPARE(driver.points(chart, 0).size(), 6);
     const auto* view = driver.find<ui::ChartView>("trade-off");
+    // A baseline has no privacy, and no export may give it a finite ε.
+    const QStringList baselines =
+        view->content().toCsv().split('\n').filter(QRegularExpression("no privacy|clip only"));
+    QVERIFY(baselines.size() == 2 && baselines.filter("\",inf,").size() == 2);
+    VERIFY_CONTAINS(view->content().footnote, "δ = 1e-5");
     const QPointF point = driver.points("trade-off", 0)[3];
     QTest::mouseClick(view->viewport(), Qt::LeftButton, {},
                       view->content().toPixel(point, view->plotArea()).toPoint());

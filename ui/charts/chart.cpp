@@ -41,7 +41,9 @@ QString Chart::toCsv() const {
   for (const Series& one : series) {
     const QString name = csvText(one.name);
     for (const QPointF point : one.trace.points()) {
-      text += name + ',' + csvNumber(point.x()) + ',' + csvNumber(point.y()) + '\n';
+      text += name + ',' + csvNumber(one.levelOfX.value_or(point.x())) + ',' +
+              csvNumber(point.y()) + '\n';
+      if (one.levelOfX) break;
     }
   }
   for (const Spot& spot : spots)

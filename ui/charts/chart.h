@@ -22,6 +22,7 @@ struct Series {
   bool setsRange =
       true;  ///< False for a series that can run far off, and would flatten the others.
   std::optional<double> filledFrom;  ///< The x from which the area under it is tinted.
+  std::optional<double> levelOfX;    ///< For a level line, the x off the axis that it stands for.
 };
 
 /// A line across the chart, such as the budget or C.
@@ -55,6 +56,7 @@ struct Chart {
   QString title;
   QString caption;
   QString placeholder;  ///< Shown while there is nothing else.
+  QString footnote;     ///< What the window says elsewhere, for under an exported picture.
   Axis x;
   Axis y;
   std::deque<Series> series;

@@ -300,8 +300,9 @@ QStringList ChartPainter::readOut(QPointF pixel) {
     const QPointF* point = series.trace.nearest(x, slack);
     if (point == nullptr || !chart_.y.canShow(point->y())) continue;
     // Each value is given at its own x, since a series may have no point under the cursor.
-    if (const QString place = entry(chart_.x.title, chart_.x.text(point->x())); place != heading)
-      lines << (heading = place);
+    const QString place =
+        entry(chart_.x.title, chart_.x.text(series.levelOfX.value_or(point->x())));
+    if (place != heading) lines << (heading = place);
     lines << "   " + entry(series.name, chart_.y.text(point->y()));
     painter_.setPen(Qt::NoPen);
     painter_.setBrush(color(series.ink));

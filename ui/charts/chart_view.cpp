@@ -158,8 +158,14 @@ void ChartView::resetZoom() {
 }
 
 void ChartView::drawBackground(QPainter* painter, const QRectF& /*exposed*/) {
+  QPalette colours = palette();
+  if (isExporting_) {
+    // A figure has no card around it.
+    for (const auto role : {QPalette::Window, QPalette::Mid})
+      colours.setBrush(role, colours.base());
+  }
   painter->save();
-  ChartPainter(*painter, content_, viewport()->rect(), font()).drawUnder(palette());
+  ChartPainter(*painter, content_, viewport()->rect(), font()).drawUnder(colours);
   painter->restore();
 }
 
@@ -204,26 +210,40 @@ void ChartView::changeEvent(QEvent* event) {
 void ChartView::exportTo(const QString& path) {
   QBuffer buffer;
   buffer.open(QIODevice::WriteOnly);
-  const auto paintOn = [this](QPaintDevice& device) {
+  const QFont small = scaledFont(font(), smallText);
+  const QRect view = viewport()->rect();
+  const QRect whole =
+      view.adjusted(0, 0, 0, content_.footnote.isEmpty() ? 0 : QFontMetrics(small).height() + gap);
+  const auto paintOn = [&](QPaintDevice& device) {
     const QScopedValueRollback exporting(isExporting_, true);
     redraw();
     QPainter painter(&device);
+    painter.fillRect(whole, palette().base());
     painter.setRenderHint(QPainter::Antialiasing);
-    render(&painter, viewport()->rect(), viewport()->rect());
+    render(&painter, view, view);
+    const QRect foot(gap, view.height(), view.width() - 2 * gap, whole.height() - view.height());
+    painter.setFont(small);
+    painter.setPen(color(Ink::muted));
+    painter.drawText(
+        foot, Qt::AlignHCenter | Qt::AlignTop,
+        QFontMetrics(small).elidedText(content_.footnote, Qt::ElideMiddle, foot.width()));
   };
   if (path.endsWith(".csv", Qt::CaseInsensitive)) {
     buffer.write(content_.toCsv().toUtf8());
   } else if (path.endsWith(".svg", Qt::CaseInsensitive)) {
     QSvgGenerator svg(QSvgGenerator::SvgVersion::Svg11);
     svg.setOutputDevice(&buffer);
-    svg.setSize(viewport()->size());
-    svg.setViewBox(viewport()->rect());
+    svg.setSize(whole.size());
+    svg.setViewBox(whole);
     svg.setResolution(logicalDpiX());
     svg.setTitle(content_.title);
     paintOn(svg);
+    // Qt names its own alias for the font, which other programs do not know.
+    const QByteArray family = "font-family=\"" + font().family().toUtf8();
+    buffer.buffer().replace(family + '"', family + ", DejaVu Sans, sans-serif\"");
   } else {
     constexpr int sharpness = 3;
-    QImage image(viewport()->size() * sharpness, QImage::Format_RGB32);
+    QImage image(whole.size() * sharpness, QImage::Format_RGB32);
     image.setDevicePixelRatio(sharpness);
     paintOn(image);
     image.save(&buffer, "PNG");

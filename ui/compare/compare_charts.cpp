@@ -57,15 +57,23 @@ void addCurve(Chart& chart, const SweepOutcome& outcome, const Series& style,
   addSeries(chart, style, points);
 }
 
+QString tradeOffKey(const SweepOutcome& outcome) {
+  QStringList parts;
+  if (!outcome.points.empty() && outcome.points[0].runs.size() > 1) parts << "band: the repeats";
+  if (!std::ranges::all_of(outcome.points, &Point::is_on_front)) parts << "grey: off the front";
+  if (!outcome.dropped.empty()) parts << "light: left early";
+  return parts.join(" · ");
+}
+
 void drawTradeOff(Chart& chart, const SweepOutcome& outcome) {
   beginOverEpsilon(chart, outcome);
   chart.y.title = scoreName(outcome);
+  chart.caption = tradeOffKey(outcome);
   for (const Point& point : outcome.dropped) {
     chart.spots.append({{point.epsilon, shown(outcome, point.score)},
                         Ink::sky,
                         qs(point.runs[0].id),
                         qs(describe_point(point.settings)) + ", left early"});
-    chart.caption = "light: trials that were left early";
   }
   if (outcome.points.empty()) return;
   addCurve(
@@ -84,14 +92,13 @@ void drawTradeOff(Chart& chart, const SweepOutcome& outcome) {
   addSeries(chart, {"Pareto front", Ink::orange, 1.2}, front);
   for (const Point* point : outcome.curve())
     chart.band.append({point->epsilon, shown(outcome, point->low), shown(outcome, point->high)});
-  if (outcome.points[0].runs.size() > 1) chart.caption = "band: worst to best repeat";
-  for (const auto& [baseline, name, ink] : {std::tuple(&outcome.plain, "no privacy", Ink::muted),
+  for (const auto& [baseline, name, ink] : {std::tuple(&outcome.plain, "no privacy", Ink::purple),
                                             {&outcome.clipping, "clip only", Ink::green}}) {
     if (!*baseline) continue;
     const double level = shown(outcome, (*baseline)->score);
     addSeries(chart, {name, ink, 1.4, Qt::DashLine},
-              {{*chart.x.least, level}, {*chart.x.most, level}});
-    chart.spots.append({{*chart.x.most, level}, ink, qs((*baseline)->runs[0].id), name});
+              {{*chart.x.least, level}, {*chart.x.most, level}})
+        .levelOfX = INFINITY;
   }
 }
 
@@ -226,7 +233,10 @@ void CompareCharts::display(const SweepOutcome& outcome, const View& view) {
   drawMap(map_->edit(), outcome, view);
   drawParts(parts_->edit(), outcome, view.byGroup);
   drawCost(cost_->edit(), outcome);
-  for (ChartView* chart : {tradeOff_, map_, parts_, cost_}) chart->resetZoom();
+  for (ChartView* chart : {tradeOff_, map_, parts_, cost_}) {
+    chart->edit().footnote = qs(outcome.subject);
+    chart->resetZoom();
+  }
 }
 
 }  // namespace noisefloor::ui

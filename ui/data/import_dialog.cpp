@@ -183,11 +183,12 @@ void ImportDialog::display() {
   }
   displaySettings();
   title_->setText(fontMetrics().elidedText(qs(data_name(spec)), Qt::ElideMiddle, 600));
-  facts_->say(data        ? qs(count_line(*data) + " · a record becomes " +
-                               format_shape(data->input.shape) +
-                               (data->input.is_tokens ? " tokens" : " inputs"))
-              : hasFailed ? "The data could not be read."
-                          : "Reading…");
+  facts_->say(data         ? qs(count_line(*data) + " · a record becomes " +
+                                format_shape(data->input.shape) +
+                                (data->input.is_tokens ? " tokens" : " inputs"))
+              : !hasFailed ? "Reading…"
+              : draft_.problem()->key == "data.schema" ? "The columns below are not ready."
+                                                       : "The data could not be read.");
   problem_->say(hasFailed ? qs(draft_.problem()->message) : "");
   progress_->setVisible(!data && !hasFailed);
   use_->setEnabled(data != nullptr);

@@ -1,5 +1,6 @@
 #include "ui/data/predict.h"
 
+#include <QAbstractButton>
 #include <QFileDialog>
 
 #include "engine/training/prediction.h"
@@ -8,11 +9,33 @@
 #include "ui/widgets/dialogs.h"
 
 namespace noisefloor::ui {
+namespace {
 
-void askToPredict(QWidget* parent, fs::path folder, bool wantsFolder, const RunOptions& options) {
-  if (folder.empty())
-    folder = QFileDialog::getExistingDirectory(parent, "Choose the folder of an exported model")
-                 .toStdString();
+/// The folder of a model, or nothing if the user cancels.
+fs::path askForModel(QWidget* parent, const std::optional<RunResult>& shown) {
+  if (shown) {
+    const QString privacy = !std::isfinite(shown->epsilon)
+                                ? "has no privacy"
+                                : QString("is %1 run, with ε = %2")
+                                      .arg(shown->plan.certificate ? "a Release" : "an Explore",
+                                           epsilonText(shown->epsilon));
+    QMessageBox box(QMessageBox::Question, "Predict",
+                    "Which model should predict? The run on the Train page " + privacy + '.',
+                    QMessageBox::Yes | QMessageBox::No | QMessageBox::Cancel, parent);
+    box.button(QMessageBox::Yes)->setText("This &run's");
+    box.button(QMessageBox::No)->setText("An &exported one…");
+    const int answer = box.exec();
+    if (answer != QMessageBox::No) return answer == QMessageBox::Yes ? shown->folder : fs::path();
+  }
+  return QFileDialog::getExistingDirectory(parent, "Choose the folder of an exported model")
+      .toStdString();
+}
+
+}  // namespace
+
+void askToPredict(QWidget* parent, const std::optional<RunResult>& shown, bool wantsFolder,
+                  const RunOptions& options) {
+  const fs::path folder = askForModel(parent, shown);
   if (folder.empty()) return;
   const QString source = askForData(parent, "Choose the records to predict for", wantsFolder);
   if (source.isEmpty()) return;

@@ -6,8 +6,9 @@
 
 namespace noisefloor::ui {
 
-/// Asks for records and for where their predictions go, and applies the model in `folder`. Without
-/// a folder it asks for that of an export first.
-void askToPredict(QWidget* parent, fs::path folder, bool wantsFolder, const RunOptions& options);
+/// Asks for a model, which is the `shown` run's or an exported one, for records, and for where
+/// their predictions go.
+void askToPredict(QWidget* parent, const std::optional<RunResult>& shown, bool wantsFolder,
+                  const RunOptions& options);
 
 }  // namespace noisefloor::ui

@@ -46,6 +46,9 @@ LearnPage::LearnPage(std::function<Experiment()> experiment, std::function<RunOp
     if (isOtherRun) begin();
   };
   connect(form_, &SceneForm::edited, this, set);
+  connect(form_, &SceneForm::typingEnded, this, [this] {
+    if (present_->isChecked()) setFocus();
+  });
   for (const Stage* stage : findChildren<Stage*>()) {
     connect(stage, &Stage::edited, this, set);
     connect(stage, &Stage::pointDrawn, this, [this](Point point) {
@@ -96,7 +99,7 @@ QList<QAction*> LearnPage::makeActions() {
   present_ = add("present", "&Present", Qt::Key_F5, "Fills the screen, with large type", [] {});
   present_->setCheckable(true);
   connect(present_, &QAction::toggled, this, &LearnPage::setPresenting);
-  open_ = add("open", "Open lesso&n…", {}, "Opens a lesson, or a saved page", [this] {
+  open_ = add("open", "Open &lesson…", {}, "Opens a lesson, or a saved page", [this] {
     const QString path = QFileDialog::getOpenFileName(this, "Open lesson", {},
                                                       "Lessons (*.md *.markdown);;All files (*)");
     if (!path.isEmpty()) openLesson(path);
@@ -205,7 +208,12 @@ bool LearnPage::saveTo(const QString& path) {
     if (view_ == View::playground && showing_ && saved["steps"].is_null())
       saved.set("steps",
                 std::min<std::int64_t>(std::get<PlaygroundFrame>(*showing_).steps, 1'000'000));
-    write_scene(path.toStdString(), saved);
+    // A step's words are true of its own settings alone.
+    const bool isStep =
+        lesson_->state() != LessonCard::State::closed && scene() == lesson_->step().scene;
+    write_scene(path.toStdString(), saved, isStep ? lesson_->title() : "",
+                isStep ? lesson_->step().text : "");
+    form_->announce("Saved as " + QFileInfo(path).fileName() + '.');
   });
 }
 
@@ -215,6 +223,8 @@ void LearnPage::setPresenting(bool isPresenting) {
     magnifier_.emplace(*this, std::clamp(screen()->size().height() / 560.0, 1.3, 3.0));
   layout()->setContentsMargins(0, 0, 0, isPresenting ? gap : 0);
   form_->setPresenting(isPresenting);
+  // With the menus hidden, these keys no longer save the experiment.
+  save_->setShortcut(isPresenting ? QKeySequence(QKeySequence::Save) : QKeySequence());
   setFocus();
 }
 

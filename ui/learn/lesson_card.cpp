@@ -101,10 +101,11 @@ void LessonCard::leave() {
 void LessonCard::enter(std::size_t place) {
   place_ = place;
   predicted_ = -1;
-  title_->setText(qs(step().title.empty() ? lesson_.title : step().title));
+  title_->setText(qs(title()));
   progress_->setText(lesson_.steps.size() == 1
                          ? ""
-                         : QString("Step %1 of %2").arg(place + 1).arg(lesson_.steps.size()));
+                         : QString("Step %1 of %2 · ").arg(place + 1).arg(lesson_.steps.size()) +
+                               qs(lesson_.title));
   write(qs(step().text));
   remark_->say({});
   choices_->clear();
@@ -123,7 +124,9 @@ void LessonCard::setState(State state) {
                                         !step().result.empty() || !step().choices.empty()));
   back_->setEnabled(place_ > 0);
   next_->setEnabled(state != State::waiting);
-  next_->setText(state == State::asking ? "Show" : "Next");
+  next_->setText(state == State::asking              ? "Show"
+                 : place_ + 1 < lesson_.steps.size() ? "Next"
+                                                     : "Finish");
 }
 
 void LessonCard::write(const QString& markdown) {

@@ -22,6 +22,7 @@ class LessonCard : public Card {
   void leave();
   State state() const { return state_; }
   const classroom::LessonStep& step() const { return lesson_.steps.at(place_); }
+  const std::string& title() const { return step().title.empty() ? lesson_.title : step().title; }
 
   void next();
   void back();

@@ -1,7 +1,9 @@
 #include "ui/learn/scene_form.h"
 
 #include <QComboBox>
+#include <QLineEdit>
 #include <QListWidget>
+#include <QTimer>
 #include <QToolButton>
 
 #include "engine/classroom/lesson.h"
@@ -35,6 +37,7 @@ SceneForm::SceneForm(const QList<QAction*>& actions)
       pickers_(makePickers()),
       heading_(sectionHeading({})),
       subject_(new Note),
+      news_(new Note),
       keys_(new Note) {
   rows->addWidget(pickers_);
   rows->addWidget(heading_);
@@ -67,7 +70,18 @@ SceneForm::SceneForm(const QList<QAction*>& actions)
   }
   rows->addSpacing(gap);
   rows->addLayout(buttons);
+  rows->addWidget(news_);
   rows->addWidget(keys_);
+  news_->setObjectName("learn.news");
+  for (const QLineEdit* text : findChildren<QLineEdit*>())
+    connect(text, &QLineEdit::returnPressed, this, &SceneForm::typingEnded);
+}
+
+void SceneForm::announce(const QString& news) {
+  news_->say(news);
+  QTimer::singleShot(6000, this, [this, news] {
+    if (news_->text() == news) news_->say({});
+  });
 }
 
 QWidget* SceneForm::makePickers() {

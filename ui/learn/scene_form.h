@@ -31,8 +31,12 @@ class SceneForm : public SidePanel {
   /// Shows which of the built-in lessons is open, or −1.
   void setLesson(int number);
   void setPresenting(bool isPresenting);
+  /// Shows a line for a few seconds.
+  void announce(const QString& news);
 
  Q_SIGNALS:
+  /// Enter was pressed in a field.
+  void typingEnded();
   void lessonChosen(int number);
   void viewChosen(noisefloor::classroom::View view);
   void edited(const std::string& key, const noisefloor::Json& value);
@@ -51,6 +55,7 @@ class SceneForm : public SidePanel {
   QLabel* heading_;
   std::array<Group, classroom::view_count> groups_;
   Note* subject_;
+  Note* news_;
   Note* keys_;
 };
 

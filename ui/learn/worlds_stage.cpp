@@ -49,7 +49,8 @@ class WorldsStage : public Stage {
       chart.series[i].trace.assign(densities.at(i));
       chart.series[i].filledFrom = worlds.threshold * deviation_;
     }
-    chart.level = Level{worlds.threshold * deviation_, "accuse", true, true};
+    chart.level = Level{worlds.threshold * deviation_,
+                        "accuse above " + numberText(worlds.threshold, 3) + " s.d.", true, true};
     outputs_->refresh();
     roc_->edit().marker =
         QPointF(TwoWorlds::accused(worlds.threshold), worlds.found(worlds.threshold));
@@ -62,7 +63,8 @@ class WorldsStage : public Stage {
     const auto text = [&](const char* name) { return qs(find_measure(measures, name).text); };
     return {QString("The attacker finds %1 of members, and wrongly accuses %2 of non-members")
                 .arg(text("found"), text("accused")),
-            QString("ε = %1 at δ = %2 allows %3 there, and all δ together %4. RDP gives ε = %5, "
+            QString("ε = %1 at δ = %2 caps that at %3; the tightest cap over every δ is %4. RDP "
+                    "gives ε = %5, "
                     "and GDP estimates %6.")
                 .arg(text("epsilon"), numberText(worlds.delta), text("allowed_by_epsilon"),
                      text("found_at_most"), text("epsilon_rdp"), text("epsilon_gdp"))};

@@ -88,14 +88,14 @@ QString askToSaveReport(QWidget* parent, const fs::path& workspace, const std::s
 bool askWhatIsPublic(QWidget* parent, DataSpec& data) {
   if (!data.builtin.empty() || data.declared_public != "nothing") return true;
   QMessageBox box(QMessageBox::Question, "Release run",
-                  "A Release run leaves no record unprotected unless you say so.",
-                  QMessageBox::Cancel, parent);
+                  "A Release run must know what it may treat as public.", QMessageBox::Cancel,
+                  parent);
   box.setInformativeText(
-      "The held-out records set the encoding and the accuracy, with no noise. Either they are "
-      "public, or the "
-      "schema (each column's kind, bounds and categories) is public knowledge. Then every record "
-      "is trained on, "
-      "a test file is not used, and there is no accuracy to show.");
+      "The held-out records: they get no protection. They set the encoding and give the "
+      "accuracy.\n\n"
+      "The schema: every record is trained on and protected, so there is no accuracy and no test "
+      "file. Next you give each column's bounds or categories from public knowledge, and then "
+      "press Run.");
   const QPushButton* heldOut =
       box.addButton("The held-out records are public", QMessageBox::YesRole);
   const QPushButton* schema = box.addButton("The schema is public", QMessageBox::NoRole);

@@ -152,6 +152,8 @@ QVariant RunList::data(const QModelIndex& index, int role) const {
       return field == name ? QVariant(ticked_.contains(run.id) ? Qt::Checked : Qt::Unchecked)
                            : QVariant();
     case Qt::ToolTipRole:
+      if (field >= noise && field <= rate)
+        return toolTipText(cell(run, field).first + " at the first step");
       return toolTipText(field == name ? qs(run.id) + ". Tick it to draw it on the charts."
                                        : cell(run, field).first);
     case Qt::TextAlignmentRole:

@@ -29,6 +29,12 @@ bool isLive(std::string_view key, const PrivacySpec& privacy) {
 
 QString lines(const std::vector<std::string>& texts) { return qs(joined(texts, "\n")); }
 
+QString plannedChanges(const RunPlan& plan) {
+  if (plan.changes.empty()) return {};
+  return "\nPlanned: " + qs(describe_changes(plan.changes, 3)) +
+         ". Editing ε, σ, C, the rate or the batch size drops these changes.";
+}
+
 }  // namespace
 
 ExperimentForm::ExperimentForm(ExperimentDraft& draft) : SidePanel("Experiment"), draft_(draft) {
@@ -54,6 +60,7 @@ ExperimentForm::ExperimentForm(ExperimentDraft& draft) : SidePanel("Experiment")
   for (const char* key : {"optimizer.learning_rate", "training.batch_size", "training.epochs"})
     addField(key, rows);
   rows->addWidget(length_ = new Note);
+  length_->setObjectName("length");
   addOtherRows();
   connect(&draft_, &ExperimentDraft::changed, this, &ExperimentForm::display);
 }
@@ -154,9 +161,7 @@ void ExperimentForm::displayPlan() {
   length_->say(!plan ? QString()
                      : QString("%1 steps · sample rate %2")
                                .arg(countText(plan->steps), numberText(plan->sample_rate, 3)) +
-                           (plan->changes.empty() ? ""
-                                                  : " · " + countText(std::ssize(plan->changes)) +
-                                                        " planned changes"));
+                           plannedChanges(*plan));
   warnings_->say(plan ? lines(plan->notices) : QString());
 }
 

@@ -10,6 +10,10 @@ namespace {
 
 constexpr std::size_t mostLayersShown = 24;
 
+constexpr const char* lossPlaceholder = "Press Run to train.";
+constexpr const char* qualityPlaceholder = "How well the model does on held-out records.";
+constexpr const char* nothingHeldOut =
+    "Every record is trained on, so none is left to measure this.";
 constexpr std::array diagnosticPlaceholders{
     "How long each record's gradient is, with a line for C to drag.",
     "Which layers take up the clipping bound.",
@@ -31,10 +35,9 @@ ChartView* stepChart(const char* name, const QString& title, Axis y, std::deque<
 TrainCharts::TrainCharts()
     : loss_(stepChart("loss", "Loss", {.title = "loss"},
                       {{"training batch (outside ε)", Ink::sky, 1}, {"held-out", Ink::orange}},
-                      "Press Run to train.")),
+                      lossPlaceholder)),
       quality_(stepChart("quality", "Accuracy", {.title = "accuracy (%)"},
-                         {{"held-out", Ink::orange}},
-                         "How well the model does on held-out records.")),
+                         {{"held-out", Ink::orange}}, qualityPlaceholder)),
       epsilon_(stepChart("epsilon", "Privacy spent",
                          {.title = "ε", .least = 0, .format = epsilonText}, {}, {})),
       norms_(stepChart("norms", "Gradient norms", {.title = "norm (outside ε)", .isLog = true},
@@ -72,6 +75,9 @@ void TrainCharts::showDiagnostic(Diagnostic diagnostic) {
 
 void TrainCharts::begin(const RunPlan& plan, bool isRegression) {
   clear();
+  const bool holdsOut = plan.experiment.data.holds_out();
+  loss_->edit().placeholder = holdsOut || !plan.certificate ? lossPlaceholder : nothingHeldOut;
+  quality_->edit().placeholder = holdsOut ? qualityPlaceholder : nothingHeldOut;
   isRegression_ = isRegression;
   last_ = {.noise_multiplier = plan.noise_multiplier,
            .max_grad_norm =

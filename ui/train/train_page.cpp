@@ -364,6 +364,7 @@ void TrainPage::on(const RunResult& result) {
     say("The run ended early, because one more step would have cost more than the budget.");
   if (result.plan.certificate && result.status == RunResult::Status::stopped)
     say("A Release run certifies its whole planned budget, even when it is stopped early.");
+  if (result.plan.certificate) say("File ▸ Export model writes the model with its report.");
   if (result.lost_steps > 0)
     say(countText(result.lost_steps) + " steps were lost in a crash, and are still counted.");
   if (result.plan.noise_multiplier == 0) pinBaseline(result);

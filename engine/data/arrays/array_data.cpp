@@ -84,7 +84,7 @@ void hold_out(RawSplits& splits, SplitHashes& hashes) {
 
 void check_alike(const fs::path& path, const RawSplits& splits) {
   const auto form = [](const RawRecords& records) {
-    return fmt::format("{} values of type {} with {} label(s)",
+    return fmt::format("{} values of type {} with labels of the form {}",
                        format_shape(records.x.sizes().slice(1)),
                        c10::toString(records.x.scalar_type()),
                        records.y.defined() ? format_shape(records.y.sizes().slice(1)) : "text");

@@ -196,7 +196,7 @@ std::string keep_images(std::vector<fs::path>& files, const Monitor& monitor) {
     return true;
   });
   if (others == 0) return {};
-  return fmt::format("{} file(s) are not PNG or JPEG images and are left out, such as {}.", others,
+  return fmt::format("Left out as neither PNG nor JPEG: {}, such as {}.", counted(others, "file"),
                      in_quotes(example.string()));
 }
 

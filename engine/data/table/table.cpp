@@ -145,8 +145,8 @@ TableTop Table::choose_top(const TextRows& sample, const std::vector<std::int64_
   }
   if (top.titles == sample.size()) refuse("it has no rows of two or more columns");
   if (top.titles > 0)
-    notices_.push_back(
-        fmt::format("{} row(s) above the table are taken as its title.", top.titles));
+    notices_.push_back(fmt::format("Taken as a title: {} above the table.",
+                                   counted(static_cast<std::int64_t>(top.titles), "row")));
   if (top.is_doubtful) {
     notices_.push_back(fmt::format("{} is taken to be {}; data.header changes that.",
                                    source_->where(places[top.titles]),

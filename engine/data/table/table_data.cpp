@@ -146,8 +146,8 @@ class TableLoader {
     repeats.remark(data_.summary);
     if (unlabelled == 0) return;
     data_.summary.remarks.push_back(
-        {.text = fmt::format("{} row(s) have no label and are left out; the first is {}.",
-                             format_count(unlabelled), first_unlabelled),
+        {.text = fmt::format("Left out for having no label: {}, from {} on.",
+                             counted(unlabelled, "row"), first_unlabelled),
          .is_warning = true,
          .is_exact = true});
   }

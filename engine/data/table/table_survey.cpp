@@ -120,7 +120,9 @@ void TableSurvey::take_words_as_text(std::vector<Column::Kind>& kinds) const {
 }
 
 void TableSurvey::check_is_complete(const std::vector<Column::Kind>& kinds) const {
-  for (std::size_t i = 0; i < kinds.size(); ++i) {
+  constexpr std::size_t most = 6;
+  std::vector<std::string> needs;
+  for (std::size_t i = 0; i < kinds.size() && needs.size() <= most; ++i) {
     const Column& given = columns_[i].given();
     if (layout_.is_keyed && kinds[i] == ignore) continue;
     const bool is_quantity = kinds[i] == number || kinds[i] == date;
@@ -130,11 +132,14 @@ void TableSurvey::check_is_complete(const std::vector<Column::Kind>& kinds) cons
                        : kinds[i] == category && !given.categories && i != label_ ? "its categories"
                                                                                   : nullptr;
     if (lack == nullptr) continue;
-    refuse_key("data.schema",
-               "with a public schema nothing is fitted to the records, so column {} needs {} in "
-               "data.schema",
-               in_quotes(given.name), lack);
+    needs.push_back(needs.size() < most
+                        ? fmt::format("column {} needs {}", in_quotes(given.name), lack)
+                        : "and so do others");
   }
+  if (needs.empty()) return;
+  refuse_key("data.schema",
+             "with a public schema nothing is fitted to the records, so in data.schema {}",
+             joined(needs));
 }
 
 void TableSurvey::describe(const std::vector<Column::Kind>& kinds, DataSummary& summary) const {

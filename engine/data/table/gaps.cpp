@@ -1,0 +1,43 @@
+#include "engine/data/table/gaps.h"
+
+#include "engine/base/text.h"
+
+namespace noisefloor {
+
+Gaps::Gaps(const RowEncoder& encoder) {
+  const std::vector<bool> is_input = encoder.layout().is_needed;
+  for (std::size_t i = 0; i < is_input.size(); ++i) {
+    if (!is_input[i]) continue;
+    const Column& column = encoder.columns()[i];
+    Input& input = inputs_.emplace_back(Input{i, in_quotes(column.name)});
+    if (column.kind == Column::Kind::category && column.categories)
+      input.categories.emplace(column.categories->begin(), column.categories->end());
+  }
+}
+
+void Gaps::add(const Table& table, const Table::Row& row) {
+  for (const Input& input : inputs_) {
+    const Cell& cell = row[input.place];
+    if (cell.is_missing()) {
+      if (empty_.count++ == 0)
+        empty_.first = fmt::format("column {} of {}", input.name, table.where(row));
+    } else if (input.categories && !input.categories->contains(cell.canonical(room_))) {
+      if (unknown_.count++ == 0)
+        unknown_.first = fmt::format("{} in column {} of {}", in_quotes(cell.text), input.name,
+                                     table.where(row));
+    }
+  }
+}
+
+void Gaps::remark(std::vector<std::string>& remarks) const {
+  if (unknown_.count > 0) {
+    remarks.push_back(fmt::format("Unknown to the model, and taken as missing: {}, such as {}.",
+                                  counted(unknown_.count, "cell"), unknown_.first));
+  }
+  if (empty_.count > 0) {
+    remarks.push_back(fmt::format("Missing, and predicted without: {}, such as {}.",
+                                  counted(empty_.count, "cell"), empty_.first));
+  }
+}
+
+}  // namespace noisefloor

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+
+#include "engine/data/table/row_encoder.h"
+
+namespace noisefloor {
+
+/// Counts the input cells that tell a model nothing: empty ones, and categories that it lacks.
+class Gaps {
+ public:
+  explicit Gaps(const RowEncoder& encoder);
+
+  void add(const Table& table, const Table::Row& row);
+  /// Adds a sentence for each kind that was found.
+  void remark(std::vector<std::string>& remarks) const;
+
+ private:
+  struct Input {
+    std::size_t place;
+    std::string name;
+    std::optional<std::set<std::string, std::less<>>> categories;
+  };
+  struct Tally {
+    std::int64_t count = 0;
+    std::string first;
+  };
+
+  std::vector<Input> inputs_;
+  Tally empty_;
+  Tally unknown_;
+  std::string room_;
+};
+
+}  // namespace noisefloor
