@@ -159,7 +159,7 @@ void drawMap(Chart& chart, const SweepOutcome& outcome, const CompareCharts::Vie
 
 void drawParts(Chart& chart, const SweepOutcome& outcome, bool byGroup) {
   constexpr std::size_t mostLines = 30;
-  constexpr std::array inks{Ink::red, Ink::orange, Ink::purple};
+  constexpr std::array inks{Ink::red, Ink::blue, Ink::purple};
   beginOverEpsilon(chart, outcome);
   chart.title = byGroup ? "Who pays, by group" : "Who pays, by class";
   chart.placeholder = byGroup ? "Choose a Group column when you review the data, and sweep again."

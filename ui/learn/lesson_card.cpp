@@ -27,6 +27,12 @@ class LessonText : public QTextBrowser {
   }
 };
 
+/// The last paragraph, if it asks something.
+QString questionIn(const QString& markdown) {
+  const QString last = markdown.section("\n\n", -1);
+  return last.contains('?') && !last.contains("```") ? last : QString();
+}
+
 }  // namespace
 
 LessonCard::LessonCard()
@@ -161,7 +167,8 @@ void LessonCard::take(const classroom::Measures& measures) {
   const classroom::Findings findings{measures,
                                      place_ > 0 ? results_[place_ - 1] : classroom::Measures()};
   const QString result = qs(classroom::with_quotations(step().result, findings));
-  write(step().choices.empty() || result.isEmpty() ? qs(step().text) + "\n\n" + result : result);
+  const QString text = qs(step().text);
+  write((step().choices.empty() || result.isEmpty() ? text : questionIn(text)) + "\n\n" + result);
   choices_->clearSelection();
   for (int i = 0; const auto& [text, isRight] : step().choices) {
     QListWidgetItem* item = choices_->item(i);

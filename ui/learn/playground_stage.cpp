@@ -142,7 +142,7 @@ class PlaygroundStage : public Stage {
     const QString privacy = std::isinf(frame.epsilon) ? "no privacy, since a step had no noise"
                                                       : "ε = " + epsilonText(frame.epsilon) +
                                                             " at δ = " + numberText(frame.delta) +
-                                                            " for a real run like this";
+                                                            " for a real run planned like this";
     return {QString("Step %1: %2").arg(countText(frame.steps), privacy),
             (std::isnan(frame.share_clipped)
                  ? ""

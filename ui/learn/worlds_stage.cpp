@@ -61,13 +61,14 @@ class WorldsStage : public Stage {
 
     const Measures measures = measure(worlds);
     const auto text = [&](const char* name) { return qs(find_measure(measures, name).text); };
-    return {QString("The attacker finds %1 of members, and wrongly accuses %2 of non-members")
-                .arg(text("found"), text("accused")),
-            QString("ε = %1 at δ = %2 caps that at %3; the tightest cap over every δ is %4. RDP "
-                    "gives ε = %5, "
-                    "and GDP estimates %6.")
-                .arg(text("epsilon"), numberText(worlds.delta), text("allowed_by_epsilon"),
-                     text("found_at_most"), text("epsilon_rdp"), text("epsilon_gdp"))};
+    return {
+        QString("The attacker finds %1 of members, and wrongly accuses %2 of non-members")
+            .arg(text("found"), text("accused")),
+        QString("ε = %1 at δ = %2 caps those found at %3; the tightest cap over every δ is %4. RDP "
+                "gives ε = %5, "
+                "and GDP estimates %6.")
+            .arg(text("epsilon"), numberText(worlds.delta), text("allowed_by_epsilon"),
+                 text("found_at_most"), text("epsilon_rdp"), text("epsilon_gdp"))};
   }
 
   Words clear() override {

@@ -27,7 +27,7 @@ RunsPanel::RunsPanel(RunList& list)
   sorted_.setFilterCaseSensitivity(Qt::CaseInsensitive);
   table_->setObjectName("runs");
   table_->setModel(&sorted_);
-  styleTable(table_, "Runs", {13, 11, 9, 6, 9, 7, 6, 6, 6, 6, 8, 13, 12});
+  styleTable(table_, "Runs", {16, 10, 8, 6, 9, 7, 6, 6, 6, 6, 7, 13, 12});
   table_->verticalHeader()->hide();
   table_->setSelectionBehavior(QAbstractItemView::SelectRows);
   table_->setEditTriggers(QAbstractItemView::NoEditTriggers);
