@@ -132,8 +132,10 @@ class DamagedFilesTest : public QObject {
     rlimit memory{};
     getrlimit(RLIMIT_DATA, &memory);
     const auto restore = qScopeGuard([usual = memory] { setrlimit(RLIMIT_DATA, &usual); });
-    // The libraries take some of this by themselves.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    // The libraries take some of this by themselves; a sanitizer's shadow memory is far more.
     memory.rlim_cur = std::min(memory.rlim_cur, rlim_t{2} << 30);
+#endif
     QCOMPARE(setrlimit(RLIMIT_DATA, &memory), 0);
     const auto load = [](const fs::path& path) { load_dataset({.train = path}); };
     const std::string zeros(1 << 20, '\0');
