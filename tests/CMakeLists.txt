@@ -43,9 +43,13 @@ add_executable(custom_layer ${PROJECT_SOURCE_DIR}/examples/custom_layer.cpp)
 target_link_libraries(custom_layer PRIVATE noisefloor_engine noisefloor_tensors)
 add_test(NAME examples/custom_layer COMMAND custom_layer)
 
+if(NOISEFLOOR_SANITIZER)
+  set(sanitizing -DCMAKE_CXX_FLAGS=-fsanitize=${NOISEFLOOR_SANITIZER})
+endif()
 add_test(NAME examples/package
          COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh ${PROJECT_BINARY_DIR} "${CMAKE_PREFIX_PATH}"
-                 -G ${CMAKE_GENERATOR} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_COMPILE_WARNING_AS_ERROR=ON)
+                 -G ${CMAKE_GENERATOR} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+                 ${sanitizing})
 # That test compiles them; this tells clang-tidy how.
 add_library(package_examples OBJECT EXCLUDE_FROM_ALL ../examples/package/account.cpp ../examples/package/train.cpp)
 target_link_libraries(package_examples PRIVATE noisefloor_engine noisefloor_tensors)
