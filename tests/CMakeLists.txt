@@ -32,6 +32,7 @@ endif()
 noisefloor_add_tests(engine LINKS stand_in_gpu noisefloor_tensors ZLIB::ZLIB external::zip
                      PRECOMPILES ${PROJECT_SOURCE_DIR}/engine/base/tensor.h)
 noisefloor_add_tests(ui LINKS noisefloor_ui stand_in_gpu PRECOMPILES <QtWidgets/QtWidgets>)
+target_sources(ui_tests PRIVATE support/qt_handovers.cpp)
 noisefloor_add_tests(app)
 foreach(target app_tests engine_tests ui_tests)
   add_dependencies(${target} noisefloor-cli)
