@@ -9,11 +9,12 @@ else()
 endif()
 set(plain_sources ${sources})
 string(JOIN "|" plain_pattern
-  "accounting/" "platform/[a-z]+/" "audit/(lower_bound|roc)" "classroom/(claim|lesson|measures|points|scene|two_worlds)"
+  "accounting/" "privacy/" "platform/[a-z]+/" "audit/(lower_bound|roc)" "classroom/(claim|lesson|measures|points|scene|two_worlds)"
   "workers/(relay|team)" "export/" "workspace/" "sweeps/sweep(_outcome)?\\." "base/[^b]" "base/b(undle|yte)" "random/stream" "kernels/simd" "gpu/kernels" "layers/layer_type"
-  "data/(catalogue|description|folders|format|holdout|label_set|images/image_file)" "data/table/([^t]|te|table(_survey)?\\.)"
+  "data/(catalogue|description|folders|format|holdout|identity|label_set|persons|preparation|arrays/array_census|images/image_file)"
+  "data/table/([^t]|te|table(_survey|_census)?\\.)"
   "pretrained/(architectures|config|expected_time|hub\\.|source|tuning|word_piece)" "models/(presets|architectures|layer_edits)"
-  "training/(changes|experiment|release|run_plan|settings|step_gate)")
+  "training/(changes|experiment|forecast|release|run_plan|settings|step_gate)")
 set(plain_pattern "/engine/(${plain_pattern})[^/]*$")
 list(FILTER plain_sources INCLUDE REGEX "${plain_pattern}")
 list(REMOVE_ITEM sources ${plain_sources})

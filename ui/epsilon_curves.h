@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "engine/accounting/accountant.h"
+#include "engine/accounting/overhead.h"
 #include "ui/charts/chart.h"
 
 // ε by the three accountants, as the Train and Plan pages both draw it.
@@ -15,13 +15,15 @@ struct EpsilonPoint {
   std::array<double, 3> epsilon{};  ///< In the order of Accountant.
 };
 
-inline EpsilonPoint epsilonPoint(double x, const History& history, double delta, Effort effort) {
+inline EpsilonPoint epsilonPoint(double x, const History& history, double delta, Effort effort,
+                                 const Overhead& overhead = {}) {
   // A preview's Rényi bound is of a coarser history, which is quicker and still a bound.
   const History phases =
       effort == Effort::full ? history : grouped(canonical(history), 32, Rounding::pessimistic);
   return {x,
-          {epsilon(history, delta, Accountant::prv, effort),
-           epsilon(phases, delta, Accountant::rdp), epsilon(history, delta, Accountant::gdp)}};
+          {overhead.epsilon(history, delta, Accountant::prv, effort),
+           overhead.epsilon(phases, delta, Accountant::rdp),
+           overhead.epsilon(history, delta, Accountant::gdp)}};
 }
 
 /// Up to `count` steps after `begin` and up to `end`, closer together early, where ε bends most.

@@ -37,7 +37,7 @@ bool ExperimentDocument::open(const QString& path) {
 bool ExperimentDocument::saveTo(const QString& path) {
   return train_.commit() && reportFailure(&window_, "The experiment was not saved.", [&] {
            // With its defaults written out, the file means the same after a preset is tuned again.
-           const Experiment experiment = train_.draft().complete();
+           const Experiment experiment = train_.draft().lasting();
            check_experiment(experiment);
            write_experiment(path.toStdString(), experiment);
            setPath(path);

@@ -18,7 +18,7 @@
 #include "ui/file_lists.h"
 #include "ui/help/help_menu.h"
 #include "ui/run_toolbar.h"
-#include "ui/runs/run_dialogs.h"
+#include "ui/runs/export_dialog.h"
 #include "ui/selftest_dialog.h"
 #include "ui/text.h"
 #include "ui/widgets/dialogs.h"
@@ -92,6 +92,7 @@ MainWindow::MainWindow(const fs::path& workspace)
   connect(learn_->presentAction(), &QAction::toggled, this, &MainWindow::setPresenting);
   connect(&learn_->lesson(), &LessonCard::stepEntered, this, &MainWindow::showLearnPage);
   connect(&train_->runsPanel(), &RunsPanel::wished, this, &MainWindow::grant);
+  connect(&train_->runsPanel(), &RunsPanel::wantsExport, this, &MainWindow::exportRun);
   connect(compare_, &ComparePage::runChosen, this,
           [this](const std::string& id) { grant(RunsPanel::Wish::open, id); });
   connect(compare_, &ComparePage::experimentChosen, this, [this](const Experiment& experiment) {
@@ -141,14 +142,19 @@ void MainWindow::addFileMenu() {
         });
     idleActions_.back()->setObjectName(wantsFolder ? "predict folder" : "predict");
   }
-  export_ = menu->addAction("&Export model…", Qt::CTRL | Qt::Key_E, this, [this] {
-    const QString folder = askToExport(this, train_->runs().folder(), train_->result()->id);
-    if (!folder.isEmpty()) train_->say("The model and its report were exported to " + folder + '.');
-  });
+  export_ = menu->addAction("&Export model…", Qt::CTRL | Qt::Key_E, this,
+                            [this] { exportRun(std::string(train_->result()->id)); });
+  export_->setObjectName("export model");
   menu->addSeparator();
   menu->addActions({learn_->openAction(), learn_->saveAction()});
   menu->addSeparator();
   menu->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
+}
+
+void MainWindow::exportRun(const std::string& id) {
+  const QString folder = askToExport(this, id, toolbar_->options());
+  train_->runs().refresh();
+  if (!folder.isEmpty()) train_->say("The model and its report were exported to " + folder + '.');
 }
 
 void MainWindow::addRunMenu() {
@@ -236,19 +242,15 @@ void MainWindow::grant(RunsPanel::Wish wish, const std::string& id) {
   using enum RunsPanel::Wish;
   reportFailure(this, "The run was not opened.", [&] {
     const StoredRun stored = Workspace(train_->runs().folder()).run(id);
-    Experiment experiment = wish == replay  ? as_release(stored.as_steered())
-                            : wish == clone ? stored.as_steered()
-                                            : stored.plan.experiment;
-    if (!mayReplaceExperiment() || (wish == replay && !askWhatIsPublic(this, experiment.data)))
-      return;
+    const Experiment experiment = wish == replay ? as_release(stored.as_steered())
+                                  : wish == clone
+                                      ? stored.as_steered()
+                                      : with_lasting_defaults(stored.plan.given, stored.data);
+    if (!mayReplaceExperiment()) return;
     document_.adopt(experiment);
     if (wish == open) train_->showStored(stored);
     if (wish == resume) train_->takeUp(id, toolbar_->options());
-    if (wish == replay && experiment.data.holds_out() == stored.plan.experiment.data.holds_out()) {
-      run();
-    } else if (wish == replay) {
-      train_->reviewData({});
-    }
+    if (wish == replay) run();
   });
   followRunState();
 }

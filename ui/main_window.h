@@ -45,6 +45,7 @@ class MainWindow : public QMainWindow {
  private:
   void addFileMenu();
   void addRunMenu();
+  void exportRun(const std::string& id);
   void addViewMenu();
 
   void takePlan(const PlanQuestion& solved);

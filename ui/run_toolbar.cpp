@@ -7,7 +7,6 @@
 #include "engine/training/release.h"
 #include "engine/training/settings.h"
 #include "ui/runs/ledger_dialog.h"
-#include "ui/runs/run_dialogs.h"
 #include "ui/text.h"
 #include "ui/widgets/dialogs.h"
 
@@ -76,7 +75,7 @@ void RunToolbar::addModes() {
   });
   ledger_->setObjectName("ledger");
   qobject_cast<QToolButton*>(widgetForAction(ledger_))->setAutoRaise(false);
-  ledger_->setToolTip("What all the Release runs on this data have spent, and the cap on that");
+  ledger_->setToolTip("What all the certified runs on this data have spent, and the cap on that");
   ledger_->setIconText("Ledger…");
   addWidget(spacer(gap));
   addWidget(mode_ = new QComboBox);
@@ -94,13 +93,8 @@ void RunToolbar::chooseMode(int index) {
       index == 0 ? train_.draft().experiment() : as_release(train_.draft().experiment());
   if (index == 0) experiment.privacy.mode = "explore";
   experiment.privacy.steerable = index == 2;
-  if (index == 0 || askWhatIsPublic(this, experiment.data)) {
-    const bool needsSchema =
-        experiment.data.declared_public == "schema" && train_.draft().experiment().data.holds_out();
-    train_.open(experiment);
-    Q_EMIT train_.draft().edited("privacy.mode");
-    if (needsSchema) train_.reviewData({});
-  }
+  train_.open(experiment);
+  Q_EMIT train_.draft().edited("privacy.mode");
   updateActions();
 }
 

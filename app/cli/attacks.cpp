@@ -3,7 +3,9 @@
 #include "app/cli/progress_bar.h"
 #include "engine/base/text.h"
 #include "engine/classroom/measures.h"
+#include "engine/export/export.h"
 #include "engine/training/experiment_file.h"
+#include "engine/workspace/own_outputs.h"
 
 // The two subcommands that attack an experiment.
 namespace noisefloor::cli {
@@ -26,6 +28,7 @@ struct Flags {
   std::string kind;
   fs::path source;
   fs::path out;
+  OutputRules rules;
   std::map<std::string, std::string> values;
   RunOptions options;
 };
@@ -65,6 +68,8 @@ Output run_attack(const Flags& flags) {
   if (!flags.out.empty() &&
       (view == View::membership || lower_case(flags.out.extension().string()) != ".png"))
     refuse("--out takes a .png file, for reconstruction's pictures");
+  const OutputRules rules{inputs_of(read_experiment(flags.source)), flags.rules.overwrites};
+  if (!flags.out.empty()) check_output(flags.options.workspace, flags.out, rules);
   Output output;
   const classroom::Showing showing = perform(view, flags, output);
   warn(output, "This shows exact facts of the training records, and is outside ε.");
@@ -76,7 +81,8 @@ Output run_attack(const Flags& flags) {
   output.text = "Correlation with the record:";
   for (const audit::Picture& picture : std::span(found.pictures).subspan(1))
     output.text += fmt::format("\n{:5.2f}  {}", picture.likeness, picture.title);
-  if (!flags.out.empty()) write_file(flags.out, audit::as_png(found));
+  if (!flags.out.empty())
+    write_output(flags.options.workspace, flags.out, audit::as_png(found), rules);
   return output;
 }
 
@@ -103,6 +109,7 @@ Command add_attack(CLI::App& program) {
   flags->add_to(*app, View::membership);
   flags->add_to(*app, View::reconstruction);
   app->add_option("--out", flags->out, "A PNG file for the record and what is recovered of it.");
+  add_overwrite_flag(*app, flags->rules);
   add_run_options(*app, flags->options);
   return {app, [flags] { return run_attack(*flags); }};
 }

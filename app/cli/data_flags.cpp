@@ -24,7 +24,9 @@ DataSpec DataFlags::applied(const DataSpec& spec) const {
   for (const auto& [key, text] : values_) {
     const auto number =
         experiment_setting(key).kind == Setting::Kind::integer ? parse_number(text) : std::nullopt;
-    if (!text.empty()) set_setting(experiment, key, number ? Json(*number) : Json(text));
+    const bool is_none = experiment_setting(key).kind == Setting::Kind::column && text == "false";
+    if (!text.empty())
+      set_setting(experiment, key, number ? Json(*number) : is_none ? Json(false) : Json(text));
   }
   return experiment.data;
 }
@@ -36,6 +38,12 @@ DataSpec data_named(const std::string& source) {
       std::ranges::count(builtin_data(), source, &BuiltinData::name) > 0)
     return {.builtin = source};
   return {.train = source};
+}
+
+void add_overwrite_flag(CLI::App& app, OutputRules& rules) {
+  app.add_flag(
+      "--overwrite", rules.overwrites,
+      "Replace files that are not Noisefloor's own earlier output. Inputs are never replaced.");
 }
 
 void add_device_option(CLI::App& app, RunOptions& options) {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "app/cli/command.h"
+#include "engine/base/safe_writing.h"
 #include "engine/training/progress.h"
 
 namespace noisefloor::cli {
@@ -22,6 +23,9 @@ class DataFlags {
 DataSpec data_named(const std::string& source);
 
 inline constexpr const char* run_help = "A run's id, the end of its id, or its name.";
+
+/// --overwrite, for a subcommand that writes files.
+void add_overwrite_flag(CLI::App& app, OutputRules& rules);
 
 void add_device_option(CLI::App& app, RunOptions& options);
 

@@ -4,6 +4,7 @@
 #include "engine/accounting/gdp.h"
 #include "engine/accounting/rdp.h"
 #include "engine/accounting/risk.h"
+#include "engine/accounting/rows_per_person.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 
@@ -15,6 +16,7 @@ struct Flags {
   std::optional<std::string> history;
   std::vector<double> orders;
   std::optional<double> at_epsilon;
+  std::int64_t rows_per_person = 1;
 };
 
 /// Adds the figures that the accountant gives beside ε.
@@ -51,6 +53,32 @@ void add_details(const Flags& flags, const History& history, Accountant accounta
   output.text += "\n" + risk_in_words(profile, rate);
 }
 
+Output for_person(const Flags& flags, const History& history, Accountant accountant) {
+  if (accountant != Accountant::prv || flags.at_epsilon)
+    refuse(
+        "--rows-per-person gives ε by the prv accountant, and goes with no other, nor with "
+        "--at-epsilon");
+  const double delta = flags.plan.delta;
+  const Stopwatch stopwatch;
+  const double person = epsilon_for_rows(history, delta, flags.rows_per_person);
+  const double row = epsilon(history, delta);
+  Output output{
+      {{"epsilon", std::isfinite(person) ? Json(person) : Json()},
+       {"delta", delta},
+       {"accountant", accountant_name(accountant)},
+       {"is_upper_bound", true},
+       {"rows_per_person", flags.rows_per_person},
+       {"epsilon_per_row", std::isfinite(row) ? Json(row) : Json()},
+       {"steps", total_steps(history)},
+       {"compute_seconds", stopwatch.seconds()}},
+      fmt::format("{}\nThat is for a person with {} rows, where one row has ε = {}. Naming "
+                  "the person in data.person gives each person the ε of one row.",
+                  epsilon_line(person, delta, accountant), flags.rows_per_person,
+                  format_epsilon(row))};
+  flags.plan.warn_of_pitfalls(output, accountant);
+  return output;
+}
+
 Output run(const Flags& flags) {
   const History history = flags.history ? parse_history(*flags.history)
                                         : flags.plan.plan(PlanFlags::Unknown::none).history();
@@ -60,6 +88,7 @@ Output run(const Flags& flags) {
                                                        : Accountant::rdp;
   if (!flags.orders.empty() && accountant != Accountant::rdp)
     refuse("--alphas are Rényi orders, so they go with --accountant rdp");
+  if (flags.rows_per_person > 1) return for_person(flags, history, accountant);
 
   const double delta = flags.plan.delta;
   const Stopwatch stopwatch;
@@ -106,6 +135,9 @@ Command add_epsilon(CLI::App& program) {
                   "Rényi orders to try, in place of all; implies --accountant rdp.");
   app->add_option("--at-epsilon", flags->at_epsilon, "Also give δ at this ε.")
       ->check(CLI::Range(0.0, 1e12));
+  app->add_option("--rows-per-person", flags->rows_per_person,
+                  "Give ε for a person with this many rows, in a run that protects each row.")
+      ->check(CLI::Range(std::int64_t{1}, max_rows_per_person));
   return {app, [flags] { return run(*flags); }};
 }
 

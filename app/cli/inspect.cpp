@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "app/cli/data_flags.h"
 #include "app/cli/progress_bar.h"
 #include "engine/base/text.h"
@@ -5,6 +7,7 @@
 #include "engine/data/summarise.h"
 #include "engine/pretrained/expected_time.h"
 #include "engine/training/experiment_file.h"
+#include "engine/training/forecast.h"
 
 namespace noisefloor::cli {
 namespace {
@@ -14,7 +17,8 @@ struct Flags {
   DataFlags data;
 };
 
-std::string describe_data(const DataSummary& data) {
+/// `found` is what the noisy preparation makes of the data, if it has a say.
+std::string describe_data(const DataSummary& data, const DataSummary* found) {
   constexpr std::size_t most_lines = 60;
   std::string text = fmt::format(
       "{}: {} rows; {}\nA record becomes {} {}.\n\n", printable(data.name), format_count(data.rows),
@@ -22,19 +26,23 @@ std::string describe_data(const DataSummary& data) {
   for (std::size_t i = 0; i < data.columns.size(); ++i) {
     if (i >= most_lines && i != data.label) continue;
     const ColumnSummary& column = data.columns[i];
-    text += fmt::format("{:>4}  {:<26} {:<11} {}\n", i + 1, in_quotes(column.name), column.kind,
-                        i == data.label ? "the label" : column_values(column));
+    const std::string line =
+        fmt::format("{:>4}  {:<26} {:<11} {:<34}", i + 1, in_quotes(column.name), column.kind,
+                    i == data.label              ? "the label"
+                    : column.name == data.person ? "the person"
+                                                 : column_values(column));
+    const std::string noisy = found != nullptr ? noisy_values(column, found->columns.at(i)) : "";
+    text += noisy.empty() ? line.substr(0, line.find_last_not_of(' ') + 1) + '\n'
+                          : fmt::format("{} under noise: {}\n", line, noisy);
   }
   if (data.columns.size() > most_lines)
     text += fmt::format("      and more, {} in all\n", format_count(std::ssize(data.columns)));
-  if (!data.is_regression() && data.test_records > 0)
-    text += "\nClasses, among the held-out records:\n";
-  for (std::size_t i = 0; i < std::min(data.classes.size(), most_lines) && data.test_records > 0;
-       ++i) {
-    text += fmt::format(
-        "      {:<26} {:>9} {:5.1f}%\n", in_quotes(data.classes[i]),
-        format_count(data.class_counts[i]),
-        100 * static_cast<double>(data.class_counts[i]) / static_cast<double>(data.test_records));
+  const double held_out = std::accumulate(data.class_counts.begin(), data.class_counts.end(), 0.0);
+  if (held_out > 0) text += "\nClasses, among the held-out records:\n";
+  for (std::size_t i = 0; i < std::min(data.classes.size(), most_lines) && held_out > 0; ++i) {
+    text += fmt::format("      {:<26} {:>9} {:5.1f}%\n", in_quotes(data.classes[i]),
+                        format_count(data.class_counts[i]),
+                        100 * static_cast<double>(data.class_counts[i]) / held_out);
   }
   text.pop_back();
   return text;
@@ -53,9 +61,24 @@ void add_pretrained(const Experiment& experiment, const DataSummary& data, Outpu
 
 Output run(const Flags& flags) {
   ProgressBar bar;
-  const DataSummary data =
-      summarise_data(flags.data.applied(data_named(flags.source)), bar.monitor());
+  Experiment experiment = is_experiment_file(flags.source) ? read_experiment(flags.source)
+                                                           : Experiment{data_named(flags.source)};
+  experiment.data = flags.data.applied(experiment.data);
+  const DataSummary data = summarise_data(experiment.data, bar.monitor());
   bar.clear();
+  std::vector<Remark> remarks = data.remarks;
+  std::optional<PreparedPlan> expected;
+  try {
+    if (data.protection != Protection::none && data.person_question.empty()) {
+      expected = forecast(experiment, data);
+      std::ranges::copy(expected->data.remarks, std::back_inserter(remarks));
+    }
+  } catch (const InputError& error) {
+    remarks.push_back({fmt::format("A run would be refused: {}.", error.what())});
+  }
+  const DataSummary* found =
+      expected && data.census && has_noise(experiment) ? &expected->data : nullptr;
+
   Json columns = Json::array();
   for (const ColumnSummary& column : data.columns)
     columns.push_back({{"name", column.name}, {"kind", column.kind}});
@@ -64,14 +87,17 @@ Output run(const Flags& flags) {
                  {"test_records", data.test_records},
                  {"task", data.is_regression() ? "regression" : "classification"},
                  {"label", data.columns.at(*data.label).name},
+                 {"unit", data.unit},
+                 {"person", data.person.empty() ? Json() : Json(data.person)},
                  {"classes", data.classes},
                  {"held_out_class_counts", data.class_counts},
                  {"input_shape", data.input.shape},
                  {"columns", columns},
                  {"schema", schema_of(data)}},
-                describe_data(data)};
-  if (!data.pretrained.is_null()) add_pretrained(read_experiment(flags.source), data, output);
-  for (const Remark& remark : data.remarks) warn(output, remark.text);
+                describe_data(data, found)};
+  if (found != nullptr) output.json["classes_under_noise"] = found->classes;
+  if (!data.pretrained.is_null()) add_pretrained(experiment, data, output);
+  for (const Remark& remark : remarks) warn(output, remark.text);
   return output;
 }
 
@@ -83,8 +109,8 @@ Command add_inspect(CLI::App& program) {
   app->add_option("file", flags->source,
                   "A file or folder of data, a built-in set's name, or an experiment.")
       ->required();
-  flags->data.add(*app, {"label", "test", "task", "sheet", "header", "decimal", "date_order",
-                         "text", "image_size", "colour", "channels"});
+  flags->data.add(*app, {"label", "person", "public", "test", "task", "sheet", "header", "decimal",
+                         "date_order", "text", "image_size", "colour", "channels"});
   return {app, [flags] { return run(*flags); }};
 }
 

@@ -29,7 +29,7 @@ Json ledger_to_json(const Ledger& ledger) {
   return {{"ledger", ledger.id},
           {"data", ledger.names},
           {"epsilon", ledger.spent()},
-          {"delta", ledger.delta},
+          {"delta", ledger.spent_delta()},
           {"cap", ledger.cap.value_or(NAN)},
           {"order", ledger.order.value_or(NAN)},
           {"runs", runs}};
@@ -70,8 +70,8 @@ Output run(const Flags& flags) {
   Output output{ledger_to_json(ledger), heading(ledger)};
   for (const Ledger::Charge& charge : ledger.charges) {
     output.text +=
-        fmt::format("\n  {}  {:<9}  {}{}", charge.run, charge.mode,
-                    charge.history.empty() ? "not covered" : "ε " + format_epsilon(charge.epsilon),
+        fmt::format("\n  {}  {:<11}  {}{}", charge.run, charge.mode,
+                    !charge.is_charged() ? "not charged" : "ε " + format_epsilon(charge.epsilon),
                     charge.is_deleted ? "  (deleted)" : "");
   }
   return output;
@@ -81,8 +81,8 @@ Output run(const Flags& flags) {
 
 Command add_ledger(CLI::App& program) {
   auto flags = std::make_shared<Flags>();
-  CLI::App* app =
-      program.add_subcommand("ledger", "Show or cap what all the Release runs on a data set spend");
+  CLI::App* app = program.add_subcommand(
+      "ledger", "Show or cap what all the certified runs on a data set spend");
   CLI::Option* data = app->add_option(
       "data", flags->source,
       "A file, a set's name, an experiment, or a ledger's number; without it all are listed.");
@@ -93,7 +93,7 @@ Command add_ledger(CLI::App& program) {
          "--join", flags->join,
          "The number of a ledger whose data is about the same people, for this data to join.")
       ->needs(data);
-  flags->data.add(*app, {"label", "sheet", "header", "decimal", "date_order"});
+  flags->data.add(*app, {"label", "person", "sheet", "header", "decimal", "date_order"});
   add_run_options(*app, flags->options);
   return {app, [flags] { return run(*flags); }};
 }

@@ -2,6 +2,7 @@
 
 #include "app/cli/command.h"
 #include "engine/base/bundle.h"
+#include "engine/platform/system.h"
 #include "engine/training/progress.h"
 
 namespace noisefloor::cli {
@@ -58,6 +59,7 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     noisefloor::use_bundled_files();
+    noisefloor::platform::survive_file_size_limit();
     return noisefloor::cli::run(argc, argv);
   } catch (...) {
     const noisefloor::Failure failure = noisefloor::current_failure();

@@ -2,6 +2,7 @@
 #include "app/cli/progress_bar.h"
 #include "engine/base/text.h"
 #include "engine/training/prediction.h"
+#include "engine/workspace/own_outputs.h"
 #include "engine/workspace/workspace.h"
 
 namespace noisefloor::cli {
@@ -12,6 +13,7 @@ struct Flags {
   fs::path source;
   fs::path out;
   DataFlags data;
+  OutputRules rules;
   RunOptions options;
 };
 
@@ -25,12 +27,13 @@ fs::path model_folder(const Flags& flags) {
 }
 
 Output run(const Flags& flags) {
-  if (std::error_code ignored; fs::equivalent(flags.out, flags.source, ignored))
-    refuse("--out would replace the file that is read");
+  const fs::path model = model_folder(flags);
+  OutputRules rules = flags.rules;
+  rules.inputs = prediction_inputs(model, flags.source);
+  if (!flags.out.empty()) check_output(flags.options.workspace, flags.out, rules);
   ProgressBar bar;
-  const Predictions result =
-      predict_file(model_folder(flags), flags.data.applied({.train = flags.source}), flags.options,
-                   bar.monitor());
+  const Predictions result = predict_file(model, flags.data.applied({.train = flags.source}),
+                                          flags.options, bar.monitor());
   bar.clear();
   Output output{{{"rows", result.rows}, {"accuracy", result.accuracy}, {"rmse", result.rmse}}};
   for (const std::string& remark : result.remarks) warn(output, remark);
@@ -39,7 +42,7 @@ Output run(const Flags& flags) {
     output.text = trimmed(result.csv);
     return output;
   }
-  write_file(flags.out, result.csv);
+  write_output(flags.options.workspace, flags.out, result.csv, rules);
   output.text = describe_predictions(result, flags.out);
   return output;
 }
@@ -54,6 +57,7 @@ Command add_predict(CLI::App& program) {
       ->required();
   app->add_option("--out", flags->out, "A CSV file to write; by default it is printed.");
   flags->data.add(*app, {"sheet", "header", "decimal", "date_order"});
+  add_overwrite_flag(*app, flags->rules);
   add_run_options(*app, flags->options);
   return {app, [flags] { return run(*flags); }};
 }

@@ -3,8 +3,8 @@
 #include "app/cli/data_flags.h"
 #include "app/cli/run_watch.h"
 #include "engine/export/export.h"
-#include "engine/export/model_card.h"
-#include "engine/workspace/workspace.h"
+#include "engine/export/publish.h"
+#include "engine/workspace/own_outputs.h"
 
 // The two subcommands that hand on a run that has ended.
 namespace noisefloor::cli {
@@ -13,20 +13,26 @@ namespace {
 struct Flags {
   std::string run;
   std::vector<fs::path> out;
-  RunOptions options;
+  bool as_it_is = false;
+  RunFlags exporting;
 
   StoredRun stored() const {
-    const Workspace workspace(options.workspace);
+    const Workspace workspace(exporting.options.workspace);
     return workspace.run(workspace.find_run(run));
   }
 };
 
 Output report(const Flags& flags) {
+  const fs::path& workspace = flags.exporting.options.workspace;
   const StoredRun run = flags.stored();
-  const Report content = make_report(run);
-  Output output{result_to_json(run.result(), run.data), report_text(content)};
+  const Publication publication = publish(Workspace(workspace), run);
+  const Report content = make_report(publication);
+  Output output{result_to_json(run, &publication), report_text(content)};
   output.json["warnings"] = content.warnings;
-  for (const fs::path& path : flags.out) write_report(run, path);
+  for (const fs::path& path : flags.out) {
+    write_output(workspace, path, report_file(publication, path),
+                 flags.exporting.rules_for(run.plan.experiment));
+  }
   return output;
 }
 
@@ -38,7 +44,8 @@ Command add_report(CLI::App& program) {
   app->add_option("run", flags->run, run_help)->required();
   app->add_option("--out", flags->out, "An .html or .pdf file to write it to, with its charts.")
       ->allow_extra_args(false);
-  add_run_options(*app, flags->options);
+  add_overwrite_flag(*app, flags->exporting.rules);
+  add_run_options(*app, flags->exporting.options);
   return {app, [flags] { return report(*flags); }};
 }
 
@@ -47,11 +54,12 @@ Command add_export(CLI::App& program) {
   CLI::App* app =
       program.add_subcommand("export", "Write a run's model and report into a folder, for sharing");
   app->add_option("run", flags->run, run_help)->required();
-  app->add_option("--out", flags->out, "The folder.")->required()->expected(1);
-  add_run_options(*app, flags->options);
+  flags->exporting.add_to(*app);
+  app->get_option("--out")->required();
+  app->add_flag("--as-is", flags->as_it_is, "Do not train again, and certify nothing.");
   return {app, [flags] {
             Output output;
-            conclude(flags->stored(), flags->out[0], output);
+            export_run(flags->stored(), flags->exporting, flags->as_it_is, output);
             return output;
           }};
 }

@@ -8,9 +8,12 @@
 #include "app/cli/progress_bar.h"
 #include "app/cli/teamwork.h"
 #include "engine/base/text.h"
+#include "engine/data/preparation.h"
 #include "engine/export/export.h"
-#include "engine/export/model_card.h"
+#include "engine/export/publish.h"
+#include "engine/export/report.h"
 #include "engine/training/device.h"
+#include "engine/training/release.h"
 #include "engine/workspace/workspace.h"
 
 namespace noisefloor::cli {
@@ -34,8 +37,15 @@ class Watcher {
     if (started.earlier) history_ = started.earlier->charged;
     for (const std::string& text : plan_.notices) (*this)(Notice{text});
     bar_.clear();
-    fmt::print(stderr, "Run {} on {}: {} records, {} parameters, {} steps at σ = {}, on {}{}\n", id,
-               printable(data->name), format_count(plan_.records),
+    if (const std::string parts = describe_division(
+            plan_.overhead,
+            plan_.epsilon(plan_.upcoming(0, plan_.noise_multiplier), Effort::preview),
+            plan_.delta());
+        !parts.empty())
+      fmt::print(stderr, "{}\n", parts);
+    fmt::print(stderr, "Run {} on {}: {}{} {}, {} parameters, {} steps at σ = {}, on {}{}\n", id,
+               printable(data->name), plan_.overhead.count_epsilon > 0 ? "about " : "",
+               format_count(plan_.records), plan_.unit == "person" ? "people" : "records",
                format_count(plan_.model.trainable), format_count(plan_.steps),
                format_number(plan_.noise_multiplier), started.arrangement.device,
                started.arrangement.workers > 1
@@ -45,7 +55,8 @@ class Watcher {
   void operator()(const StepReport& report) {
     append(history_, {report.noise_multiplier, plan_.sample_rate, 1});
     if (!bar_.is_due()) return;
-    double spent = epsilon(history_, plan_.delta(), plan_.accountant(), Effort::preview);
+    double spent =
+        plan_.overhead.epsilon(history_, plan_.delta(), plan_.accountant(), Effort::preview);
     if (plan_.budget) spent = std::min(spent, plan_.budget->value);
     const double done = static_cast<double>(report.step) / static_cast<double>(plan_.steps);
     bar_.show(done,
@@ -72,35 +83,68 @@ class Watcher {
   std::string quality_;
 };
 
-std::string summary(const RunResult& result) {
-  constexpr std::array endings{"finished", "stopped at its budget", "was stopped"};
-  std::string text =
+std::string guarantee_lines(const Publication& publication, bool has_left) {
+  const Guarantee& guarantee = publication.guarantee;
+  if (has_left && !guarantee.claims_epsilon())
+    return "It has no privacy guarantee, and claims no ε.";
+  const std::string line = epsilon_line(guarantee.epsilon, guarantee.delta,
+                                        parse_accountant(guarantee.privacy.accountant));
+  if (std::isinf(guarantee.epsilon)) return line;
+  if (guarantee.is_public)
+    return line + "\nThe data is public, so that is the cost of the training alone.";
+  if (!guarantee.is_certified)
+    return line +
+           "\nThe run is not certified, so that is no guarantee; `noisefloor-cli export` gives a "
+           "model that has one.";
+  return fmt::format("{}\nIt is certified, for each {}.", line,
+                     publication.data->unit == "person" ? "person with all their rows" : "row");
+}
+
+/// With `exported` it says what has left, and otherwise what the owner may see.
+void describe_run(const StoredRun& run, const Publication* exported, const fs::path& folder,
+                  Output& output) {
+  constexpr std::array endings{"finished", "stopped at its budget", "was stopped", "failed"};
+  const RunResult result = run.result();
+  const Publication shown = exported != nullptr ? *exported : publish(run);
+  output.text =
       fmt::format("Run {} {} after {} steps, in {}.\n{}", result.id,
                   endings.at(static_cast<std::size_t>(result.status)),
                   format_count(total_steps(result.history)), format_duration(result.seconds),
-                  epsilon_line(result.epsilon, result.plan.delta(), result.plan.accountant()));
-  if (std::isfinite(result.epsilon)) {
-    text +=
-        "\nIt protects one training record. The number of records, the columns and the labels "
-        "count as public.";
-  }
-  if (result.plan.certificate)
-    text += "\nIt is a Release run, so that is the cost of its whole plan.";
+                  guarantee_lines(shown, exported != nullptr));
   if (result.lost_steps > 0)
-    text += fmt::format("\n{} of its steps were lost in a crash, and are still counted.",
-                        format_count(result.lost_steps));
-  if (const std::string held_out = quality(result.evaluation.accuracy, result.evaluation.rmse);
-      !held_out.empty())
-    text += "\nHeld-out " + held_out;
-  if (std::isfinite(result.evaluation.auc))
-    text += fmt::format(", AUC {:.3f}", result.evaluation.auc);
-  return text;
+    output.text += fmt::format("\n{} of its steps were lost in a crash, and are still counted.",
+                               format_count(result.lost_steps));
+  const Scores scores = exported == nullptr && !run.plan.is_release() ? as_scores(run.evaluation)
+                        : shown.scores                                ? **shown.scores
+                                                                      : Scores();
+  std::vector<std::string> parts;
+  for (const auto& [name, score] :
+       {std::pair("accuracy", scores.accuracy), {"AUC", scores.auc}, {"RMSE", scores.rmse}}) {
+    if (const std::string text = score_text(score, name[0] == 'a'); !text.empty())
+      parts.push_back(fmt::format("{} {}", name, text));
+  }
+  if (!parts.empty()) output.text += "\nHeld-out " + joined(parts, "; ");
+  output.text += fmt::format("\nThe model is in {}", folder.string());
+  if (run.entry.can_resume())
+    output.text += fmt::format("\n`noisefloor-cli resume {}` goes on with it.", run.entry.id);
+  const Json warnings = output.json.is_null() ? Json::array() : output.json["warnings"];
+  output.json = result_to_json(run, exported);
+  output.json["warnings"] = warnings;
+}
+
+Publication write_out(const StoredRun& run, const RunFlags& flags, bool as_it_is, Output& output) {
+  Publication publication = publish(Workspace(flags.options.workspace), run, as_it_is);
+  write_export(export_files(publication), flags.out, flags.rules_for(run.plan.experiment));
+  if (!publication.guarantee.claims_epsilon())
+    warn(output, "The export has no privacy guarantee, and claims no ε.");
+  return publication;
 }
 
 }  // namespace
 
 void RunFlags::add_to(CLI::App& app) {
   app.add_option("--out", out, "A folder to export the model and its report to.");
+  add_overwrite_flag(app, rules);
   add_run_options(app, options);
   add_workers_option(app, options);
   app.add_option_function<std::int64_t>(
@@ -114,10 +158,17 @@ void RunFlags::add_to(CLI::App& app) {
       ->capture_default_str();
 }
 
-void RunFlags::check(const RunOptions& chosen) const {
+OutputRules RunFlags::rules_for(const Experiment& experiment) const {
+  OutputRules all = rules;
+  std::ranges::copy(inputs_of(experiment), std::back_inserter(all.inputs));
+  all.inputs.push_back(options.workspace / "runs");
+  return all;
+}
+
+void RunFlags::check(const Experiment& experiment, const RunOptions& chosen) const {
   choose_device(chosen.device);
   check_writable(chosen.workspace);
-  if (!out.empty()) check_writable(out);
+  if (!out.empty()) check_export_folder(experiment, out, rules_for(experiment));
 }
 
 void follow(Worker& worker, const std::string& source,
@@ -140,28 +191,51 @@ void follow(Worker& worker, const std::string& source,
   }
 }
 
-Output watch_run(Worker& worker, const RunFlags& flags, const std::string& source) {
-  Output output;
+StoredRun watch_run(Worker& worker, const RunFlags& flags, const std::string& source,
+                    Output& output) {
   Watcher watcher(output);
   follow(worker, source, [&](const Progress& progress) {
     std::visit(watcher, progress);
     return std::holds_alternative<RunResult>(progress);
   });
-  const StoredRun run = Workspace(flags.options.workspace).run(watcher.id, !flags.out.empty());
-  conclude(run, flags.out, output);
+  StoredRun run = Workspace(flags.options.workspace).run(watcher.id, !flags.out.empty());
   output.exit_status = run.entry.can_resume() ? 1 : 0;
-  return output;
+  return run;
 }
 
-void conclude(const StoredRun& run, const fs::path& out, Output& output) {
-  if (!out.empty()) export_run(run, out);
-  const Json warnings = output.json.is_null() ? Json::array() : output.json["warnings"];
-  output.json = result_to_json(run.result(), run.data);
-  output.json["warnings"] = warnings;
-  output.text = fmt::format("{}\nThe model is in {}", summary(run.result()),
-                            (out.empty() ? run.folder : out).string());
-  if (run.entry.can_resume())
-    output.text += fmt::format("\n`noisefloor-cli resume {}` goes on with it.", run.entry.id);
+void conclude(const StoredRun& run, const RunFlags& flags, Output& output) {
+  const bool is_ready = !flags.out.empty() && (run.entry.is_certified || exports_as_it_is(run) ||
+                                               run.plan.experiment.training.seed);
+  if (!is_ready && !flags.out.empty() && !run.entry.can_resume())
+    return export_run(run, flags, false, output);
+  if (is_ready) {
+    write_out(run, flags, false, output);
+  } else if (!flags.out.empty()) {
+    warn(output, "Nothing was exported, since the run was stopped. Resume it with --out.");
+  }
+  describe_run(run, nullptr, is_ready ? flags.out : run.folder, output);
+}
+
+void export_run(StoredRun run, const RunFlags& flags, bool as_it_is, Output& output) {
+  if (const std::string reason = as_it_is ? "" : reason_to_train_again(run); !reason.empty()) {
+    if (auto earlier = trained_again(Workspace(flags.options.workspace), run)) {
+      warn(output,
+           fmt::format("It has been trained once more already, as run {}, which is exported.",
+                       earlier->entry.id));
+      run = std::move(*earlier);
+    } else {
+      warn(output, reason);
+      const Experiment experiment = as_release(run.as_steered());
+      RunOptions options = flags.options;
+      options.replays = run.entry.id;
+      flags.check(experiment, options);
+      Worker worker;
+      worker.start(experiment, options);
+      run = watch_run(worker, flags, run.entry.id, output);
+    }
+  }
+  const Publication publication = write_out(run, flags, as_it_is, output);
+  describe_run(run, &publication, flags.out, output);
 }
 
 std::string quality(double accuracy, double rmse) {

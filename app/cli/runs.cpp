@@ -2,7 +2,9 @@
 #include "app/cli/run_watch.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/export/export.h"
 #include "engine/training/experiment_file.h"
+#include "engine/workspace/own_outputs.h"
 #include "engine/workspace/workspace.h"
 
 namespace noisefloor::cli {
@@ -10,6 +12,7 @@ namespace {
 
 struct Flags {
   RunOptions options;
+  OutputRules rules;
   std::string filter;
   std::string sort;
   std::vector<std::string> rename;
@@ -29,6 +32,8 @@ Json entry_to_json(const RunEntry& run) {
           {"planned_steps", run.planned_steps},
           {"epsilon", run.epsilon},
           {"delta", run.delta},
+          {"certified", run.is_certified},
+          {"narrow_guarantee", run.has_narrow_guarantee},
           {"test_accuracy", run.accuracy},
           {"test_rmse", run.rmse},
           {"data", run.data},
@@ -47,11 +52,15 @@ Json entry_to_json(const RunEntry& run) {
 Output list(const Workspace& workspace, const Flags& flags) {
   std::vector<std::pair<Json, std::string>> rows;
   for (const RunEntry& run : workspace.runs()) {
-    std::string line =
-        printable(fmt::format("{}  {:<14} {:<8} {:>9} steps  ε {:<7} {:<14}  {} on {}{}  {}",
-                              run.id, run.status, run.mode, format_count(run.steps),
-                              format_epsilon(run.epsilon), quality(run.accuracy, run.rmse),
-                              run.model, run.data, run.is_pinned ? " (pinned)" : "", run.name));
+    std::string line = printable(fmt::format(
+        "{}  {:<14} {:<8} {:>9} steps  ε {:<7} {:<14}  {} on {}{}  {}", run.id, run.status,
+        run.mode, format_count(run.steps), format_epsilon(run.epsilon),
+        quality(run.accuracy, run.rmse), run.model, run.data,
+        std::string(run.is_pinned ? " (pinned)" : "") + (run.is_certified ? " (certified)"
+                                                         : run.has_narrow_guarantee
+                                                             ? " (narrower guarantee)"
+                                                             : ""),
+        run.name));
     if (folded(line + run.sweep).find(folded(flags.filter)) != std::string::npos)
       rows.emplace_back(entry_to_json(run), trimmed(line));
   }
@@ -90,8 +99,9 @@ Output run(const Flags& flags) {
   const Workspace workspace(flags.options.workspace);
   if (!flags.differ.empty()) return compare(workspace, flags.differ);
   if (!flags.clone.empty()) {
-    write_experiment(flags.clone[1],
-                     workspace.run(workspace.find_run(flags.clone[0])).as_steered());
+    const Experiment experiment = workspace.run(workspace.find_run(flags.clone[0])).as_steered();
+    write_output(workspace.folder(), flags.clone[1], experiment_text(flags.clone[1], experiment),
+                 {inputs_of(experiment), flags.rules.overwrites});
     return {{{"experiment", flags.clone[1]}}, "Its experiment is in " + flags.clone[1]};
   }
   if (!flags.rename.empty()) workspace.rename(workspace.find_run(flags.rename[0]), flags.rename[1]);
@@ -126,6 +136,7 @@ Command add_runs(CLI::App& program) {
       ->expected(2, 100);
   change->add_option("--pin", flags->pin, "RUN: makes it a baseline in the window's charts.");
   change->add_option("--unpin", flags->unpin, "RUN");
+  add_overwrite_flag(*app, flags->rules);
   add_run_options(*app, flags->options);
   return {app, [flags] { return run(*flags); }};
 }

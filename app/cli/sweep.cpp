@@ -3,8 +3,10 @@
 #include "app/cli/run_watch.h"
 #include "app/cli/teamwork.h"
 #include "engine/base/text.h"
+#include "engine/export/export.h"
 #include "engine/sweeps/sweep_outcome.h"
 #include "engine/training/experiment_file.h"
+#include "engine/workspace/own_outputs.h"
 
 namespace noisefloor::cli {
 namespace {
@@ -20,7 +22,14 @@ struct Flags {
   std::string remove;
   bool list = false;
   fs::path best;
+  OutputRules rules;
   RunOptions options;
+
+  OutputRules rules_for(const Experiment& swept) const {
+    OutputRules all{inputs_of(swept), rules.overwrites};
+    all.inputs.emplace_back(experiment);
+    return all;
+  }
 };
 
 Json point_to_json(const SweepOutcome& outcome, const SweepOutcome::Point& point) {
@@ -52,8 +61,7 @@ std::string point_line(const SweepOutcome& outcome, const SweepOutcome::Point& p
   return line;
 }
 
-Output describe_sweep(const Workspace& workspace, const std::string& id,
-                      const fs::path& best_file) {
+Output describe_sweep(const Workspace& workspace, const std::string& id, const Flags& flags) {
   const Sweep sweep = read_sweep(workspace, id);
   const SweepOutcome outcome = sweep_outcome(workspace, sweep);
   Output output{
@@ -85,8 +93,11 @@ Output describe_sweep(const Workspace& workspace, const std::string& id,
     output.json["best"] = point_to_json(outcome, *best);
     if (outcome.curve().size() == 1)
       output.text += "\nThe best is " + describe_point(best->settings) + '.';
-    if (!best_file.empty())
-      write_experiment(best_file, with_point(sweep.experiment, best->settings));
+    if (!flags.best.empty()) {
+      write_output(workspace.folder(), flags.best,
+                   experiment_text(flags.best, with_point(sweep.experiment, best->settings)),
+                   flags.rules_for(sweep.experiment));
+    }
   }
   warn(output, tuning_warning);
   return output;
@@ -118,10 +129,14 @@ Output run(const Flags& flags, const RunOptions& options) {
   std::string id = flags.resume;
   std::string problem;
   const Experiment experiment = id.empty() ? read_experiment(flags.experiment) : Experiment();
+  if (!flags.best.empty())
+    check_output(workspace.folder(), flags.best, flags.rules_for(experiment));
   id.empty() ? worker.load(experiment.data, /*may_download=*/true) : worker.sweep(id, options);
   follow(worker, flags.experiment, [&](const Progress& progress) {
     if (const auto* ready = std::get_if<DataReady>(&progress)) {
       const DataSummary& data = *ready->summary;
+      bar.clear();
+      for (const Remark& remark : data.remarks) fmt::print(stderr, "note: {}\n", remark.text);
       id = store_sweep(workspace, flags.trade_off ? trade_off_sweep(experiment, data, flags.repeats)
                                   : flags.suggest ? suggestion_sweep(experiment, data)
                                                   : grid_sweep(experiment, data, flags.axes,
@@ -135,7 +150,7 @@ Output run(const Flags& flags, const RunOptions& options) {
     return sweep != nullptr && sweep->state != SweepProgress::State::running;
   });
   bar.clear();
-  Output output = describe_sweep(workspace, id, flags.best);
+  Output output = describe_sweep(workspace, id, flags);
   warn(output, problem);
   return output;
 }
@@ -168,6 +183,7 @@ Command add_sweep(CLI::App& program) {
   app->add_option("--resume", flags->resume, "A sweep to go on with, or to show again.");
   app->add_option("--delete", flags->remove, "A sweep to delete, with its runs.");
   app->add_flag("--list", flags->list, "List the sweeps.");
+  add_overwrite_flag(*app, flags->rules);
   add_run_options(*app, flags->options);
   add_workers_option(*app, flags->options);
   return {app, [flags] {

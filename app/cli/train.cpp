@@ -1,7 +1,6 @@
 #include "app/cli/data_flags.h"
 #include "app/cli/run_watch.h"
 #include "app/cli/teamwork.h"
-#include "engine/export/export.h"
 #include "engine/training/experiment_file.h"
 #include "engine/training/release.h"
 #include "engine/workspace/workspace.h"
@@ -17,15 +16,22 @@ struct Flags {
   RunFlags run;
 };
 
-Output start(const Experiment& experiment, const Flags& flags, const RunOptions& options) {
-  flags.run.check(options);
-  if (!flags.run.out.empty()) check_export_folder(experiment, flags.run.out);
-  Worker worker;
-  worker.start(experiment, options);
-  return watch_run(worker, flags.run, flags.source);
+Output watch(Worker& worker, const Flags& flags) {
+  Output output;
+  conclude(watch_run(worker, flags.run, flags.source, output), flags.run, output);
+  return output;
 }
 
-Output train(const Flags& flags) {
+Output start(const Experiment& experiment, const Flags& flags, RunOptions options) {
+  flags.run.check(experiment, options);
+  options.is_for_export = !flags.run.out.empty();
+  Worker worker;
+  worker.start(experiment, options);
+  return watch(worker, flags);
+}
+
+Output train(Flags flags) {
+  flags.run.rules.inputs.emplace_back(flags.source);
   const auto read = [&] {
     const Experiment experiment = read_experiment(flags.source);
     return flags.baseline.empty()
@@ -43,13 +49,13 @@ Output resume(const Flags& flags, const RunOptions& options) {
   if (run.entry.has_ended() && !run.entry.can_resume()) {
     Output output;
     warn(output, "The run is over, so there is nothing to resume.");
-    conclude(run, flags.run.out, output);
+    conclude(run, flags.run, output);
     return output;
   }
-  flags.run.check(options);
+  flags.run.check(run.plan.experiment, options);
   Worker worker;
   worker.take_up(run.entry.id, options);
-  return watch_run(worker, flags.run, flags.source);
+  return watch(worker, flags);
 }
 
 Output replay(const Flags& flags, const RunOptions& options) {
@@ -87,7 +93,7 @@ Command add_replay(CLI::App& program) {
   CLI::App* app = program.add_subcommand(
       "replay", "Train an Explore run again, with its steering, as a Release run");
   app->add_option("run", flags->source, run_help)->required();
-  flags->data.add(*app, {"public"});
+  flags->data.add(*app, {"public", "person"});
   flags->run.add_to(*app);
   return {app,
           [flags] { return with_team(flags->run.options, {}, std::bind_front(replay, *flags)); }};

@@ -61,7 +61,7 @@ std::optional<double> solve(Plan plan, Field Plan::* field, Search search, const
 
 double cost(const History& history, const Target& target, Effort effort) {
   if (target.measure == Target::Measure::epsilon) {
-    return epsilon(history, target.delta, target.accountant, effort);
+    return target.overhead.epsilon(history, target.delta, target.accountant, effort);
   }
   const PrivacyProfile profile = privacy_profile(history, effort);
   if (target.measure == Target::Measure::advantage) return attack_advantage(profile);

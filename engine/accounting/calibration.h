@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engine/accounting/accountant.h"
+#include "engine/accounting/overhead.h"
 #include "engine/accounting/schedule.h"
 
 // Each function here returns a setting whose cost it has evaluated and found within the target, so
@@ -18,6 +18,7 @@ struct Target {
   Accountant accountant = Accountant::prv;
   Measure measure = Measure::epsilon;
   double false_positive_rate = 0.01;  ///< For Measure::true_positive_rate.
+  Overhead overhead;                  ///< For Measure::epsilon: what is spent beside the steps.
 };
 
 /// What `history` costs in the target's measure.

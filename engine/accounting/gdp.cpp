@@ -61,4 +61,11 @@ double central_limit_mu(const History& history) {
   return std::sqrt(sum);
 }
 
+double unsampled_mu(const History& history) {
+  double sum = 0;
+  for (const auto& [sigma, rate, steps] : canonical(history))
+    sum += static_cast<double>(steps) / (sigma * sigma);
+  return std::sqrt(sum);
+}
+
 }  // namespace noisefloor

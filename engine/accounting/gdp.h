@@ -18,4 +18,7 @@ double gaussian_mu(double epsilon, double delta);
 /// and errs either way: it gives ε = 3.24 where the truth is 5.37.
 double central_limit_mu(const History& history);
 
+/// μ of the Gaussian mechanism that the history would be with every record in every batch.
+double unsampled_mu(const History& history);
+
 }  // namespace noisefloor

@@ -21,12 +21,9 @@ constexpr double closed_form_margin = 1e-7;
 /// μ, if no step samples: such a history is one Gaussian mechanism, with a closed form.
 std::optional<double> exact_mu(const History& history) {
   if (has_noiseless_step(history)) return infinity;
-  double sum = 0;
-  for (const auto& [sigma, rate, steps] : canonical(history)) {
-    if (rate < 1) return std::nullopt;
-    sum += static_cast<double>(steps) / (sigma * sigma);
-  }
-  return std::sqrt(sum);
+  const auto samples = [](const Phase& phase) { return phase.sample_rate < 1; };
+  if (std::ranges::any_of(canonical(history), samples)) return std::nullopt;
+  return unsampled_mu(history);
 }
 
 std::optional<PrvResult> epsilon_on(const LossGrid& grid, const std::vector<GridLoss>& losses,

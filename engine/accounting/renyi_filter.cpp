@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/accounting/calibration.h"
+#include "engine/accounting/overhead.h"
 #include "engine/accounting/rdp.h"
 
 namespace noisefloor {
 
 double order_for(double epsilon, double delta) {
-  const double sigma =
-      calibrate_noise({.sample_rate = 1, .steps = 1}, {epsilon, delta, Accountant::rdp});
+  const double sigma = gaussian_sigma(epsilon, delta, Accountant::rdp);
   return rdp_epsilon({{sigma, 1, 1}}, delta).order;
 }
 

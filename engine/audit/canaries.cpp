@@ -150,6 +150,7 @@ CanaryAudit audit_with_canaries(const Experiment& experiment, const Dataset& dat
   const std::string fault = checked(fault_setting(), wanted.fault);
   monitor("Calibrating the noise", 0);
   RunPlan plan = plan_run(experiment, data.summary);
+  plan.records = data.train.units();
   const Distortion distortion = plant(fault, plan);
   const PrivacySpec& privacy = plan.experiment.privacy;
   const double stated_bound = *privacy.max_grad_norm / distortion.max_grad_norm;
@@ -163,7 +164,7 @@ CanaryAudit audit_with_canaries(const Experiment& experiment, const Dataset& dat
   const Tensor direction = canary_direction(plan).to(device);
   const SpareWeights spare = spare_weights(
       is_in, plan.records, loudness * std::max(stated_bound, 1.0), direction.size(0), device);
-  plan.records = planted.train.size();
+
   Trainer trainer(plan, planted, arrangement, monitor, spare);
 
   History claimed;

@@ -46,8 +46,8 @@ Membership infer_membership(const Experiment& experiment, const Dataset& data,
     refuse("the attack needs held-out records as non-members, and this data has none");
   Experiment noisy = as_noisy_exploration(experiment);
   std::optional<Dataset> sample;
-  if (members && checked(members_setting(), *members) < data.train.size()) {
-    sample = with_records(data, lots(noisy, data.train.size()).argsort().slice(0, 0, members));
+  if (members && checked(members_setting(), *members) < data.train.units()) {
+    sample = with_records(data, lots(noisy, data.train.units()).argsort().slice(0, 0, members));
     if (noisy.training.batch_size > members) noisy.training.batch_size = members;
   }
   const Dataset& used = sample ? *sample : data;

@@ -28,9 +28,11 @@ Tensor lots(const Experiment& experiment, std::int64_t count) {
   return values;
 }
 
-Dataset with_records(const Dataset& data, const Tensor& numbers) {
+Dataset with_records(const Dataset& data, const Tensor& units) {
+  const Tensor numbers =
+      data.train.starts.defined() ? data.train.starts.index_select(0, units) : units;
   Dataset chosen = data;
-  chosen.features.reset();
+  chosen.features = std::make_shared<FixedFeatures>();
   chosen.train = {data.train.x.index_select(0, numbers), data.train.y.index_select(0, numbers)};
   if (data.train.lengths.defined())
     chosen.train.lengths = data.train.lengths.index_select(0, numbers);

@@ -15,7 +15,7 @@ Experiment as_noisy_exploration(Experiment experiment);
 Tensor lots(const Experiment& experiment, std::int64_t count);
 
 /// `data` with these of its training records, which may repeat.
-Dataset with_records(const Dataset& data, const Tensor& numbers);
+Dataset with_records(const Dataset& data, const Tensor& units);
 
 std::vector<double> as_numbers(const Tensor& values);
 

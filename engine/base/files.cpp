@@ -43,11 +43,15 @@ std::string read_start(const fs::path& path, std::int64_t bytes) {
   return open_file(path)->read(bytes);
 }
 
-void write_file(const fs::path& path, std::string_view content) {
+void write_file(const fs::path& path, std::string_view content, const fs::path& destination) {
+  const fs::path& replaced = destination.empty() ? path : destination;
   std::error_code error;
+  std::error_code ignored;
   if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
   const fs::path partial = fmt::format("{}.{:x}.part", path.string(), std::random_device{}());
   if (std::FILE* file = error ? nullptr : platform::create_file(partial)) {
+    if (const fs::file_status old = fs::status(replaced, ignored); fs::is_regular_file(old))
+      fs::permissions(partial, old.permissions(), ignored);
     const bool written = std::fwrite(content.data(), 1, content.size(), file) == content.size() &&
                          std::fflush(file) == 0 && platform::sync_file(file);
     if (!written) error.assign(errno, std::generic_category());
@@ -57,10 +61,9 @@ void write_file(const fs::path& path, std::string_view content) {
     error.assign(errno, std::generic_category());
   }
   if (!error) return;
-  std::error_code ignored;
   fs::remove(partial, ignored);
   throw std::runtime_error(
-      fmt::format("{}: it cannot be written: {}", path.string(), error.message()));
+      fmt::format("{}: it cannot be written: {}", replaced.string(), error.message()));
 }
 
 std::string environment_variable(const char* name) {

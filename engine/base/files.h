@@ -38,7 +38,9 @@ std::string read_file(const fs::path& path, std::int64_t limit = max_file_bytes,
 std::string read_start(const fs::path& path, std::int64_t bytes);
 
 /// Replaces `path` in one step, so that a failure leaves the old file whole. Makes its folder.
-void write_file(const fs::path& path, std::string_view content);
+/// The new file is no easier to read than the old one. If it is meant to be moved on, `destination`
+/// names the file that it will replace.
+void write_file(const fs::path& path, std::string_view content, const fs::path& destination = {});
 
 /// Empty if it is not set.
 std::string environment_variable(const char* name);

@@ -79,6 +79,10 @@ Json checked(const Setting& setting, const Json& value) {
     case text:
       if (!value.is_string() && !value.is_number_integer()) refuse_value(setting, "text", value);
       break;
+    case column:
+      if (!value.is_string() && !value.is_number_integer() && value != false)
+        refuse_value(setting, "a column's name or number, or false", value);
+      break;
     case path:
       if (!value.is_string()) refuse_value(setting, "a path, in quotation marks", value);
       break;

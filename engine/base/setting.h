@@ -16,6 +16,7 @@ struct Setting {
     flag,
     choice,
     text,
+    column,  ///< A name, a number from 1, or false for none.
     path,
     sizes,    ///< A whole number, or a list of them with one for each axis; or one of `choices`.
     numbers,  ///< A list.

@@ -7,18 +7,26 @@
 #include <string>
 #include <vector>
 
+#include "engine/accounting/overhead.h"
 #include "engine/base/files.h"
 #include "engine/base/json.h"
 #include "engine/layers/signature.h"
+#include "engine/privacy/released.h"
 
 // What a user says about data, and what is known of it once read. No tensor is needed for either.
 namespace noisefloor {
+
+/// Which units ε is about.
+enum class Protection { none, training, all };
 
 struct DataSpec {
   std::string builtin;
   fs::path train;
   fs::path test;
   Json label;  ///< A column's name, its number from 1, or null.
+  /// The column that names the person, as `label` names one. False says that each row is another
+  /// person, and null leaves it to the header's words.
+  Json person;
   std::string task = "auto";
   Json schema;  ///< A list of columns, or null.
   std::string sheet;
@@ -32,7 +40,7 @@ struct DataSpec {
   std::string colour = "auto";
   std::string channels = "auto";
   Json group;  ///< A column, as `label` names one.
-  /// What the user declares to be public knowledge: "nothing", "held_out" or "schema".
+  /// What the user declares to be public knowledge: "nothing", "held_out", "schema" or "all".
   std::string declared_public = "nothing";
   /// model.pretrained: a folder or a hub name. It stands here since it decides how records are
   /// encoded.
@@ -41,6 +49,11 @@ struct DataSpec {
   /// With a public schema nothing has to be fitted, so every record is trained on.
   bool holds_out() const { return declared_public != "schema"; }
 
+  Protection protection() const {
+    if (!builtin.empty() || declared_public == "all") return Protection::none;
+    return declared_public == "held_out" ? Protection::training : Protection::all;
+  }
+
   bool operator==(const DataSpec&) const = default;
 };
 
@@ -48,18 +61,18 @@ struct DataSpec {
 struct Remark {
   std::string text;
   bool is_warning = false;
-  /// Whether it is computed from training records, and so must not go with a Release run.
-  bool is_exact = false;
+  /// The setting that would deal with it, if the window can offer that.
+  std::string key;
 };
 
 struct ColumnSummary {
   std::string name;
   std::string kind;
-  /// Its entry in a schema: its kind and categories, and what the user gave.
+  /// Its entry in a schema: its kind, and what the user gave. Of private data it holds no fitted
+  /// value, since whatever is copied into a schema counts as public from then on.
   Json schema;
-  /// The least and the greatest held-out value, as text.
-  std::array<std::string, 2> range;
-  std::int64_t missing = 0;  ///< Among the held-out records.
+  std::string values;  ///< Its range or its number of categories, in words.
+  std::int64_t missing = 0;
 };
 
 /// Tells one set of records from another, whatever their order. It is a function of the records, so
@@ -69,10 +82,17 @@ struct DataIdentity {
   std::string sequence;  ///< Of the encoded records in their order. A run sets it, for resuming.
   /// The least hashes of the records, from which the overlap of two sets can be estimated.
   std::vector<std::uint64_t> sketch;
+  /// The same for other views of the records: with their cells in any order, without one column,
+  /// and of a test file.
+  std::vector<std::vector<std::uint64_t>> views;
+  /// For each column, a hash of all its cells in any order, and how much that says in bits.
+  std::vector<std::pair<std::uint64_t, double>> columns;
 };
 
-/// But for `identity` and the exact remarks, everything here is public under the privacy rules, or
-/// comes from the held-out records.
+class Census;
+
+/// What is known of data. As it is read, all of it is exact and for the owner's eyes. After prepare
+/// (preparation.h), what a model or an export depends on has come through noise.
 struct DataSummary {
   enum class Kind { image, table, array, tokens, text };
 
@@ -84,6 +104,9 @@ struct DataSummary {
   std::int64_t outputs = 0;          ///< What the model must give for each record.
   std::int64_t vocabulary = 0;       ///< The tokens that a preset makes room for.
   double target_scale = 1;           ///< A regression's outputs are in units of this.
+  Protection protection = Protection::none;
+  bool holds_out = true;
+  std::string unit = "row";  ///< Or "person". The two counts below are of these.
   std::int64_t train_records = 0;
   std::int64_t test_records = 0;
   std::int64_t rows = 0;  ///< In data.train, with those that are held out or have no label.
@@ -91,6 +114,21 @@ struct DataSummary {
   std::vector<Remark> remarks;
   DataIdentity identity;
   bool tests_on_training_records = false;
+  std::string person;           ///< The column that names the person, if one does.
+  std::string person_question;  ///< Why the user must say who a person is before a run with noise.
+  bool is_folder_of_files = false;        ///< Whether data.person takes a file_grouping.
+  std::vector<std::string> other_arrays;  ///< Those of an archive that could name the person.
+  /// False while the columns' names are only guessed to be a header, and could be a record.
+  bool has_confirmed_names = true;
+  /// Whether the layout and the settings alone suggest text. The default batch and epochs follow
+  /// this, since they may not follow the preparation's answers.
+  bool expects_text = false;
+  std::shared_ptr<const Census> census;  ///< What the preparation asks, where all are protected.
+
+  // These come from prepare.
+  Overhead overhead;
+  double default_delta = NAN;
+  std::optional<Released<Prepared>> released;
   /// The pretrained model that the records are encoded for, as pretrained/base_model.h has it, or
   /// null.
   Json pretrained;
@@ -98,9 +136,9 @@ struct DataSummary {
   std::vector<ColumnSummary> columns;
   std::optional<std::size_t> label;        ///< Which of `columns` it is.
   std::vector<std::int64_t> class_counts;  ///< Among the held-out records.
-  std::vector<std::string> groups;         ///< The held-out values of data.group.
+  std::vector<std::string> groups;         ///< The values of data.group.
 
-  /// A few held-out records: pictures (channels × height × width bytes) or a cell for each column.
+  /// A few records: pictures (channels × height × width bytes) or a cell for each column.
   struct Sample {
     std::string label;
     std::vector<std::uint8_t> pixels;
@@ -109,6 +147,11 @@ struct DataSummary {
   std::vector<Sample> samples;
 
   bool is_regression() const { return classes.empty(); }
+  Prepared prepared() const {
+    return {
+        encoding,        classes, groups,        outputs,
+        input.is_tokens, unit,    train_records, protection == Protection::all ? 0 : test_records};
+  }
   bool has_schema() const { return !columns.empty() && !columns[0].schema.is_null(); }
 };
 
@@ -124,13 +167,12 @@ class TableError : public InputError {
 inline constexpr std::int64_t max_classes = 10'000;
 inline constexpr std::size_t preview_samples = 24;
 
-/// The set of labels is published with a model. Where nearly every record has a label of its own,
-/// that would publish the records, so it takes the user's word.
+/// Where nearly every record has a label of its own, the label is probably a quantity or a name.
 inline void check_class_count(std::int64_t classes, std::int64_t records, const std::string& task) {
   if (task != "auto" || classes <= 30 || 2 * classes <= records) return;
   refuse_key("data.task",
-             "it has {} different labels in {} records, and the set of labels is not protected; "
-             "set data.task to \"regression\", or to \"classification\" if they are public",
+             "it has {} different labels in {} records; set data.task to \"regression\", or to "
+             "\"classification\" if they really are classes",
              classes, records);
 }
 

@@ -1,5 +1,7 @@
 #include "engine/data/dataset.h"
 
+#include <numeric>
+
 #include "engine/base/text.h"
 #include "engine/data/arrays/array_data.h"
 #include "engine/data/catalogue.h"
@@ -28,10 +30,11 @@ Dataset read_dataset(const DataSpec& spec, const Tokenizer& tokenizer, const Mon
     refuse_key("data.test", "{} and {} must both be tables, pictures or arrays",
                spec.train.string(), spec.test.string());
   if (format == Format::delimited) return load_table_data(spec, monitor, tokenizer);
-  for (const auto& [key, value] : {std::pair("data.label", &spec.label),
-                                   {"data.schema", &spec.schema},
-                                   {"data.group", &spec.group}}) {
-    if (!value->is_null())
+  const bool declares_classes = spec.schema.size() == 1 && spec.schema[0].contains("categories");
+  for (const auto& [key, value] : {std::pair("data.label", spec.label),
+                                   {"data.schema", declares_classes ? Json() : spec.schema},
+                                   {"data.group", spec.group}}) {
+    if (!value.is_null())
       refuse_key(key, "{} is about columns, but {} is not a table", key, spec.train.string());
   }
   return format == Format::image_folder ? load_image_data(spec, monitor)
@@ -83,9 +86,64 @@ Records Records::rows(const Tensor& indices, std::int64_t length) const {
   return {inputs, y.defined() ? y.index_select(0, indices) : y};
 }
 
+Tensor Records::weights() const {
+  Tensor result = at::ones({size()}, at::kDouble);
+  if (!starts.defined()) return result;
+  const auto firsts = elements<const std::int64_t>(starts);
+  for (std::size_t i = 1; i < firsts.size(); ++i) {
+    const std::int64_t count = firsts[i] - firsts[i - 1];
+    std::fill_n(result.data_ptr<double>() + firsts[i - 1], count, 1 / static_cast<double>(count));
+  }
+  return result;
+}
+
+void arrange_rows(Dataset& data, const std::array<std::vector<std::int64_t>, 2>& persons) {
+  for (std::size_t side = 0; side < 2; ++side) {
+    Records& split = side == 0 ? data.train : data.test;
+    const std::vector<std::int64_t>& person = persons.at(side);
+    std::vector<std::int64_t> order(split.size());
+    std::iota(order.begin(), order.end(), 0);
+    if (!split.y.is_floating_point()) {
+      const auto labels = elements<const std::int64_t>(split.y);
+      std::erase_if(order, [&](std::int64_t row) { return labels[row] < 0; });
+    }
+    if (!person.empty()) {
+      std::ranges::stable_sort(order, {}, [&](std::int64_t row) { return person[row]; });
+      std::vector<std::int64_t> starts;
+      for (std::int64_t i = 0; i < std::ssize(order); ++i) {
+        if (i == 0 || person[order[i]] != person[order[i - 1]]) starts.push_back(i);
+      }
+      starts.push_back(std::ssize(order));
+      if (starts.size() <= order.size()) split.starts = at::tensor(starts, at::kLong);
+    }
+    if (std::ssize(order) == split.size() && std::ranges::is_sorted(order)) continue;
+    const Tensor places = at::tensor(order, at::kLong);
+    split.x = split.x.index_select(0, places);
+    split.y = split.y.index_select(0, places);
+    if (side == 0 || data.test_groups.empty()) continue;
+    for (std::int64_t& row : order) row = data.test_groups[row];
+    data.test_groups = std::move(order);
+  }
+}
+
+Dataset encode_as(const Dataset& read, DataSummary prepared, const Monitor& monitor) {
+  const DataSummary& exact = read.summary;
+  const bool is_same = prepared.encoding == exact.encoding && prepared.classes == exact.classes &&
+                       prepared.groups == exact.groups;
+  Dataset data = is_same ? read : Dataset{.features = read.features, .source = read.source};
+  data.summary = std::move(prepared);
+  data.summary.identity = exact.identity;
+  if (is_same) return data;
+  read.source->encode(data, monitor);
+  if (read.unfitted_base) pretrained::attach(read.unfitted_base, data);
+  return data;
+}
+
 std::string encoded_hash(const Dataset& data) {
   std::string hash;
-  for (const Tensor& part : {data.train.x, data.train.y, data.test.x, data.test.y}) {
+  for (const Tensor& part : {data.train.x, data.train.y, data.test.x, data.test.y,
+                             data.train.starts, data.test.starts}) {
+    if (!part.defined()) continue;
     const Tensor dense = part.contiguous();
     hash += fmt::format(
         "{:016x}", record_hash({static_cast<const char*>(dense.const_data_ptr()), dense.nbytes()}));
@@ -97,20 +155,21 @@ Dataset load_dataset(const DataSpec& spec, const Monitor& monitor) {
   if (!spec.holds_out() && !spec.test.empty())
     refuse_key(
         "data.public",
-        R"(a test file is not protected, so data.public must be "held_out" with one, and not "schema")");
-  std::optional<pretrained::BaseModel> base;
-  if (!spec.pretrained.empty()) base = pretrained::load_base(spec.pretrained, monitor);
+        R"(with data.public set to "schema" every record is trained on, so there is no test file; leave one of the two out)");
+  std::shared_ptr<const pretrained::BaseModel> base;
+  if (!spec.pretrained.empty())
+    base = std::make_shared<pretrained::BaseModel>(pretrained::load_base(spec.pretrained, monitor));
   const Tokenizer tokenizer = base ? base->tokenizer : nullptr;
   Dataset data = spec.builtin.empty() ? read_own(spec, tokenizer, monitor)
                                       : read_builtin(spec, tokenizer, monitor);
-  if (base) pretrained::attach(std::move(*base), data);
+  if (base) pretrained::attach(base, data);
   DataSummary& summary = data.summary;
   summary.name = data_name(spec);
-  summary.train_records = data.train.size();
-  summary.test_records = data.test.size();
+  summary.protection = spec.protection();
+  summary.holds_out = spec.holds_out();
   summary.encoding["input_shape"] = summary.input.shape;
   const std::string source = spec.builtin.empty() ? spec.train.string() : spec.builtin;
-  if (summary.train_records == 0) refuse("{}: no record is left to train on", source);
+  if (data.train.size() == 0) refuse("{}: no record is left to train on", source);
   if (summary.classes.size() == 1) {
     throw TableError(
         InputError(fmt::format(
@@ -118,6 +177,13 @@ Dataset load_dataset(const DataSpec& spec, const Monitor& monitor) {
             source, in_quotes(summary.classes[0]))),
         std::make_shared<DataSummary>(summary));
   }
+  if (summary.protection == Protection::none) {
+    summary.train_records = data.train.units();
+    summary.test_records = data.test.units();
+    summary.person_question.clear();
+  }
+  if (!summary.person_question.empty())
+    summary.remarks.push_back({summary.person_question, true, "data.person"});
   summary.class_counts.resize(summary.classes.size());
   if (!summary.is_regression()) {
     for (const std::int64_t label : elements<const std::int64_t>(data.test.y))

@@ -9,18 +9,22 @@ std::string data_name(const DataSpec& spec) {
 }
 
 std::string count_line(const DataSummary& data) {
-  return fmt::format("{} to train on · {} held out · {}", format_count(data.train_records),
-                     format_count(data.test_records),
+  return fmt::format("{}{} to train on · {} held out · {}", format_count(data.train_records),
+                     data.unit == "person" ? " people" : "", format_count(data.test_records),
                      data.is_regression() ? "regression" : format_count(data.outputs) + " classes");
 }
 
 std::string column_values(const ColumnSummary& column) {
   std::vector<std::string> parts;
-  if (!column.range[0].empty()) parts.push_back(column.range[0] + " to " + column.range[1]);
-  if (column.schema.contains("categories"))
-    parts.push_back(format_count(std::ssize(column.schema["categories"])) + " categories");
+  if (!column.values.empty()) parts.push_back(column.values);
   if (column.missing > 0) parts.push_back(format_count(column.missing) + " missing");
   return joined(parts);
+}
+
+std::string noisy_values(const ColumnSummary& exact, const ColumnSummary& found) {
+  const bool is_unused = found.kind == "ignore" || found.kind == "identifier";
+  if (found.kind.empty() || found.kind == exact.kind) return is_unused ? "" : found.values;
+  return (is_unused ? "left out" : found.kind) + (found.values.empty() ? "" : ", " + found.values);
 }
 
 Json column_reference(const DataSummary& data, std::size_t column) {

@@ -11,8 +11,11 @@ std::string data_name(const DataSpec& spec);
 /// "32,561 to train on · 16,281 held out · 2 classes"
 std::string count_line(const DataSummary& data);
 
-/// A column's held-out range or its categories.
+/// A column's range or its categories, and its missing cells.
 std::string column_values(const ColumnSummary& column);
+
+/// What the noisy preparation has `found` of a column, with its kind if that is another.
+std::string noisy_values(const ColumnSummary& exact, const ColumnSummary& found);
 
 /// A column as data.label takes it: its name, or its number if another has that name too.
 Json column_reference(const DataSummary& data, std::size_t column);

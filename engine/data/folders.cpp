@@ -73,10 +73,38 @@ ClassListing list_classes(const fs::path& folder, const Monitor& monitor) {
       continue;
     }
     const std::string label = composed(as_utf8(entry.filename().string()));
-    for (fs::path& file : files_under(entry, monitor))
-      listing.files.push_back({std::move(file), label});
+    for (fs::path& file : files_under(entry, monitor)) {
+      const fs::path inner = file.lexically_relative(entry).parent_path();
+      listing.files.push_back(
+          {std::move(file), label, inner.empty() ? "" : inner.begin()->string()});
+    }
   }
   return listing;
+}
+
+std::string ClassListing::File::person(const std::string& grouping) const {
+  if (grouping == "folder" && !folder.empty()) return as_utf8(folder);
+  const std::string name = as_utf8(path.stem().string());
+  return grouping == "folder" ? label + '/' + name : name.substr(0, name.find('_', 1));
+}
+
+std::string ClassListing::person_question() const {
+  const auto shared = std::ranges::adjacent_find(files, [](const File& a, const File& b) {
+    return !a.folder.empty() && a.folder == b.folder;
+  });
+  if (shared == files.end()) return {};
+  return fmt::format(
+      "The classes have folders inside them, such as {}. If each is one person's, set data.person "
+      "to \"folder\"; set it to false if each file is a different person's.",
+      in_quotes(shared->folder));
+}
+
+std::string file_grouping(const Json& person) {
+  if (person.is_null() || person == false) return {};
+  if (person == "folder" || person == "prefix") return person;
+  refuse_key("data.person",
+             R"(for a folder of files, data.person must be "folder", "prefix" or false, but is {})",
+             describe(person));
 }
 
 }  // namespace noisefloor

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "engine/base/files.h"
+#include "engine/base/json.h"
 
 namespace noisefloor {
 
@@ -20,6 +21,10 @@ struct ClassListing {
   struct File {
     fs::path path;
     std::string label;
+    std::string folder;  ///< The one inside its class's folder that it lies under, if any.
+
+    /// Whose it is, by a file_grouping.
+    std::string person(const std::string& grouping) const;
   };
 
   std::vector<File> files;
@@ -27,8 +32,15 @@ struct ClassListing {
 
   /// Says that the loose files are left out, if there are any.
   std::string notice() const;
+
+  /// Asks whether the folders inside the classes are persons, if there are any.
+  std::string person_question() const;
 };
 
 ClassListing list_classes(const fs::path& folder, const Monitor& monitor);
+
+/// What data.person says of a folder of files: "folder" for a folder for each person inside each
+/// class's, "prefix" for file names that start with the person and an underscore, or nothing.
+std::string file_grouping(const Json& person);
 
 }  // namespace noisefloor

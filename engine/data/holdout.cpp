@@ -6,11 +6,10 @@
 #include <sodium.h>
 
 #include "engine/base/checksum.h"
+#include "engine/data/identity.h"
 
 namespace noisefloor {
 namespace {
-
-constexpr std::size_t sketch_size = 256;
 
 /// How many of `some` are in `others`. Both are sorted.
 std::size_t count_shared(std::span<const std::uint64_t> some,
@@ -34,45 +33,41 @@ std::uint64_t record_hash(std::string_view bytes) {
   return std::bit_cast<std::uint64_t>(hash);
 }
 
-void describe_split(SplitHashes hashes, bool has_test_file, DataSummary& summary) {
+void describe_split(SplitHashes hashes, bool keeps_file_whole, DataSummary& summary) {
   auto& [train, test] = hashes;
-  if (!has_test_file && !test.empty()) {
-    summary.remarks.insert(summary.remarks.begin(),
-                           {"There is no test file, so about a fifth of the records is held out. "
-                            "Those are not protected."});
-    // The file is the same data whether or not a part of it is held out.
-    train.insert(train.end(), test.begin(), test.end());
-    test = {};
+  if (!keeps_file_whole) {
+    summary.remarks.insert(
+        summary.remarks.begin(),
+        {fmt::format("There is no test file, so about a fifth of the records is held out.{}",
+                     summary.protection == Protection::training
+                         ? " Those are declared public, and are not protected."
+                         : "")});
   }
   for (auto& side : hashes) std::ranges::sort(side);
-  if (2 * count_shared(test, train) > test.size() || 2 * count_shared(train, test) > train.size()) {
+  // Equal rows are common where answers are few, and then say nothing of who gave them.
+  const auto is_varied = [](const std::vector<std::uint64_t>& sorted) {
+    std::size_t repeats = 0;
+    for (std::size_t i = 1; i < sorted.size(); ++i) repeats += sorted[i] == sorted[i - 1] ? 1 : 0;
+    return 2 * repeats < sorted.size();
+  };
+  const bool overlap =
+      2 * count_shared(test, train) > test.size() || 2 * count_shared(train, test) > train.size();
+  if (overlap && summary.unit == "row" && (is_varied(train) || train == test)) {
     summary.tests_on_training_records = true;
     summary.remarks.push_back(
-        {.text = "Many test records are training records too. Test records are not protected, so ε "
-                 "does not cover them, and the accuracy is too hopeful.",
-         .is_warning = true,
-         .is_exact = true});
+        {"Many test records are training records too, so the scores are too "
+         "hopeful, and ε does not cover a person who is in both files.",
+         true});
   }
   summary.identity.fingerprint =
       sha256({reinterpret_cast<const char*>(train.data()), 8 * train.size()});
-  train.erase(std::ranges::unique(train).begin(), train.end());
-  summary.identity.sketch.assign(
-      train.begin(),
-      train.begin() + static_cast<std::ptrdiff_t>(std::min(train.size(), sketch_size)));
-}
-
-double overlap(const DataIdentity& a, const DataIdentity& b) {
-  // Below the end of each full sketch, both hold every record of their sets.
-  std::uint64_t bound = UINT64_MAX;
-  for (const auto* sketch : {&a.sketch, &b.sketch}) {
-    if (sketch->size() == sketch_size) bound = std::min(bound, sketch->back());
-  }
-  const std::span<const std::uint64_t> some(a.sketch.begin(),
-                                            std::ranges::upper_bound(a.sketch, bound));
-  const std::span<const std::uint64_t> others(b.sketch.begin(),
-                                              std::ranges::upper_bound(b.sketch, bound));
-  return static_cast<double>(count_shared(some, others)) /
-         static_cast<double>(std::max<std::size_t>(1, std::min(some.size(), others.size())));
+  Sketch sketch;
+  for (const std::uint64_t hash : train) sketch.add(hash);
+  summary.identity.sketch = sketch.hashes();
+  if (test.empty() || summary.protection != Protection::all) return;
+  Sketch of_test;
+  for (const std::uint64_t hash : test) of_test.add(hash);
+  summary.identity.views.push_back(of_test.hashes());
 }
 
 }  // namespace noisefloor

@@ -7,25 +7,37 @@
 
 namespace noisefloor {
 
-/// The set of labels, which counts as public. Those that differ only in case, in spaces or in a
-/// final full stop are one class.
+/// Whether a mark for a missing value may be a class in a label, as "none" is.
+bool is_class_mark(std::string_view text);
+
+/// One name for each class, in the classes' order: words by the alphabet, and then numbers. Labels
+/// that differ only in case, in spaces or in a final full stop are one class.
+std::vector<std::string> as_classes(const std::vector<std::string>& labels);
+
+/// Numbers the labels of records as they are read.
 class LabelSet {
  public:
-  /// Returns a number for the label's class that holds until settle.
-  std::int64_t add(const Cell& cell);
-  /// Sorts the classes, and writes their names and any remark into `summary`. Returns the final
-  /// number of each class that add gave.
+  /// With `classes`, there are those and no others.
+  explicit LabelSet(std::vector<std::string> classes = {});
+
+  /// Returns a number for the label that holds until settle. Only a label of a record that
+  /// `is_fitted` can make a class.
+  std::int64_t add(const Cell& cell, bool is_fitted = true);
+
+  /// Writes the classes and any remark into `summary`. Returns the class of each number that add
+  /// gave, or −1.
   std::vector<std::int64_t> settle(DataSummary& summary) const;
 
  private:
-  struct Class {
-    std::string name;
+  struct Label {
+    std::string name;  ///< Empty unless a fitted record has it.
     std::string other_spelling;
-    std::optional<double> number;
     std::int64_t arrival = 0;
     std::int64_t records = 0;
   };
-  std::map<std::string, Class> classes_;
+
+  std::vector<std::string> fixed_;
+  std::map<std::string, Label> labels_;
 };
 
 }  // namespace noisefloor

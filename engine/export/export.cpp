@@ -1,6 +1,11 @@
 #include "engine/export/export.h"
 
+#include <algorithm>
+
+#include "engine/base/checksum.h"
 #include "engine/base/text.h"
+#include "engine/data/catalogue.h"
+#include "engine/data/format.h"
 #include "engine/export/model_card.h"
 #include "engine/export/report.h"
 #include "engine/pretrained/hub_export.h"
@@ -8,89 +13,151 @@
 namespace noisefloor {
 namespace {
 
-std::string metrics_csv(const StoredRun& run) {
+constexpr const char* loader_file = "load_model.py";
+constexpr const char* schema_file = "schema.json";
+constexpr const char* metrics_file = "metrics.csv";
+constexpr std::string_view metrics_heading =
+    "step,epsilon,test_loss,test_accuracy,test_auc,test_rmse";
+
+std::string metrics_csv(const Publication& publication) {
   const auto cell = [](double value) {
-    return std::isfinite(value) ? fmt::format("{}", value) : "";
+    return std::isfinite(value) ? fmt::format(",{}", value) : ",";
   };
-  std::string text = "step,epsilon,test_loss,test_accuracy,test_auc,test_rmse\n";
-  for (const Evaluation& test : run.evaluations) {
-    const double spent = test.step == run.entry.steps
-                             ? run.entry.epsilon
-                             : run.plan.epsilon(slice(run.charged, 0, test.step), Effort::preview);
-    text += fmt::format("{},{},{},{},{},{}\n", test.step, cell(spent), cell(test.loss),
-                        cell(test.accuracy), cell(test.auc), cell(test.rmse));
+  const Guarantee& guarantee = publication.guarantee;
+  std::string values = std::to_string(guarantee.taken_steps) +
+                       cell(guarantee.claims_epsilon() ? guarantee.epsilon : NAN);
+  std::string margins;
+  const Scores scores = publication.scores ? **publication.scores : Scores();
+  for (const Score& score : {scores.loss, scores.accuracy, scores.auc, scores.rmse}) {
+    values += cell(score.value);
+    margins += cell(score.margin > 0 ? score.margin : NAN);
   }
-  return text;
+  return fmt::format("{},loss_margin,accuracy_margin,auc_margin,rmse_margin\n{}{}\n",
+                     metrics_heading, values, margins);
 }
 
 std::string content(const fs::path& path) {
   return in_file(path, [&] { return read_file(path); });
 }
 
-bool holds_pretrained_export(const fs::path& folder) {
-  try {
-    return parse_json(content(folder / model_card_file)).contains("pretrained");
-  } catch (const InputError&) {
-    return false;
+/// The export that is in a folder, if there is one.
+class EarlierExport {
+ public:
+  explicit EarlierExport(fs::path folder) : folder_(std::move(folder)) {
+    try {
+      card_ = parse_json(read_file(folder_ / model_card_file, 256 << 20));
+    } catch (const InputError&) {
+      return;
+    }
+    if (!card_.contains("layers") || !card_.contains("encoding") || !card_.contains("privacy"))
+      card_ = nullptr;
   }
+
+  /// Whether the file of this name is still as that export wrote it.
+  bool wrote(const std::string& name) const {
+    if (std::error_code ignored; card_.is_null() || !fs::is_regular_file(folder_ / name, ignored))
+      return false;
+    if (card_.contains("files")) {
+      return name == model_card_file ||
+             (card_["files"].contains(name) && card_["files"][name] == file_sha256(folder_ / name));
+    }
+    // A card that lists no files is in a run's own folder, or else is of an earlier version.
+    if (card_["privacy"].contains("certified")) return false;
+    // What was changed later than the card has been edited, signed or added by someone.
+    if (fs::last_write_time(folder_ / name) >
+        fs::last_write_time(folder_ / model_card_file) + std::chrono::seconds(10))
+      return false;
+    if (name == schema_file)
+      return card_["encoding"].contains("columns") &&
+             content(folder_ / name) == json_text(card_["encoding"]["columns"]);
+    if (name == metrics_file) return read_start(folder_ / name, 256).starts_with(metrics_heading);
+    const bool is_hubs = std::ranges::count(pretrained::hub_file_names(), name) > 0;
+    return card_.contains("pretrained") ? name != loader_file : !is_hubs;
+  }
+
+  void check(const std::string& name, const OutputRules& rules) const {
+    check_replaceable(folder_ / name, rules, [&] { return wrote(name); });
+  }
+
+ private:
+  fs::path folder_;
+  Json card_;
+};
+
+std::vector<std::string> names_in_export(bool is_pretrained, bool has_schema) {
+  std::vector<std::string> names =
+      is_pretrained ? pretrained::hub_file_names() : std::vector<std::string>{loader_file};
+  names.insert(names.end(),
+               {model_card_file, weights_file, metrics_file, "report.html", "report.pdf"});
+  if (has_schema) names.emplace_back(schema_file);
+  return names;
+}
+
+bool has_columns(const DataSpec& spec) {
+  if (!spec.builtin.empty()) return find_builtin(spec.builtin).file.find('.') != std::string::npos;
+  std::vector<Remark> ignored;
+  const fs::path path = with_splits_found(spec, ignored).train;
+  return is_table(in_file(path, [&] { return format_of(path); }));
 }
 
 }  // namespace
 
-void check_export_folder(const Experiment& experiment, const fs::path& out) {
-  check_writable(out);
-  if (experiment.data.pretrained.empty()) return;
-  std::error_code ignored;
-  if (fs::equivalent(out, experiment.data.pretrained, ignored))
-    refuse("{}: it holds the pretrained model itself; export to another folder", out.string());
-  for (const std::string& name : pretrained::hub_file_names()) {
-    if (fs::exists(out / name, ignored) && !holds_pretrained_export(out))
-      refuse("{}: the export would replace it; export to another folder", (out / name).string());
-  }
-}
-
-void export_run(const StoredRun& run, const fs::path& out, const Monitor& monitor) {
-  const Report report = make_report(run);
-  check_export_folder(run.plan.experiment, out);
-  std::map<std::string, std::string> files;
-  if (holds_pretrained_export(out)) {
-    for (const std::string& name : pretrained::hub_file_names()) files[name] = "";
-  }
-  if (run.data.pretrained.is_null()) {
-    files[weights_file] = content(run.folder / weights_file);
-    files["load_model.py"] = content(resource_folder() / "export" / "load_model.py");
+ExportFiles export_files(const Publication& publication, const Monitor& monitor) {
+  ExportFiles files;
+  if (publication.base.is_null()) {
+    files[weights_file] = content(publication.weights);
+    files[loader_file] = content(resource_folder() / "export" / loader_file);
   } else {
-    for (auto& [name, bytes] : pretrained::hub_files(run, monitor)) files[name] = std::move(bytes);
-    files["load_model.py"] = "";
+    files = pretrained::hub_files(publication, monitor);
   }
-  const Json& encoding = run.data.encoding;
-  files["schema.json"] = encoding.contains("columns") ? json_text(encoding["columns"]) : "";
-  files["metrics.csv"] = metrics_csv(run);
+  if (const Json& encoding = publication.data->encoding; encoding.contains("columns"))
+    files[schema_file] = json_text(encoding["columns"]);
+  files[metrics_file] = metrics_csv(publication);
+  const Report report = make_report(publication);
   files["report.html"] = report_html(report);
-  files["report.pdf"] = report_pdf(report).value_or("");
-  const std::string card = content(run.folder / model_card_file);
-  const std::string weights = std::move(files.extract(weights_file).mapped());
+  if (auto pdf = report_pdf(report)) files["report.pdf"] = std::move(*pdf);
 
-  // What speaks of the old weights goes first, so that no failure leaves new ones under an old
-  // guarantee.
-  std::error_code ignored;
-  fs::remove(out / model_card_file, ignored);
-  for (const auto& [name, bytes] : files) fs::remove(out / name, ignored);
-  write_file(out / weights_file, weights);
-  for (const auto& [name, bytes] : files) {
-    if (!bytes.empty()) write_file(out / name, bytes);
-  }
-  write_file(out / model_card_file, card);
+  Json card = model_card(publication);
+  for (const auto& [name, bytes] : files) card["files"][name] = sha256(bytes);
+  files[model_card_file] = json_text(card);
+  return files;
 }
 
-void write_report(const StoredRun& run, const fs::path& path) {
+void write_export(const ExportFiles& files, const fs::path& out, const OutputRules& rules) {
+  check_writable(out);
+  const EarlierExport earlier(out);
+  for (const auto& [name, bytes] : files) earlier.check(name, rules);
+  std::vector<std::string> stale = names_in_export(true, true);
+  stale.emplace_back(loader_file);
+  std::erase_if(stale,
+                [&](const auto& name) { return files.contains(name) || !earlier.wrote(name); });
+  for (const std::string& name : stale) earlier.check(name, rules);
+  swap_files(out, files, stale, model_card_file);
+}
+
+void check_export_folder(const Experiment& experiment, const fs::path& out,
+                         const OutputRules& rules) {
+  check_writable(out);
+  const EarlierExport earlier(out);
+  std::error_code ignored;
+  const bool meets_schema = fs::exists(out / schema_file, ignored) && has_columns(experiment.data);
+  for (const std::string& name : names_in_export(!experiment.data.pretrained.empty(), meets_schema))
+    earlier.check(name, rules);
+}
+
+std::vector<fs::path> inputs_of(const Experiment& experiment) {
+  return {experiment.data.train, experiment.data.test, experiment.data.pretrained,
+          experiment.model.weights};
+}
+
+std::string report_file(const Publication& publication, const fs::path& path) {
   const std::string ending = lower_case(path.extension().string());
   if (ending != ".pdf" && ending != ".html" && ending != ".htm")
     refuse("{}: a report's name ends in .html or .pdf", path.string());
-  const Report report = make_report(run);
+  const Report report = make_report(publication);
   const auto bytes = ending == ".pdf" ? report_pdf(report) : report_html(report);
   if (!bytes) refuse("this build has no Cairo, which writes PDF; write the report as .html");
-  write_file(path, *bytes);
+  return *bytes;
 }
 
 }  // namespace noisefloor

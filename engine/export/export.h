@@ -1,20 +1,28 @@
 #pragma once
 
-#include "engine/workspace/stored_run.h"
+#include "engine/base/safe_writing.h"
+#include "engine/export/publication.h"
 
 namespace noisefloor {
 
-/// Writes a run that has ended into `out`, in place of an earlier export: the weights, the card,
-/// the schema, a loader for PyTorch, the held-out metrics and the report. None of it is computed
-/// from training records but through the noise. A pretrained model is merged, and has the hub's
-/// files in place of the loader.
-void export_run(const StoredRun& run, const fs::path& out, const Monitor& monitor = unmonitored);
+using ExportFiles = std::map<std::string, std::string>;
 
-/// Refuses a folder in which the export of a run of `experiment` would replace files that are not
-/// an earlier export's.
-void check_export_folder(const Experiment& experiment, const fs::path& out);
+/// The weights, the card, the schema, a loader for PyTorch, the scores and the report, by their
+/// names. A pretrained model is merged, and has the hub's files in place of the loader.
+ExportFiles export_files(const Publication& publication, const Monitor& monitor = unmonitored);
 
-/// As HTML or PDF, by the path's ending.
-void write_report(const StoredRun& run, const fs::path& path);
+/// Puts them into `out`, in place of an earlier export. A failure leaves that one whole.
+void write_export(const ExportFiles& files, const fs::path& out, const OutputRules& rules);
+
+/// Refuses a folder that the export of a run of `experiment` could not be written into, before any
+/// time or privacy is spent on the run.
+void check_export_folder(const Experiment& experiment, const fs::path& out,
+                         const OutputRules& rules);
+
+/// The files and the folders that a run of `experiment` reads.
+std::vector<fs::path> inputs_of(const Experiment& experiment);
+
+/// The report as HTML or PDF, by the path's ending.
+std::string report_file(const Publication& publication, const fs::path& path);
 
 }  // namespace noisefloor

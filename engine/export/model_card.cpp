@@ -1,83 +1,96 @@
 #include "engine/export/model_card.h"
 
-#include <array>
+#include <cmath>
 
 namespace noisefloor {
 namespace {
 
 Json finite_or_null(double value) { return std::isfinite(value) ? Json(value) : Json(); }
 
-Json guarantee(const RunResult& result, const DataSummary& data) {
-  const PrivacySpec& privacy = result.plan.experiment.privacy;
-  return {
-      {"epsilon", finite_or_null(result.epsilon)},
-      {"delta", result.plan.delta()},
-      {"accountant", privacy.accountant},
-      {"noise_multiplier", result.plan.noise_multiplier},
-      {"sample_rate", result.plan.sample_rate},
-      {"history", format_history(certified_history(result))},
-      {"records", result.plan.records},
-      {"unprotected_records", data.test_records},
-      {"mode", privacy.mode},
-      {"steerable", privacy.steerable},
-      {"seeded", result.plan.experiment.training.seed.has_value()},
-      {"steered", result.steered},
-      {"assumes",
-       "One training record is added or removed. The number of records, the columns and the set of "
-       "labels are public. Held-out records, and settings chosen from earlier runs, are outside "
-       "ε."}};
+std::string assumption(const Publication& publication) {
+  const Guarantee& guarantee = publication.guarantee;
+  if (guarantee.is_public) return "The data is public. Any ε is that of the training alone.";
+  if (!guarantee.is_certified) return "This model is not certified, and has no privacy guarantee.";
+  return fmt::format(
+      "One {} is added or removed. The settings, the files' layout{} and what the schema declares "
+      "are public. Settings that were chosen from earlier runs are outside ε.",
+      publication.data->unit == "person" ? "person, with all their rows," : "row",
+      publication.data->unprotected_records > 0 ? ", the held-out records" : "");
 }
 
 }  // namespace
 
-std::string_view status_name(RunResult::Status status) {
-  constexpr std::array names{"finished", "budget_reached", "stopped"};
-  return names.at(static_cast<std::size_t>(status));
+Json guarantee_to_json(const Publication& publication) {
+  const Guarantee& guarantee = publication.guarantee;
+  const Overhead& overhead = guarantee.overhead;
+  const bool has_scores = guarantee.scores_sigma > 0 && std::isfinite(guarantee.scores_sigma);
+  return {{"epsilon", guarantee.claims_epsilon() ? Json(guarantee.epsilon) : Json()},
+          {"delta", guarantee.delta},
+          {"certified", guarantee.is_certified},
+          {"unit", publication.data->unit},
+          {"accountant", guarantee.privacy.accountant},
+          {"noise_multiplier", guarantee.noise_multiplier},
+          {"sample_rate", guarantee.sample_rate},
+          {"history", format_history(overhead.before(guarantee.steps))},
+          {"scores_history",
+           has_scores ? Json(format_history(overhead.before({{guarantee.scores_sigma, 1, 1}})))
+                      : Json()},
+          {"count_epsilon", overhead.count_epsilon},
+          {"reserved_delta", overhead.reserved_delta},
+          {"inherited_epsilon", guarantee.inherited_epsilon},
+          {"records", publication.data->records},
+          {"unprotected_records", publication.data->unprotected_records},
+          {"mode", guarantee.privacy.mode},
+          {"steerable", guarantee.privacy.steerable},
+          {"seeded", guarantee.is_seeded},
+          {"steered", guarantee.is_steered},
+          {"narrow_guarantee", guarantee.is_narrow},
+          {"assumes", assumption(publication)}};
 }
 
-const History& certified_history(const RunResult& result) {
-  return result.plan.certificate ? result.plan.certificate->history : result.history;
+Json scores_to_json(const Prepared& data, const Scores& scores) {
+  Json json;
+  Json margins = Json::object();
+  for (const auto& [key, score] : {std::pair("test_accuracy", scores.accuracy),
+                                   {"test_loss", scores.loss},
+                                   {"test_auc", scores.auc},
+                                   {"test_rmse", scores.rmse}}) {
+    json[key] = finite_or_null(score.value);
+    if (score.margin > 0) margins[key] = score.margin;
+  }
+  const auto add_parts = [&](const char* key, const std::vector<Score>& parts) {
+    json[key] = Json::array();
+    for (const Score& part : parts) {
+      json[key].push_back(finite_or_null(part.value));
+      if (part.margin > 0) margins[key].push_back(part.margin);
+    }
+  };
+  json["classes"] = data.classes;
+  add_parts("class_accuracy", scores.class_accuracy);
+  json["groups"] = data.groups;
+  add_parts("group_accuracy", scores.group_accuracy);
+  json["confusion_matrix"] = scores.confusion;
+  json["margins"] = margins;
+  return json;
 }
 
-Json model_card(const RunResult& result, const DataSummary& data) {
+Json model_card(const Publication& publication) {
+  const Prepared& data = *publication.data;
   Json card{{"version", model_card_version},
-            {"layers", result.plan.layers},
+            {"layers", publication.layers},
             {"encoding", data.encoding},
             {"classes", data.classes},
-            {"privacy", guarantee(result, data)}};
-  if (!data.pretrained.is_null()) {
-    card["pretrained"] = {{"name", data.pretrained.at("name")},
-                          {"revision", data.pretrained.at("revision")},
-                          {"train", *result.plan.experiment.model.train}};
+            {"privacy", guarantee_to_json(publication)}};
+  if (publication.scores) {
+    card["scores"] = scores_to_json(data, **publication.scores);
+    card["scores"].erase("classes");
+  }
+  if (const Json& base = publication.base; !base.is_null()) {
+    card["pretrained"] = {{"name", base.at("name")},
+                          {"revision", base.at("revision")},
+                          {"train", *publication.model.train}};
   }
   return card;
-}
-
-Json result_to_json(const RunResult& result, const DataSummary& data) {
-  const Evaluation& test = result.evaluation;
-  Json json{{"id", result.id},
-            {"status", status_name(result.status)},
-            {"steps", total_steps(result.history)},
-            {"lost_steps", result.lost_steps},
-            {"planned_steps", result.plan.steps},
-            {"parameters", result.plan.model.parameters},
-            {"trainable_parameters", result.plan.model.trainable}};
-  json.update(guarantee(result, data));
-  json.update({{"test_accuracy", finite_or_null(test.accuracy)},
-               {"test_loss", finite_or_null(test.loss)},
-               {"test_auc", finite_or_null(test.auc)},
-               {"test_rmse", finite_or_null(test.rmse)},
-               {"classes", data.classes},
-               {"class_accuracy", test.class_accuracy},
-               {"groups", data.groups},
-               {"group_accuracy", test.group_accuracy},
-               {"confusion_matrix", test.confusion},
-               {"device", result.arrangement.device},
-               {"workers", result.arrangement.workers},
-               {"threads", result.arrangement.threads},
-               {"chunk_size", result.arrangement.chunk_size},
-               {"train_seconds", result.seconds}});
-  return json;
 }
 
 }  // namespace noisefloor

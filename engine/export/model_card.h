@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/training/progress.h"
+#include "engine/export/publication.h"
 
 // What is said of a trained model. A card is for sharing: it holds no seed, no path and no
 // fingerprint of the data.
@@ -13,15 +13,10 @@ inline constexpr const char* model_card_file = "model.json";
 /// may hold a path, and is not exported.
 inline constexpr const char* base_file = "base.json";
 
-std::string_view status_name(RunResult::Status status);
+/// The layers, the input's encoding, the classes, the guarantee and the scores.
+Json model_card(const Publication& publication);
 
-/// The history from which the result's ε follows: for a Release run, the whole of its plan.
-const History& certified_history(const RunResult& result);
-
-/// The layers, the input's encoding, the classes and the guarantee.
-Json model_card(const RunResult& result, const DataSummary& data);
-
-/// What `train --json` prints.
-Json result_to_json(const RunResult& result, const DataSummary& data);
+Json guarantee_to_json(const Publication& publication);
+Json scores_to_json(const Prepared& data, const Scores& scores);
 
 }  // namespace noisefloor

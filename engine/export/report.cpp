@@ -1,9 +1,12 @@
 #include "engine/export/report.h"
 
-#include "engine/accounting/rdp.h"
+#include <chrono>
+#include <cmath>
+
+#include <fmt/chrono.h>
+
 #include "engine/accounting/risk.h"
 #include "engine/base/text.h"
-#include "engine/export/model_card.h"
 
 namespace noisefloor {
 namespace {
@@ -12,44 +15,160 @@ constexpr std::uint32_t blue = 0x0072B2;
 constexpr std::uint32_t orange = 0xD55E00;
 constexpr std::uint32_t grey = 0x888888;
 
-std::vector<std::string> warnings_for(const RunResult& result) {
-  const Experiment& experiment = result.plan.experiment;
-  if (!std::isfinite(result.epsilon))
+std::string pair_text(double epsilon, double delta) {
+  return fmt::format("ε = {} at δ = {}", format_epsilon(epsilon), format_number(delta));
+}
+
+std::string first_of(std::vector<std::string> items, std::size_t most) {
+  if (items.size() <= most) return joined(items);
+  const std::size_t others = items.size() - most;
+  items.resize(most);
+  return fmt::format("{} and {} more", joined(items), others);
+}
+
+std::vector<std::string> warnings_for(const Guarantee& guarantee) {
+  if (guarantee.is_certified) return {};
+  if (!std::isfinite(guarantee.epsilon))
     return {"No noise was added. The model may reveal its training records."};
-  std::vector<std::string> warnings;
-  if (!result.plan.certificate) {
-    warnings.emplace_back(
-        "This is an Explore run: exact training diagnostics were shown and kept, and its noise is "
-        "not hardened. For a guarantee, replay it as a Release run.");
-    if (result.steered)
-      warnings.emplace_back(
-          "It was steered, so ε is what its schedule would have cost had it been planned.");
-  }
-  if (experiment.training.seed)
+  std::vector<std::string> warnings{
+      guarantee.is_public
+          ? fmt::format(
+                "The data is public, so there is nobody to protect. The training alone has {}.",
+                pair_text(guarantee.epsilon, guarantee.delta))
+      : guarantee.is_narrow
+          ? fmt::format(
+                "This run is from an earlier version, with a narrower guarantee. Its {} covered "
+                "one training row in the weights, and not the classes, the counts, the "
+                "held-out records or a person with several rows.",
+                pair_text(guarantee.epsilon, guarantee.delta))
+          : "This model is not certified, so no ε is claimed for it. For one that is, export the "
+            "run "
+            "in the usual way, which trains it once more as a Release run."};
+  if (guarantee.is_steered)
+    warnings.emplace_back("It was steered by hand, so its schedule depends on its own noise.");
+  if (guarantee.is_seeded)
     warnings.emplace_back("It is seeded: whoever knows the seed can remove the noise.");
-  if (std::string warning = delta_warning(result.plan.delta(), result.plan.records);
-      !warning.empty())
-    warnings.push_back(std::move(warning));
   return warnings;
 }
 
-/// What a steerable run allows an attacker follows from its (ε, δ) alone.
-PrivacyProfile profile_of(const RunResult& result) {
-  if (!result.plan.experiment.privacy.steerable) return privacy_profile(certified_history(result));
-  PrivacyProfile profile{result.epsilon / 200 + 1e-12};
-  // That of randomised response, the worst with this (ε, δ) (Kairouz, Oh and Viswanath 2015).
-  const double delta = result.plan.delta();
+PrivacyProfile profile_of(const Guarantee& guarantee) {
+  if (!guarantee.privacy.steerable && guarantee.inherited_epsilon == 0)
+    return guarantee.overhead.profile(guarantee.steps, guarantee.scores_sigma);
+  // Only (ε, δ) is known. Randomised response is the worst with that (Kairouz, Oh and Viswanath
+  // 2015).
+  PrivacyProfile profile{guarantee.epsilon / 200 + 1e-12};
   for (int i = 0; i <= 200; ++i)
     profile.delta.push_back(
-        delta + (1 - delta) * std::max(0.0, -std::expm1(i * profile.spacing - result.epsilon)) /
-                    (1 + std::exp(-result.epsilon)));
+        guarantee.delta + (1 - guarantee.delta) *
+                              std::max(0.0, -std::expm1(i * profile.spacing - guarantee.epsilon)) /
+                              (1 + std::exp(-guarantee.epsilon)));
   return profile;
 }
 
-Report::Section guarantee(const RunResult& result, const PrivacyProfile& profile,
-                          const std::vector<Change>& changes) {
-  const RunPlan& plan = result.plan;
-  const PrivacySpec& privacy = plan.experiment.privacy;
+std::string who_is_protected(const Publication& publication) {
+  if (publication.guarantee.is_public) return "Nobody needs to be: the data is public.";
+  const Prepared& data = *publication.data;
+  return fmt::format(
+      "{} {}",
+      data.unit == "person" ? "Each person, with all their rows, on the understanding that each "
+                              "has one id of their own."
+                            : "Each row, on the understanding that each row is a different person.",
+      data.unprotected_records > 0
+          ? fmt::format("The exception is {} held-out records, which were declared public.",
+                        format_count(data.unprotected_records))
+          : "That includes those who were held out for testing.");
+}
+
+std::string not_covered(const Publication& publication) {
+  std::string text =
+      "What is true of people in general, which the model is meant to learn. The settings and the "
+      "files' layout, such as the columns' names.";
+  if (!publication.declared.empty())
+    text += fmt::format(" What the owner declared public: {}.", first_of(publication.declared, 12));
+  if (!publication.base.is_null()) {
+    text += fmt::format(" The starting weights of {}, which count as public.",
+                        publication.base.at("name").get<std::string>());
+  } else if (!publication.model.weights.empty()) {
+    text += " The starting weights count as public, as far as they come from other data.";
+  }
+  return text;
+}
+
+std::string total_of(const LedgerTotal& ledger) {
+  if (ledger.charged_runs == 0) return "No run on this data has been charged.";
+  std::string text =
+      fmt::format("{}, for {} on this data.", pair_text(ledger.epsilon, ledger.delta),
+                  ledger.charged_runs == 1 ? "the one charged run"
+                                           : "all " + counted(ledger.charged_runs, "charged run"));
+  if (ledger.narrow_runs > 0)
+    text +=
+        fmt::format(" An earlier version made {} of them, and covered only their training rows.",
+                    ledger.narrow_runs);
+  return text;
+}
+
+std::string earlier_runs(std::int64_t count) {
+  if (count == 0) return "No run on this data came before this one.";
+  return fmt::format(
+      "{} on this data came before this one, and ε does not cover settings that were chosen by "
+      "looking at exact results.",
+      counted(count, "run"));
+}
+
+/// The page for a privacy officer.
+Report::Section summary(const Publication& publication, const PrivacyProfile& profile) {
+  const Guarantee& guarantee = publication.guarantee;
+  const std::chrono::sys_seconds created{std::chrono::seconds(publication.created)};
+  Report::Section section{
+      "Summary",
+      {{"Data", printable(publication.data_name)},
+       {"Date", fmt::format("{:%Y-%m-%d} (UTC), when the model was trained", created)}}};
+  if (!guarantee.is_certified) return section;
+  section.rows.insert(
+      section.rows.end(),
+      {{"Who is protected", who_is_protected(publication)},
+       {"From what",
+        "From anyone learning, from the model, its files or this report, whether they are in the "
+        "data or what their records hold. " +
+            risk_in_words(profile, 0.01)},
+       {"At what ε",
+        fmt::format("{}. A smaller ε is more private. δ is the chance that the bound fails.",
+                    pair_text(guarantee.epsilon, guarantee.delta))},
+       {"Not covered", not_covered(publication)},
+       {"The data's total", total_of(publication.ledger)},
+       {"Earlier runs", earlier_runs(publication.ledger.earlier_runs)}});
+  section.is_signed = true;
+  return section;
+}
+
+std::string parts_of_epsilon(const Guarantee& guarantee) {
+  const Overhead& overhead = guarantee.overhead;
+  if (overhead.count_epsilon == 0) return "It is that of the training alone.";
+  std::string text = fmt::format("Counting the units with Laplace noise costs {}, which is added.",
+                                 format_number(overhead.count_epsilon));
+  if (overhead.preparation_sigma > 0) {
+    text += fmt::format(
+        " The classes, kinds, scales and categories come from Gaussian queries that together have "
+        "σ = {}, the history's first phase. Their thresholds take δ = {}.",
+        format_number(overhead.preparation_sigma), format_number(overhead.threshold_delta));
+  }
+  if (guarantee.scores_sigma > 0 && std::isfinite(guarantee.scores_sigma)) {
+    text += fmt::format(
+        " The scores have σ = {}. They read only the held-out units, which are not trained on, and "
+        "cost those no more than the training costs the others.",
+        format_number(guarantee.scores_sigma));
+  }
+  if (guarantee.inherited_epsilon > 0) {
+    text += fmt::format(" The runs that made the starting weights from this data add {}.",
+                        format_epsilon(guarantee.inherited_epsilon));
+  }
+  return text;
+}
+
+Report::Section accounting(const Publication& publication, const PrivacyProfile& profile) {
+  const Guarantee& guarantee = publication.guarantee;
+  const PrivacySpec& privacy = guarantee.privacy;
+  const Overhead& overhead = guarantee.overhead;
   std::string accountant =
       privacy.accountant == "prv"
           ? "PRV: the privacy loss distribution, composed numerically. It is an upper bound."
@@ -58,143 +177,125 @@ Report::Section guarantee(const RunResult& result, const PrivacyProfile& profile
     accountant += fmt::format(
         " σ could be changed during the run, under a Rényi filter at order {} that held it to the "
         "divergence of the history below.",
-        format_number(plan.certificate->orders[0], 6));
+        format_number(guarantee.renyi_order, 6));
   }
-  std::string steps = fmt::format("{} of {} planned", format_count(total_steps(result.history)),
-                                  format_count(plan.steps));
-  if (result.lost_steps > 0)
-    steps += fmt::format(", of which {} were lost in a crash and are still counted",
-                         format_count(result.lost_steps));
-  if (plan.certificate)
-    steps += ". A Release run certifies its whole planned budget, however early it ends";
-  if (!changes.empty()) steps += ". Changes: " + describe_changes(changes, 20);
-  return {
-      "The guarantee",
+  std::string steps = fmt::format("{} taken, and {} counted", format_count(guarantee.taken_steps),
+                                  format_count(total_steps(guarantee.steps)));
+  if (guarantee.lost_steps > 0)
+    steps += fmt::format("; {} were lost in a crash", format_count(guarantee.lost_steps));
+  if (!guarantee.changes.empty()) steps += ". Changes: " + describe_changes(guarantee.changes, 20);
+  const double added = overhead.count_epsilon + guarantee.inherited_epsilon;
+  Report::Section section{
+      "The accounting",
       {{"ε and δ",
-        fmt::format("ε = {}, δ = {}. The headline rounds ε up.", result.epsilon, plan.delta())},
-       {"Unit protected",
-        "One training record, added or removed. A person with several records is protected less."},
+        fmt::format("ε = {}, δ = {}, for adding or removing one {}. {}", guarantee.epsilon,
+                    guarantee.delta, publication.data->unit, parts_of_epsilon(guarantee))},
        {"Attack risk",
         fmt::format(
-            "{} No attack's true-positive rate passes its false-positive rate by more than {}.",
-            risk_in_words(profile, 0.01), format_number(round_up(attack_advantage(profile), 3)))},
+            "No attack's true-positive rate passes its false-positive rate by more than {}.",
+            format_number(round_up(attack_advantage(profile), 3)))},
        {"Sampling",
         fmt::format(
-            "Poisson: each of {} records joins each batch independently, with probability {}.",
-            format_count(plan.records), format_number(plan.sample_rate, 6))},
+            "Poisson: each training {} joins each batch independently, with probability {}. "
+            "There are {} of them{}.",
+            publication.data->unit, format_number(guarantee.sample_rate, 6),
+            format_count(publication.data->records),
+            guarantee.is_public ? "" : ", by the noisy count")},
        {"Noise",
         fmt::format(
             "Gaussian, σ = {} times the bound C = {} at the first step, with {} clipping.{}",
-            format_number(plan.noise_multiplier, 6), format_number(*privacy.max_grad_norm),
+            format_number(guarantee.noise_multiplier, 6), format_number(*privacy.max_grad_norm),
             privacy.clipping,
-            plan.certificate
+            guarantee.is_certified
                 ? " Each value is the scaled sum of four draws, under a key that was never stored."
                 : "")},
        {"Steps", steps + '.'},
        {"Accountant", accountant},
        {"To recompute ε",
         fmt::format("noisefloor-cli epsilon --accountant {} --delta {} --history \"{}\"",
-                    privacy.accountant, plan.delta(), format_history(certified_history(result))),
+                    privacy.accountant, *privacy.delta - overhead.reserved_delta,
+                    format_history(overhead.before(guarantee.steps))),
         true}}};
-}
-
-Report::Section outside(const StoredRun& run) {
-  const Experiment& experiment = run.plan.experiment;
-  const std::string count = format_count(run.data.test_records);
-  Report::Section section{
-      "What is outside ε",
-      {{"Treated as public",
-        std::string("The number of records, the columns and the set of labels") +
-            (experiment.data.holds_out()
-                 ? "."
-                 : ", and the schema, which the user confirmed as public knowledge.")},
-       {"Unprotected records",
-        run.data.test_records == 0
-            ? "0. Every record was trained on."
-            : fmt::format(
-                  "{} held-out records, which set the encoding and give the figures below. {}",
-                  count,
-                  !experiment.data.builtin.empty() ? "They are from a public data set."
-                  : experiment.data.declared_public == "held_out"
-                      ? "The user declared them public."
-                      : "They were not declared public.")},
-       {"Settings",
-        "Settings that were chosen in earlier Explore runs on this data are outside ε."},
-       {"Other runs",
-        "Every other run on this data spends privacy of its own. The data's ledger adds up the "
-        "Release runs."}}};
-  if (const Json& base = run.data.pretrained; !base.is_null()) {
-    section.rows.push_back(
-        {"Starting weights",
-         fmt::format("The run began from {}. The data that made it is outside ε.",
-                     base.at("name").get<std::string>())});
-  }
-  if (!experiment.model.weights.empty())
-    section.rows.push_back(
-        {"Starting weights",
-         "The run began from given weights. The data that made those is outside ε."});
+  if (added > 0) section.rows.push_back({"", fmt::format("Add {} to its result.", added)});
   return section;
 }
 
-/// The label and the inputs of a table, which count as public.
+/// The label and the inputs of a table.
 std::string task_of(const Json& encoding) {
-  constexpr std::size_t most = 30;
   const Json& columns = encoding.at("columns");
   const std::size_t label = encoding.at("label").get<std::size_t>() - 1;
   const auto name = [&](std::size_t i) { return in_quotes(columns.at(i).value("name", "")); };
   std::vector<std::string> inputs;
-  for (std::size_t i = 0; i < columns.size() && inputs.size() <= most; ++i) {
+  for (std::size_t i = 0; i < columns.size(); ++i) {
     const std::string kind = columns[i].value("kind", "");
-    if (i != label && kind != "ignore" && kind != "identifier")
-      inputs.push_back(inputs.size() < most ? name(i) : "…");
+    if (i != label && kind != "ignore" && kind != "identifier") inputs.push_back(name(i));
   }
-  return fmt::format("{}, from {}", name(label), joined(inputs));
+  return fmt::format("{}, from {}", name(label), first_of(inputs, 30));
 }
 
-Report::Section model(const StoredRun& run) {
-  const Evaluation& test = run.evaluation;
-  Report::Section section{"The model",
-                          {{"Model", fmt::format("{}, with {} trained parameters", run.entry.model,
-                                                 format_count(run.plan.model.trainable))}}};
-  if (run.data.encoding.contains("columns"))
-    section.rows.push_back({"Predicts", task_of(run.data.encoding)});
-  if (!run.data.credit.empty()) section.rows.push_back({"Data", run.data.credit});
-  if (std::isfinite(test.accuracy))
-    section.rows.push_back({"Held-out accuracy", fmt::format("{:.1f}%", 100 * test.accuracy)});
-  if (std::isfinite(test.rmse)) section.rows.push_back({"Held-out RMSE", format_number(test.rmse)});
+void add_scores(const Prepared& data, const Scores& scores, Report::Section& section) {
+  for (const auto& [name, score, is_share] :
+       {std::tuple("Held-out accuracy", scores.accuracy, true),
+        {"Held-out AUC", scores.auc, false},
+        {"Held-out RMSE", scores.rmse, false},
+        {"Held-out loss", scores.loss, false}}) {
+    if (std::string text = score_text(score, is_share); !text.empty())
+      section.rows.push_back({name, std::move(text)});
+  }
   const auto add_parts = [&](const char* name, const std::vector<std::string>& parts,
-                             const std::vector<double>& accuracy) {
+                             const std::vector<Score>& accuracy) {
     std::vector<std::string> entries;
-    for (std::size_t i = 0; i < std::min<std::size_t>(accuracy.size(), 40); ++i) {
-      if (std::isfinite(accuracy[i]))
-        entries.push_back(
-            fmt::format("{} {:.1f}%", printable(cut_to(parts[i], 60)), 100 * accuracy[i]));
+    for (std::size_t i = 0; i < accuracy.size(); ++i) {
+      if (std::isfinite(accuracy[i].value))
+        entries.push_back(printable(cut_to(parts[i], 60)) + ' ' + score_text(accuracy[i], true));
     }
-    if (!entries.empty())
-      section.rows.push_back({name, joined(entries) + (accuracy.size() > 40 ? ", …" : "")});
+    if (!entries.empty()) section.rows.push_back({name, first_of(entries, 40)});
   };
-  add_parts("By class", run.data.classes, test.class_accuracy);
-  add_parts("By group", run.data.groups, test.group_accuracy);
+  add_parts("By class", data.classes, scores.class_accuracy);
+  add_parts("By group", data.groups, scores.group_accuracy);
+  if (scores.loss.margin > 0) {
+    section.rows.push_back({"Margins",
+                            "The scores have noise, which stays within each margin 19 times in 20. "
+                            "Other held-out records would give other scores too."});
+  }
+}
+
+Report::Section model(const Publication& publication) {
+  const Prepared& data = *publication.data;
+  Report::Section section{
+      "The model",
+      {{"Model", fmt::format("{}, with {} trained parameters", publication.model_name,
+                             format_count(publication.trainable))}}};
+  if (data.encoding.contains("columns"))
+    section.rows.push_back({"Predicts", task_of(data.encoding)});
+  if (!publication.credit.empty()) section.rows.push_back({"Credit", publication.credit});
+  if (publication.scores) {
+    add_scores(data, **publication.scores, section);
+  } else {
+    section.rows.push_back({"Scores", "None. They are drawn once, when a run reaches its end."});
+  }
   const char* loader =
-      run.data.pretrained.is_null() ? R"py(from load_model import load; model = load("."))py"
-      : run.data.input.is_tokens
+      publication.base.is_null() ? R"py(from load_model import load; model = load("."))py"
+      : data.takes_tokens
           ? R"py(transformers.AutoModelForSequenceClassification.from_pretrained("."))py"
           : R"py(timm.create_model("local-dir:.", pretrained=True))py";
   section.rows.push_back({"To load its export", loader, true});
   return section;
 }
 
-std::vector<Figure> privacy_figures(const RunResult& result, const PrivacyProfile& profile) {
-  const History& history = certified_history(result);
+std::vector<Figure> privacy_figures(const Guarantee& guarantee, const PrivacyProfile& profile) {
   Figure::Line spent{{}, blue, 1.5};
   Figure::Line attack{{}, orange, 1.5, "best attack"};
   constexpr int points = 24;
   for (int i = 0; i <= points; ++i) {
     const double share = std::pow(static_cast<double>(i) / points, 2);
-    const std::int64_t step = std::llround(share * static_cast<double>(total_steps(history)));
-    const double bound = epsilon(slice(history, 0, step), result.plan.delta(),
-                                 result.plan.accountant(), Effort::preview);
-    spent.points.push_back({static_cast<double>(step), std::min(bound, result.epsilon)});
+    const std::int64_t step =
+        std::llround(share * static_cast<double>(total_steps(guarantee.steps)));
+    const double bound =
+        guarantee.overhead.epsilon(slice(guarantee.steps, 0, step), *guarantee.privacy.delta,
+                                   parse_accountant(guarantee.privacy.accountant), Effort::preview);
+    spent.points.push_back({static_cast<double>(step),
+                            std::min(bound + guarantee.inherited_epsilon, guarantee.epsilon)});
     attack.points.push_back({share, true_positive_rate(profile, share)});
   }
   return {plot("Privacy spent", "step", "ε", {spent}),
@@ -204,41 +305,34 @@ std::vector<Figure> privacy_figures(const RunResult& result, const PrivacyProfil
 
 }  // namespace
 
-Report make_report(const StoredRun& run) {
-  if (!run.entry.has_ended()) {
-    refuse("run {} is {}, and has no model yet; {}", run.entry.id, run.entry.status,
-           run.entry.can_resume() ? "resume it first" : "wait for it, or stop it");
+std::string score_text(const Score& score, bool is_share) {
+  if (std::isnan(score.value)) return score.margin > 0 ? "withheld, as too noisy to mean much" : "";
+  const std::string value =
+      is_share ? fmt::format("{:.1f}%", 100 * score.value) : format_number(score.value, 3);
+  if (score.margin == 0) return value;
+  return value + " ± " +
+         format_number(round_up(score.margin * (is_share ? 100 : 1), is_share ? 2 : 1));
+}
+
+Report make_report(const Publication& publication) {
+  const Guarantee& guarantee = publication.guarantee;
+  Report report{"Privacy report: " + publication.title,
+                guarantee.is_certified
+                    ? "Certified: " + pair_text(guarantee.epsilon, guarantee.delta)
+                    : "No privacy guarantee",
+                warnings_for(guarantee)};
+  const PrivacyProfile profile =
+      guarantee.claims_epsilon() ? profile_of(guarantee) : PrivacyProfile();
+  report.sections = {summary(publication, profile), model(publication)};
+  if (guarantee.claims_epsilon()) {
+    report.sections.push_back(accounting(publication, profile));
+    report.figures = privacy_figures(guarantee, profile);
   }
-  const RunResult result = run.result();
-  Report report{"Privacy report: " + (run.entry.name.empty() ? run.entry.id : run.entry.name),
-                "No privacy guarantee", warnings_for(result)};
-  if (std::isfinite(result.epsilon)) {
-    report.headline =
-        fmt::format("{} run: ε = {} at δ = {}", run.plan.certificate ? "Release" : "Explore",
-                    format_epsilon(result.epsilon), format_number(run.plan.delta()));
-    const PrivacyProfile profile = profile_of(result);
-    const auto changes = read_changes(run.as_steered().training.changes);
-    report.sections = {guarantee(result, profile, changes), outside(run)};
-    report.figures = privacy_figures(result, profile);
-  }
-  report.sections.push_back(model(run));
-  if (run.data.test_records == 0) return report;
-  Figure::Line quality{{}, blue, 1.5};
-  Figure::Line loss = quality;
-  for (const Evaluation& test : run.evaluations) {
-    quality.points.push_back({static_cast<double>(test.step),
-                              run.data.is_regression() ? test.rmse : 100 * test.accuracy});
-    loss.points.push_back({static_cast<double>(test.step), test.loss});
-  }
-  report.figures.push_back(run.data.is_regression()
-                               ? plot("Held-out error", "step", "RMSE", {quality})
-                               : plot("Held-out accuracy", "step", "accuracy (%)", {quality}));
-  report.figures.push_back(plot("Held-out loss", "step", "loss", {loss}));
   return report;
 }
 
 std::string report_text(const Report& report) {
-  std::string text = report.title + "\n\n" + report.headline;
+  std::string text = report.headline + '\n' + report.title;
   for (const std::string& warning : report.warnings) text += '\n' + warning;
   for (const Report::Section& section : report.sections) {
     text += "\n\n" + section.heading;

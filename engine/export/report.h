@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/export/figure.h"
-#include "engine/workspace/stored_run.h"
+#include "engine/export/publication.h"
 
 namespace noisefloor {
 
@@ -16,17 +16,22 @@ struct Report {
   struct Section {
     std::string heading;
     std::vector<Row> rows;
+    bool is_signed = false;  ///< Whether it ends its page, with a place to sign.
   };
 
   std::string title;
   std::string headline;
-  std::vector<std::string> warnings;  ///< Why the headline is not a guarantee, if it is not.
+  std::vector<std::string> warnings;  ///< Why there is no guarantee, if there is none.
   std::vector<Section> sections;
   std::vector<Figure> figures;
 };
 
-/// Refuses a run that has not ended.
-Report make_report(const StoredRun& run);
+inline constexpr std::array signature_lines{"Name and role", "Signature", "Date"};
+
+Report make_report(const Publication& publication);
+
+/// Such as "84.7% ± 0.2"; nothing for a score that does not apply.
+std::string score_text(const Score& score, bool is_share);
 
 std::string report_text(const Report& report);
 /// One page that needs no other file.

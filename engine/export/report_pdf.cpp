@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "engine/base/text.h"
 #include "engine/export/report.h"
 
@@ -30,14 +32,15 @@ class Pages {
   void write(const Report& report) {
     cairo_pdf_surface_set_metadata(surface_.get(), CAIRO_PDF_METADATA_TITLE,
                                    printable(report.title).c_str());
-    paragraph(report.title, margin, {10, 0x555555});
     paragraph(report.headline, margin, {18, 0, true});
+    paragraph(report.title, margin, {10, 0x555555});
     for (const std::string& warning : report.warnings) paragraph(warning, margin, {9, 0xB34700});
     for (const Report::Section& section : report.sections) {
       y_ += 10;
       make_room(50);
       paragraph(section.heading, margin, {11, 0, true});
       for (const Report::Row& row : section.rows) write(row);
+      if (section.is_signed) end_with_signature();
     }
     for (std::size_t i = 0; i < report.figures.size(); ++i) {
       if (i % 2 == 0) {
@@ -113,6 +116,18 @@ class Pages {
     put(row.name, margin, y_ + 1.4 * 9);
     paragraph(row.text, margin + name_width,
               {.size = row.is_code ? 8.0 : 9.0, .is_code = row.is_code});
+  }
+
+  void end_with_signature() {
+    constexpr double pitch = (page_width - 2 * margin + 20) / signature_lines.size();
+    make_room(90);
+    y_ += 70;
+    for (double left = margin; const char* line : signature_lines) {
+      stroke({{{0, 0}, {pitch - 20, 0}}, 0x555555, 0.6}, left);
+      use(Font{8, 0x555555});
+      put(line, std::exchange(left, left + pitch), y_ + 11);
+    }
+    make_room(page_height);
   }
 
   void stroke(const Figure::Line& line, double left) const {

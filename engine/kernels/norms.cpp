@@ -9,11 +9,10 @@
 namespace noisefloor {
 namespace {
 
-/// What the squares of an example's `rows` [n, T, d] can lose by being flushed to zero, while their
+/// What the squares of an example's `values` can lose by being flushed to zero, while their
 /// partners in a product may be near 1e38.
-double flushed_squares(const Tensor& rows) {
-  return double{std::numeric_limits<float>::min()} *
-         static_cast<double>(rows.size(1) * rows.size(2));
+double flushed_squares(std::int64_t values) {
+  return double{std::numeric_limits<float>::min()} * static_cast<double>(values);
 }
 
 /// Where positions cancel, what is left can be all rounding error, so this share of the terms'
@@ -29,22 +28,26 @@ Tensor guarded_sum(const Tensor& terms, std::int64_t length) {
 
 Tensor gram(const Tensor& rows) { return product(rows, rows.mT()); }
 
-/// One example at a time, so that its two Gram matrices stay in the cache.
-Tensor ghost_norms_on_cpu(const Tensor& a, const Tensor& g) {
-  const std::int64_t positions = a.size(1);
-  const std::array widths{a.size(2), g.size(2)};
-  const std::array floors{flushed_squares(a), flushed_squares(g)};
+/// One example at a time, so that its two Gram matrices stay in the cache. `start` gives the first
+/// row of an example, and none has more than `longest`.
+template <typename Start>
+Tensor ghost_norms_on_cpu(const Tensor& a, const Tensor& g, std::int64_t count,
+                          std::int64_t longest, const Start& start) {
+  const std::array widths{a.size(-1), g.size(-1)};
   const std::array data{a.const_data_ptr<float>(), g.const_data_ptr<float>()};
-  const double share = positions == 1 ? 0 : guard(widths[0] + widths[1]);
-  Tensor norms = at::empty({a.size(0)}, a.options());
+  Tensor norms = at::empty({count}, a.options());
   const auto results = elements<float>(norms);
-  const std::int64_t grain = (1 << 15) / (positions * (widths[0] + widths[1])) + 1;
-  at::parallel_for(0, a.size(0), grain, [&](std::int64_t begin, std::int64_t end) {
-    const Tensor room = at::empty({2, positions, positions}, a.options());
+  const std::int64_t grain = (1 << 15) / (longest * (widths[0] + widths[1])) + 1;
+  at::parallel_for(0, count, grain, [&](std::int64_t begin, std::int64_t end) {
+    const Tensor room = at::empty({2, longest, longest}, a.options());
     const std::array grams{room.data_ptr<float>(), room.data_ptr<float>() + room.stride(0)};
     for (std::int64_t i = begin; i < end; ++i) {
+      const std::int64_t positions = start(i + 1) - start(i);
+      const std::array floors{flushed_squares(positions * widths[0]),
+                              flushed_squares(positions * widths[1])};
+      const double share = positions == 1 ? 0 : guard(widths[0] + widths[1]);
       for (const int k : {0, 1})
-        simd::lower_gram(data[k] + i * positions * widths[k], positions, widths[k], grams[k]);
+        simd::lower_gram(data[k] + start(i) * widths[k], positions, widths[k], grams[k]);
       double total = 0;
       double sizes = 0;
       for (std::int64_t s = 0; s < positions; ++s) {
@@ -90,15 +93,27 @@ Tensor squared_row_norms(const Tensor& rows) {
 }
 
 Tensor squared_ghost_norms(const Tensor& a, const Tensor& g) {
-  if (uses_simd(a)) return ghost_norms_on_cpu(a.contiguous(), g.contiguous());
+  if (uses_simd(a)) {
+    return ghost_norms_on_cpu(a.contiguous(), g.contiguous(), a.size(0), a.size(1),
+                              [positions = a.size(1)](std::int64_t i) { return i * positions; });
+  }
   const auto squares = [](const Tensor& rows) {
-    if (rows.size(1) == 1) return squared_row_norms(rows.flatten(1)).add_(flushed_squares(rows));
+    if (rows.size(1) == 1)
+      return squared_row_norms(rows.flatten(1)).add_(flushed_squares(rows.size(1) * rows.size(2)));
     Tensor products = gram(rows);
-    products.diagonal(0, 1, 2).add_(flushed_squares(rows));
+    products.diagonal(0, 1, 2).add_(flushed_squares(rows.size(1) * rows.size(2)));
     return products;
   };
   const Tensor terms = squares(a).mul_(squares(g));
   return a.size(1) == 1 ? terms : guarded_sum(terms, a.size(2) + g.size(2));
+}
+
+Tensor squared_ghost_norms(const Tensor& a, const Tensor& g, std::span<const std::int64_t> starts) {
+  std::int64_t longest = 1;
+  for (std::size_t i = 1; i < starts.size(); ++i)
+    longest = std::max(longest, starts[i] - starts[i - 1]);
+  return ghost_norms_on_cpu(a.contiguous(), g.contiguous(), std::ssize(starts) - 1, longest,
+                            [&](std::int64_t i) { return starts[i]; });
 }
 
 Tensor squared_lookup_norms(const Tensor& ids, const Tensor& g) {

@@ -2,6 +2,7 @@
 
 #include "engine/kernels/norms.h"
 #include "engine/kernels/product.h"
+#include "engine/layers/person_gradients.h"
 
 namespace noisefloor {
 namespace {
@@ -37,6 +38,10 @@ class Transposed final : public ExampleGradients {
   }
   Tensor explicit_form() const override { return gradients_.mT().flatten(1); }
   void keep_only(const Tensor& kept) override { gradients_ = rows_kept(gradients_, kept); }
+  std::unique_ptr<ExampleGradients> by_person(PersonStarts starts) const override {
+    return transposed_gradients(
+        sums_by_person(gradients_.flatten(1), starts).unflatten(1, gradients_.sizes().slice(1)));
+  }
 
  private:
   Tensor gradients_;
@@ -60,6 +65,10 @@ class Ghost final : public ExampleGradients {
   void keep_only(const Tensor& kept) override {
     a_ = rows_kept(a_, kept);
     g_ = rows_kept(g_, kept);
+  }
+
+  std::unique_ptr<ExampleGradients> by_person(PersonStarts starts) const override {
+    return outer_products_by_person(a_, g_, starts);
   }
 
  private:
@@ -89,6 +98,10 @@ class Lookup final : public ExampleGradients {
 
   void keep_only(const Tensor& kept) override { g_ = rows_kept(g_, kept); }
 
+  std::unique_ptr<ExampleGradients> by_person(PersonStarts starts) const override {
+    return lookups_by_person(ids_, g_, rows_, starts);
+  }
+
  private:
   Tensor ids_;
   Tensor g_;
@@ -96,6 +109,14 @@ class Lookup final : public ExampleGradients {
 };
 
 }  // namespace
+
+std::unique_ptr<ExampleGradients> ExampleGradients::by_person(PersonStarts starts) const {
+  return explicit_gradients(sums_by_person(explicit_form(), starts));
+}
+
+std::unique_ptr<ExampleGradients> ghost_gradients(const Tensor& input, const Tensor& grad_output) {
+  return std::make_unique<Ghost>(input, grad_output);
+}
 
 std::unique_ptr<ExampleGradients> explicit_gradients(const Tensor& gradients) {
   return std::make_unique<Explicit>(gradients.reshape({gradients.size(0), -1}));

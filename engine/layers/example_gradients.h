@@ -8,6 +8,9 @@
 // book-keeping with mixed ghost norms (Bu, Wang, Zha and Karypis 2023).
 namespace noisefloor {
 
+/// Which examples belong together. Person i has those from starts[i] up to starts[i + 1].
+using PersonStarts = std::span<const std::int64_t>;
+
 class ExampleGradients {
  public:
   virtual ~ExampleGradients() = default;
@@ -23,6 +26,10 @@ class ExampleGradients {
 
   /// Zeroes the examples that are not in `kept`. A factor of 0 cannot, because 0 · NaN is NaN.
   virtual void keep_only(const Tensor& kept) = 0;
+
+  /// One gradient for each person: the sum of their examples'. It is quickest where persons with
+  /// as many examples stand together.
+  virtual std::unique_ptr<ExampleGradients> by_person(PersonStarts starts) const;
 };
 
 /// Whether Gram matrices cost clearly less than the gradients of a d×p weight used at T positions.
@@ -39,6 +46,9 @@ std::unique_ptr<ExampleGradients> transposed_gradients(const Tensor& gradients);
 /// Gradient i is Σₜ grad_output[i, t] ⊗ input[i, t], for input [n, T, d] and grad_output [n, T, p].
 std::unique_ptr<ExampleGradients> outer_product_gradients(const Tensor& input,
                                                           const Tensor& grad_output);
+
+/// The same, never formed, whatever that costs.
+std::unique_ptr<ExampleGradients> ghost_gradients(const Tensor& input, const Tensor& grad_output);
 
 /// Gradient i has grad_output[i, t] added to row ids[i, t] of a table with `rows` rows.
 std::unique_ptr<ExampleGradients> lookup_gradients(const Tensor& ids, const Tensor& grad_output,

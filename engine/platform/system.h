@@ -21,6 +21,12 @@ std::error_code move_durably(const std::filesystem::path& from, const std::files
 /// Why this user cannot make files in `folder`, if that is so.
 std::error_code lack_of_access(const std::filesystem::path& folder);
 
+/// Whether the folder is on a drive that is shared over a network.
+bool is_on_network(const std::filesystem::path& folder);
+
+/// Makes a write past the user's limit of file size fail with an error, and not end the program.
+void survive_file_size_limit();
+
 std::filesystem::path home_folder();
 
 /// Where the system keeps a user's files of a kind, which `usual` names as Linux does, from home.

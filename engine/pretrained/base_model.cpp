@@ -88,7 +88,9 @@ BaseModel load_base(const std::string& wanted, const Monitor& monitor) {
   return base;
 }
 
-void attach(BaseModel model, Dataset& data) {
+void attach(const std::shared_ptr<const BaseModel>& unfitted, Dataset& data) {
+  BaseModel model = *unfitted;
+  data.unfitted_base = unfitted;
   DataSummary& summary = data.summary;
   model.fit_head(summary.classes, summary.outputs);
   const auto base = std::make_shared<const BaseModel>(std::move(model));

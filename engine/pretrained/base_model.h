@@ -34,7 +34,7 @@ BaseModel load_base(const std::string& wanted, const Monitor& monitor = unmonito
 
 /// Refuses data of the wrong kind. Sets DataSummary::pretrained to {source, name, revision,
 /// fingerprint, config, mean_length}, of which the source may be a path, and the last is for texts.
-void attach(BaseModel model, Dataset& data);
+void attach(const std::shared_ptr<const BaseModel>& unfitted, Dataset& data);
 
 /// What a parameter of a layer list is called in a BaseModel.
 struct Origin {

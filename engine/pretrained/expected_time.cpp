@@ -66,7 +66,9 @@ ExpectedTime expected_time(const RunPlan& plan, const DataSummary& data, int thr
   const auto steps = static_cast<double>(plan.steps);
   const double examples =
       steps * static_cast<double>(*training.batch_size * training.augmentation_multiplicity);
-  const double evaluations = plan.certificate ? std::min(steps + 1, 21.0) : 3;
+  const double evaluations = !plan.is_release()               ? 3
+                             : plan.overhead.has_noisy_scores ? 1
+                                                              : std::min(steps + 1, 21.0);
   const double pace = speed * efficiency * cores;
   return {in_front * (static_cast<double>(plan.records) + held_out) / pace,
           (examples * (forward + backward) + evaluations * held_out * forward) / pace +

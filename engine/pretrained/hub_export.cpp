@@ -1,6 +1,5 @@
 #include "engine/pretrained/hub_export.h"
 
-#include "engine/export/model_card.h"
 #include "engine/pretrained/architectures.h"
 #include "engine/pretrained/base_model.h"
 
@@ -12,10 +11,10 @@ constexpr const char* adapter_weights_file = "adapter/adapter_model.safetensors"
 constexpr std::string_view a_ending = ".lora_A.weight";
 
 /// What the run trained, under the base's names and peft's.
-NamedTensors trained_weights(const StoredRun& run, const Config& config) {
+NamedTensors trained_weights(const Publication& run, const Config& config) {
   NamedTensors renamed;
-  for (const auto& [name, tensor] : read_safetensors(run.folder / weights_file)) {
-    const Origin origin = origin_of(name, run.plan.layers, config);
+  for (const auto& [name, tensor] : read_safetensors(run.weights)) {
+    const Origin origin = origin_of(name, run.layers, config);
     const std::vector<Tensor> parts = tensor.chunk(std::ssize(origin.names));
     for (std::size_t i = 0; i < parts.size(); ++i) renamed[origin.names[i]] = parts[i];
   }
@@ -48,17 +47,17 @@ NamedTensors merged(const BaseModel& base, const NamedTensors& trained, const Mo
   return all;
 }
 
-Json classifier_config(const StoredRun& run, const Config& config) {
+Json classifier_config(const Publication& run, const Config& config) {
   Json json = config.json;
   for (const char* stale :
        {"_name_or_path", "torch_dtype", "dtype", "id2label", "label2id", "num_labels",
         "_num_labels", "finetuning_task", "label_names", "label_descriptions"})
     json.erase(stale);
-  const DataSummary& data = run.data;
+  const Prepared& data = *run.data;
   if (!config.reads_text()) {
-    const std::int64_t side = *run.plan.experiment.model.image_size;
+    const std::int64_t side = *run.model.image_size;
     json["num_classes"] = data.outputs;
-    if (!data.is_regression()) json["label_names"] = data.classes;
+    if (!data.classes.empty()) json["label_names"] = data.classes;
     json["pretrained_cfg"] = {
         {"input_size", {3, side, side}},
         {"interpolation", "bilinear"},
@@ -74,9 +73,9 @@ Json classifier_config(const StoredRun& run, const Config& config) {
   json["architectures"] = {config.family == Config::Family::bert
                                ? "BertForSequenceClassification"
                                : "DistilBertForSequenceClassification"};
-  json["problem_type"] = data.is_regression() ? "regression" : "single_label_classification";
+  json["problem_type"] = data.classes.empty() ? "regression" : "single_label_classification";
   for (std::int64_t i = 0; i < data.outputs; ++i) {
-    const std::string label = data.is_regression() ? "LABEL_0" : data.classes[i];
+    const std::string label = data.classes.empty() ? "LABEL_0" : data.classes[i];
     json["id2label"][std::to_string(i)] = label;
     json["label2id"][label] = i;
   }
@@ -115,12 +114,12 @@ void add_adapter(const BaseModel& base, NamedTensors trained, const ModelSpec& m
 
 }  // namespace
 
-std::map<std::string, std::string> hub_files(const StoredRun& run, const Monitor& monitor) {
-  BaseModel base = load_base(run.data.pretrained.at("source"), monitor);
-  base.check_is(run.data.pretrained);
-  base.fit_head(run.data.classes, run.data.outputs);
-  const Config config(run.data.pretrained.at("config"));
-  const ModelSpec& model = run.plan.experiment.model;
+std::map<std::string, std::string> hub_files(const Publication& run, const Monitor& monitor) {
+  BaseModel base = load_base(run.base.at("source"), monitor);
+  base.check_is(run.base);
+  base.fit_head(run.data->classes, run.data->outputs);
+  const Config config(run.base.at("config"));
+  const ModelSpec& model = run.model;
   const NamedTensors trained = trained_weights(run, config);
   std::map<std::string, std::string> files{
       {config_file, json_text(classifier_config(run, config))}};

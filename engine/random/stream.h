@@ -46,6 +46,9 @@ enum class Purpose : std::uint8_t {
   clip_count = 6,
   audit = 7,
   playground = 8,
+  count = 9,
+  preparation = 10,
+  scores = 11,
 };
 
 /// The nonce is three little-endian words: purpose + 256·part, step, record.

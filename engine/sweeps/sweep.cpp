@@ -1,8 +1,11 @@
 #include "engine/sweeps/sweep.h"
 
+#include <bit>
+
 #include "engine/base/file_lock.h"
 #include "engine/base/text.h"
 #include "engine/training/experiment_file.h"
+#include "engine/training/forecast.h"
 #include "engine/training/settings.h"
 
 namespace noisefloor {
@@ -24,7 +27,7 @@ Sweep begin_sweep(const char* kind, Experiment experiment, const DataSummary& da
   privacy.steerable = false;
   experiment.training.changes = nullptr;
   if (!data.pretrained.is_null()) experiment.data.pretrained = data.pretrained.at("source");
-  Sweep sweep{.experiment = with_defaults(experiment, data)};
+  Sweep sweep{.experiment = with_lasting_defaults(experiment, data)};
   const std::string model = model_name(sweep.experiment);
   sweep.title = fmt::format("{}: {} on {}", kind, model.empty() ? "own layers" : model, data.name);
   return sweep;
@@ -36,12 +39,12 @@ Sweep checked_sweep(Sweep sweep, const DataSummary& data) {
   for (const Json& point : sweep.points) {
     const Experiment experiment = with_point(sweep.experiment, point);
     check_experiment(experiment);
-    if (*experiment.training.batch_size > data.train_records) {
+    if (experiment.training.batch_size > data.train_records) {
       refuse_key("training.batch_size", "a batch of {} is more than the {} training records",
                  format_count(*experiment.training.batch_size), format_count(data.train_records));
     }
   }
-  plan_run(sweep.trial_experiment(0), data);
+  forecast(sweep.trial_experiment(0), data);
   return sweep;
 }
 
@@ -138,12 +141,11 @@ Sweep suggestion_sweep(const Experiment& experiment, const DataSummary& data) {
   sweep.is_adaptive = true;
   PrivacySpec& privacy = sweep.experiment.privacy;
   // σ has to follow the batch size, so it is the budget that is held.
-  if (!privacy.target_epsilon) {
-    const RunPlan plan = plan_run(sweep.experiment, data);
+  const RunPlan plan = forecast(sweep.experiment, data).plan;
+  if (!privacy.target_epsilon)
     privacy.target_epsilon = rounded(plan.epsilon(plan.upcoming(0, plan.noise_multiplier)));
-  }
   privacy.noise_multiplier.reset();
-  const OptimizerSpec& optimizer = sweep.experiment.optimizer;
+  const OptimizerSpec& optimizer = plan.experiment.optimizer;
   for (const double batch : {1.0, 0.5, 2.0}) {
     for (const double bound : {1.0, 0.1, 10.0}) {
       for (const double pace : {1.0, 0.5, 2.0}) {
@@ -151,8 +153,8 @@ Sweep suggestion_sweep(const Experiment& experiment, const DataSummary& data) {
         const double rate =
             *optimizer.learning_rate * pace * (optimizer.name == "sgd" ? batch / bound : 1);
         const auto size = std::clamp<std::int64_t>(
-            std::llround(batch * static_cast<double>(*sweep.experiment.training.batch_size)), 1,
-            data.train_records);
+            std::llround(batch * static_cast<double>(*plan.experiment.training.batch_size)), 1,
+            std::bit_floor(static_cast<std::uint64_t>(data.train_records)));
         Json point{{sweep_keys[2], rounded(*privacy.max_grad_norm * bound)},
                    {sweep_keys[3], rounded(rate)},
                    {sweep_keys[4], size}};

@@ -20,7 +20,7 @@ inline constexpr const char* tuning_warning =
 struct Sweep {
   std::string id;
   std::string title;
-  Experiment experiment;  ///< With its defaults filled in.
+  Experiment experiment;  ///< With its lasting defaults filled in.
   /// The settings of each point: an object of sweep_keys, or {"baseline": "plain" or "clipping"}.
   std::vector<Json> points;
   std::int64_t repeats = 1;

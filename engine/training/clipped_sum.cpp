@@ -3,10 +3,23 @@
 #include <ATen/core/LegacyTypeDispatch.h>
 
 #include "engine/kernels/dispatch.h"
+#include "engine/layers/person_gradients.h"
 #include "engine/training/augmentation.h"
 #include "engine/training/length_groups.h"
 
 namespace noisefloor {
+namespace {
+
+/// Only a user's own layer or loss can need autograd, whose bookkeeping slows every operator.
+struct WithoutAutograd {
+  explicit WithoutAutograd(bool is_on) {
+    if (is_on) guard.emplace();
+  }
+
+  std::optional<at::AutoDispatchBelowADInplaceOrView> guard;
+};
+
+}  // namespace
 
 ClippedSum::ClippedSum(const Model& model, const Records& records, const Loss& loss,
                        const Lanes& lanes, const Experiment& experiment,
@@ -39,6 +52,7 @@ BatchValues ClippedSum::compute(const Draw& draw, double max_grad_norm, bool wit
   within_memory(chunk_size_, [&] {
     if (chunk_size_ != first_size) sums_.zero_();
     unclipped_ = with_unclipped ? at::zeros_like(sums_) : Tensor();
+    if (records_.starts.defined()) return add_by_person(draw, max_grad_norm, values, meanwhile);
     if (records_.lengths.defined()) return add_by_length(draw, max_grad_norm, values, meanwhile);
     if (!padded_.empty() && padded_[0].size() != chunk_size_) padded_.clear();
     while (pads_chunks_ && std::ssize(padded_) < sums_.size(0))
@@ -62,7 +76,60 @@ void ClippedSum::add_by_length(const Draw& draw, double max_grad_norm, const Bat
   lanes_.for_chunks(std::ssize(groups), 1, add, meanwhile);
 }
 
-Tensor ClippedSum::trace(Pass& pass, std::int64_t length) const {
+void ClippedSum::add_by_person(const Draw& draw, double max_grad_norm, const BatchValues& values,
+                               const std::function<bool()>& meanwhile) const {
+  const std::vector<PersonGroup> groups =
+      person_groups(records_, draw.records, chunk_size_, lanes_.count());
+  const Tensor bound = at::full({}, max_grad_norm, sums_.options());
+  const auto add = [&](int lane, std::int64_t number, std::int64_t /*end*/) {
+    const PersonGroup& group = groups[number];
+    const WithoutAutograd scope(is_built_in_);
+    const bool is_large = group.places.size() == 1 && std::ssize(group.rows) > chunk_size_;
+    values.all.index_copy_(1, at::tensor(group.places, at::kLong).to(sums_.device()),
+                           is_large ? add_large_person(lane, draw, group, bound)
+                                    : add_persons(lane, draw, group, bound));
+  };
+  lanes_.for_chunks(std::ssize(groups), 1, add, meanwhile);
+}
+
+Tensor ClippedSum::add_persons(int lane, Draw draw, const PersonGroup& group,
+                               const Tensor& bound) const {
+  std::vector<float> weights;
+  for (std::size_t i = 1; i < group.starts.size(); ++i)
+    weights.resize(group.starts[i], 1 / static_cast<float>(group.starts[i] - group.starts[i - 1]));
+  draw.records = at::tensor(group.rows, at::kLong).to(sums_.device());
+  Pass pass(draw);
+  const Tensor losses =
+      trace(pass, group.length, at::tensor(weights, at::kFloat).to(sums_.device()));
+  for (auto& [parameter, gradients] : pass.entries())
+    gradients = gradients->by_person(group.starts);
+  return clip_and_add(lane, pass.entries(),
+                      sums_by_person(losses.unsqueeze(1), group.starts).squeeze(1), bound);
+}
+
+Tensor ClippedSum::add_large_person(int lane, Draw draw, const PersonGroup& group,
+                                    const Tensor& bound) const {
+  const Tensor rows = at::tensor(group.rows, at::kLong).to(sums_.device());
+  const Tensor mean = at::zeros({sums_.size(1)}, sums_.options());
+  const Tensor loss = at::zeros({1}, sums_.options());
+  std::vector<Pass::Entry> entries;
+  for (const Tensor& piece : rows.split(chunk_size_)) {
+    draw.records = piece;
+    Pass pass(draw);
+    const Tensor weights =
+        at::full({draw.size()}, 1.0 / static_cast<double>(rows.size(0)), mean.options());
+    loss.add_(trace(pass, group.length).dot(weights));
+    for (const auto& [parameter, gradients] : pass.entries())
+      gradients->add_weighted(weights, mean.narrow(0, parameter->offset, parameter->size()));
+    entries = std::move(pass.entries());
+  }
+  for (auto& [parameter, gradients] : entries)
+    gradients =
+        explicit_gradients(mean.narrow(0, parameter->offset, parameter->size()).unsqueeze(0));
+  return clip_and_add(lane, entries, loss, bound);
+}
+
+Tensor ClippedSum::trace(Pass& pass, std::int64_t length, const Tensor& weights) const {
   const Draw& draw = pass.draw();
   const Records rows = records_.rows(
       draw.copies == 1 ? draw.records : draw.records.unsqueeze(1).repeat({1, draw.copies}).view(-1),
@@ -75,31 +142,38 @@ Tensor ClippedSum::trace(Pass& pass, std::int64_t length) const {
     losses = losses.view({draw.size(), -1}).mean(1);
     gradient = gradient / static_cast<double>(draw.copies);
   }
+  if (weights.defined()) {
+    losses = losses * weights;
+    gradient = (gradient.reshape({draw.size(), -1}) * weights.unsqueeze(1)).view(gradient.sizes());
+  }
   model_.backward(gradient, pass);
   return losses;
 }
 
 Tensor ClippedSum::add_chunk(int lane, const Chunk& chunk) const {
-  // Only a user's own layer or loss can need autograd, whose bookkeeping slows every operator.
-  std::optional<at::AutoDispatchBelowADInplaceOrView> without_autograd;
-  if (is_built_in_) without_autograd.emplace();
+  const WithoutAutograd scope(is_built_in_);
   Pass pass(chunk.draw);
-  const BatchValues values{
-      at::zeros({1 + model_.group_count(), chunk.draw.size()}, sums_.options())};
-  values.losses().copy_(trace(pass, chunk.length));
+  const Tensor losses = trace(pass, chunk.length);
+  return clip_and_add(lane, pass.entries(), losses, chunk.bound, chunk.is_real);
+}
+
+Tensor ClippedSum::clip_and_add(int lane, const std::vector<Pass::Entry>& entries,
+                                const Tensor& losses, const Tensor& bound,
+                                const Tensor& is_real) const {
+  const BatchValues values{at::zeros({1 + model_.group_count(), losses.size(0)}, sums_.options())};
+  values.losses().copy_(losses);
   const Tensor squared_norms = values.squared_norms();
-  for (const auto& [parameter, gradients] : pass.entries()) {
+  for (const auto& [parameter, gradients] : entries) {
     squared_norms[parameter->group].add_(gradients->squared_norms());
   }
 
   // Padding, and an example whose gradient is not finite, contribute zero. A GPU does not stop to
   // ask.
   const Tensor kept = squared_norms.sum(0) < INFINITY;
-  if (chunk.is_real.defined()) kept.logical_and_(chunk.is_real);
+  if (is_real.defined()) kept.logical_and_(is_real);
   const bool drops = !uses_simd(squared_norms) || !kept.all().item<bool>();
-  const Tensor factors =
-      at::where(kept, clipping_.factors(squared_norms, chunk.bound), 0).contiguous();
-  for (const auto& [parameter, gradients] : pass.entries()) {
+  const Tensor factors = at::where(kept, clipping_.factors(squared_norms, bound), 0).contiguous();
+  for (const auto& [parameter, gradients] : entries) {
     if (drops) gradients->keep_only(kept);
     const auto part = [&](const Tensor& sums) {
       return sums[lane].narrow(0, parameter->offset, parameter->size());

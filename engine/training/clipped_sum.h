@@ -6,10 +6,11 @@
 #include "engine/training/lanes.h"
 #include "engine/training/loss.h"
 #include "engine/training/padded_chunk.h"
+#include "engine/training/person_groups.h"
 
 namespace noisefloor {
 
-/// Exact values for each record of a batch.
+/// Exact values for each unit of a batch.
 struct BatchValues {
   Tensor all;  ///< [1 + groups, n]
 
@@ -26,9 +27,10 @@ class ClippedSum {
   ClippedSum(const Model& model, const Records& records, const Loss& loss, const Lanes& lanes,
              const Experiment& experiment, const Arrangement& arrangement);
 
-  /// Sums the clipped gradients of `draw`'s records. If memory runs out it halves the chunk size
-  /// and starts again, with the same records and the same random values. `meanwhile` is for
-  /// Lanes::for_chunks. It does not wait for a GPU, where the result stays.
+  /// Sums the clipped gradients of `draw`'s units. A person's is the mean over their rows. If
+  /// memory runs out it halves the chunk size and starts again, with the same records and the same
+  /// random values. `meanwhile` is for Lanes::for_chunks. It does not wait for a GPU, where the
+  /// result stays.
   BatchValues compute(const Draw& draw, double max_grad_norm, bool with_unclipped = false,
                       const std::function<bool()>& meanwhile = {});
 
@@ -54,8 +56,19 @@ class ClippedSum {
   /// The same for texts, whose chunks differ in shape and so are never replayed.
   void add_by_length(const Draw& draw, double max_grad_norm, const BatchValues& values,
                      const std::function<bool()>& meanwhile) const;
-  /// Forward and back. Returns each record's loss.
-  Tensor trace(Pass& pass, std::int64_t length) const;
+  /// The same for persons.
+  void add_by_person(const Draw& draw, double max_grad_norm, const BatchValues& values,
+                     const std::function<bool()>& meanwhile) const;
+  Tensor add_persons(int lane, Draw draw, const PersonGroup& group, const Tensor& bound) const;
+  /// For a person with more rows than a chunk holds, whose gradient is gathered piece by piece.
+  Tensor add_large_person(int lane, Draw draw, const PersonGroup& group, const Tensor& bound) const;
+
+  /// Forward and back. Returns each record's loss. `weights` scale each record's loss.
+  Tensor trace(Pass& pass, std::int64_t length, const Tensor& weights = {}) const;
+
+  /// Clips each unit of `entries`, and adds it to the lane's sum. Returns their BatchValues::all.
+  Tensor clip_and_add(int lane, const std::vector<Pass::Entry>& entries, const Tensor& losses,
+                      const Tensor& bound, const Tensor& is_real = {}) const;
 
   const Model& model_;
   const Records& records_;

@@ -85,7 +85,9 @@ Arrangement arrange(const RunPlan& plan, const RunOptions& options) {
 std::int64_t fitting_chunk_size(const RunPlan& plan, const Arrangement& arrangement,
                                 std::int64_t values_per_example) {
   const TrainingSpec& training = plan.experiment.training;
-  if (training.physical_batch_size) return std::min(*training.physical_batch_size, plan.records);
+  const bool has_persons = plan.unit == "person";
+  if (const auto& size = training.physical_batch_size)
+    return has_persons ? *size : std::min(*size, plan.records);
   std::int64_t bytes = 2048 * megabyte;
   if (arrangement.device == "cpu") {
     // A chunk should stay in the cache, unless the weights are too large for that anyway.
@@ -100,6 +102,8 @@ std::int64_t fitting_chunk_size(const RunPlan& plan, const Arrangement& arrangem
   }
   const std::int64_t fitting = std::max<std::int64_t>(
       bytes / (4 * values_per_example * training.augmentation_multiplicity), 1);
+  if (has_persons) return fitting;
+
   // Padded chunks waste least if they divide a likely batch evenly.
   const auto batch = static_cast<double>(*training.batch_size);
   const auto likely_most =

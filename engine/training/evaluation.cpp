@@ -11,9 +11,9 @@ namespace {
 constexpr std::int64_t max_confusion_classes = 100;
 
 /// The chance that a positive record outscores a negative one, with a tie counting half.
-double area_under_roc(std::span<const float> scores, std::span<const std::int64_t> labels) {
-  std::map<float, std::array<double, 2>> at_score;
-  for (std::size_t i = 0; i < scores.size(); ++i) ++at_score[scores[i]][labels[i]];
+double area_under_roc(const std::vector<Outcome>& outcomes) {
+  std::map<double, std::array<double, 2>> at_score;
+  for (const Outcome& row : outcomes) at_score[row.log_odds][row.label] += row.weight;
   std::array<double, 2> below{};
   double wins = 0;
   for (const auto& [score, counts] : at_score) {
@@ -23,25 +23,20 @@ double area_under_roc(std::span<const float> scores, std::span<const std::int64_
   return wins / (below[0] * below[1]);
 }
 
-void measure_classes(const Tensor& outputs, const Tensor& labels, std::int64_t classes,
-                     Evaluation& result) {
-  const Tensor guesses = outputs.argmax(1);
-  const auto guess = elements<const std::int64_t>(guesses);
-  const auto truth = elements<const std::int64_t>(labels);
-  if (outputs.size(1) <= max_confusion_classes)
-    result.confusion.assign(classes, std::vector<std::int64_t>(outputs.size(1)));
-  std::vector<double> totals(classes);
-  result.class_accuracy.assign(classes, 0);
-  for (std::size_t i = 0; i < truth.size(); ++i) {
-    ++totals[truth[i]];
-    if (guess[i] == truth[i]) ++result.class_accuracy[truth[i]];
-    if (!result.confusion.empty()) ++result.confusion[truth[i]][guess[i]];
+/// The mean of `value` in each of `count` parts. A row whose part is −1 is in none.
+template <typename Part, typename Value>
+std::vector<double> means(const std::vector<Outcome>& outcomes, std::size_t count,
+                          const Part& part_of, const Value& value) {
+  std::vector<double> sums(count);
+  std::vector<double> weights(count);
+  for (const Outcome& row : outcomes) {
+    const std::int64_t part = std::invoke(part_of, row);
+    if (part < 0) continue;
+    sums[part] += row.weight * std::invoke(value, row);
+    weights[part] += row.weight;
   }
-  for (std::int64_t i = 0; i < classes; ++i) result.class_accuracy[i] /= totals[i];
-  result.accuracy = guesses.eq(labels).to(at::kDouble).mean().item<double>();
-  if (classes != 2) return;
-  const Tensor scores = (outputs.select(1, 1) - outputs.select(1, 0)).nan_to_num_();
-  result.auc = area_under_roc(elements<const float>(scores), truth);
+  std::ranges::transform(sums, weights, sums.begin(), std::divides());
+  return sums;
 }
 
 }  // namespace
@@ -98,21 +93,46 @@ Tensor predict(const Sequence& layers, const Records& records, const Lanes& lane
   return outputs;
 }
 
-Evaluation measure(const Tensor& outputs, const Tensor& labels, const Loss& loss,
-                   const DataSummary& data, std::span<const std::int64_t> groups) {
-  Evaluation result;
-  result.loss = loss(outputs, labels).losses.to(at::kDouble).mean().item<double>();
+std::vector<Outcome> outcomes_of(const Tensor& outputs, const Records& records, const Loss& loss,
+                                 const DataSummary& data, std::span<const std::int64_t> groups) {
+  std::vector<Outcome> outcomes(records.size());
+  const auto fill = [&]<typename T>(T Outcome::* field, const Tensor& values) {
+    const Tensor dense = values.to(at::kCPU, c10::CppTypeToScalarType<T>::value).contiguous();
+    for (auto row = outcomes.begin(); const T value : elements<const T>(dense))
+      (*row++).*field = value;
+  };
+  fill(&Outcome::weight, records.weights());
+  fill(&Outcome::loss, loss(outputs, records.y).losses);
   if (data.is_regression()) {
-    result.rmse = (outputs - labels).to(at::kDouble).square().mean().sqrt().item<double>() *
-                  data.target_scale;
-  } else {
-    measure_classes(outputs.cpu(), labels.cpu(), data.outputs, result);
-    if (groups.empty()) return result;
-    const Tensor places = at::tensor(at::IntArrayRef(groups.data(), groups.size()));
-    const Tensor shares =
-        places.bincount(outputs.argmax(1).eq(labels).cpu().to(at::kDouble)) / places.bincount();
-    result.group_accuracy.assign(elements<double>(shares).begin(), elements<double>(shares).end());
+    fill(&Outcome::squared_error, (outputs - records.y).to(at::kDouble).square().mean(1));
+    return outcomes;
   }
+  fill(&Outcome::label, records.y);
+  fill(&Outcome::guess, outputs.argmax(1));
+  if (data.outputs == 2)
+    fill(&Outcome::log_odds, (outputs.select(1, 1) - outputs.select(1, 0)).nan_to_num_());
+  for (std::size_t i = 0; i < groups.size(); ++i) outcomes[i].group = groups[i];
+  return outcomes;
+}
+
+Evaluation measure(const std::vector<Outcome>& outcomes, const DataSummary& data) {
+  const auto all = [](const Outcome&) { return 0; };
+  Evaluation result{.loss = means(outcomes, 1, all, &Outcome::loss)[0]};
+  if (data.is_regression()) {
+    result.rmse =
+        std::sqrt(means(outcomes, 1, all, &Outcome::squared_error)[0]) * data.target_scale;
+    return result;
+  }
+  result.accuracy = means(outcomes, 1, all, &Outcome::is_right)[0];
+  result.class_accuracy = means(outcomes, data.outputs, &Outcome::label, &Outcome::is_right);
+  result.group_accuracy = means(outcomes, data.groups.size(), &Outcome::group, &Outcome::is_right);
+  if (data.outputs == 2) result.auc = area_under_roc(outcomes);
+  // A model may have more outputs than there are classes.
+  const std::int64_t width =
+      std::max(data.outputs, std::ranges::max(outcomes, {}, &Outcome::guess).guess + 1);
+  if (width > max_confusion_classes) return result;
+  result.confusion.assign(data.outputs, std::vector<std::int64_t>(width));
+  for (const Outcome& row : outcomes) ++result.confusion[row.label][row.guess];
   return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/data/dataset.h"
 #include "engine/models/model.h"
+#include "engine/privacy/noisy_scores.h"
 #include "engine/training/lanes.h"
 #include "engine/training/loss.h"
 
@@ -19,8 +20,11 @@ void predict_by_length(
     const std::function<void(double)>& progress,
     const std::function<void(const Tensor& numbers, const Tensor& outputs)>& take);
 
-/// The metrics of `outputs` against `labels`. `groups` gives each record's, or is empty.
-Evaluation measure(const Tensor& outputs, const Tensor& labels, const Loss& loss,
-                   const DataSummary& data, std::span<const std::int64_t> groups = {});
+/// How `outputs` do on each of `records`. `groups` gives each record's, or is empty.
+std::vector<Outcome> outcomes_of(const Tensor& outputs, const Records& records, const Loss& loss,
+                                 const DataSummary& data, std::span<const std::int64_t> groups);
+
+/// The exact metrics, in which a person's rows weigh 1 together. The confusion matrix counts rows.
+Evaluation measure(const std::vector<Outcome>& outcomes, const DataSummary& data);
 
 }  // namespace noisefloor

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/data/preparation.h"
 #include "engine/data/table/column.h"
 #include "engine/models/presets.h"
 #include "engine/pretrained/architectures.h"
@@ -12,8 +13,6 @@
 
 namespace noisefloor {
 namespace {
-
-constexpr double default_epsilon = 3;
 
 void check_privacy(const PrivacySpec& privacy) {
   if (!privacy.enabled) return;
@@ -74,6 +73,12 @@ void fill_optimizer(OptimizerSpec& optimizer, const Tuning& tuning, bool is_priv
   fill(optimizer.weight_decay, optimizer.name == "adamw" ? 0.01 : 0);
 }
 
+Tuning tuning_for(const ModelSpec& model, const DataSummary& data) {
+  if (!data.pretrained.is_null()) return pretrained::tuning(model, data);
+  if (!model.layers.is_null()) return general_tuning(data);
+  return (model.preset.empty() ? preset_for(data) : find_preset(model.preset)).tuning(data);
+}
+
 }  // namespace
 
 Experiment default_experiment() {
@@ -108,34 +113,31 @@ void check_experiment(const Experiment& experiment) {
   check_release_settings(experiment);
   const auto sets_noise = [](const Change& change) { return !std::isnan(change.noise_multiplier); };
   if (std::ranges::any_of(read_changes(experiment.training.changes), sets_noise) &&
-      experiment.privacy.noise_multiplier.value_or(0) == 0) {
-    refuse_key(
-        "training.changes",
-        "training.changes sets σ, so privacy.noise_multiplier must give the first σ, above 0");
+      experiment.privacy.noise_multiplier == 0) {
+    refuse_key("training.changes", "training.changes sets σ, so the first σ must be above 0");
   }
-}
-
-double default_delta(std::int64_t records) {
-  return 1 /
-         std::pow(10.0, std::max(std::floor(std::log10(static_cast<double>(records))) + 1, 5.0));
 }
 
 Experiment with_defaults(Experiment experiment, const DataSummary& data) {
   ModelSpec& model = experiment.model;
-  const bool is_pretrained = !data.pretrained.is_null();
-  if (is_pretrained) {
-    model = pretrained::with_defaults(model, data);
-  } else if (model.preset.empty() && model.layers.is_null()) {
-    model.preset = preset_for(data).name;
+  if (!data.pretrained.is_null()) model = pretrained::with_defaults(model, data);
+  Tuning tuning = tuning_for(model, data);
+  if (data.protection == Protection::all && data.expects_text != data.input.is_tokens) {
+    // q and the steps may follow the count, but not what the preparation finds in the columns.
+    const Tuning expected = tuning_for(model, {.input = {.is_tokens = data.expects_text},
+                                               .train_records = data.train_records,
+                                               .pretrained = data.pretrained});
+    tuning.batch_size = expected.batch_size;
+    tuning.epochs = expected.epochs;
   }
-  const Tuning tuning = is_pretrained          ? pretrained::tuning(model, data)
-                        : model.preset.empty() ? general_tuning(data)
-                                               : find_preset(model.preset).tuning(data);
+  if (data.pretrained.is_null() && model.preset.empty() && model.layers.is_null())
+    model.preset = preset_for(data).name;
   fill_optimizer(experiment.optimizer, tuning, experiment.privacy.enabled);
 
   PrivacySpec& privacy = experiment.privacy;
   if (!privacy.noise_multiplier) fill(privacy.target_epsilon, default_epsilon);
-  fill(privacy.delta, default_delta(data.train_records));
+  fill(privacy.delta,
+       std::isnan(data.default_delta) ? default_delta(data.train_records) : data.default_delta);
   // A filter is a rule about Rényi divergences.
   if (privacy.steerable) privacy.accountant = "rdp";
   fill(privacy.max_grad_norm, tuning.max_grad_norm);
@@ -144,6 +146,32 @@ Experiment with_defaults(Experiment experiment, const DataSummary& data) {
   fill(training.batch_size, tuning.batch_size);
   if (!training.steps) fill(training.epochs, tuning.epochs);
   fill(training.ema_decay, tuning.ema_decay);
+  return experiment;
+}
+
+Experiment with_lasting_defaults(Experiment experiment, const DataSummary& data) {
+  if (data.protection == Protection::none) return with_defaults(experiment, data);
+  const auto at_size = [&](DataSummary sized, std::int64_t records) {
+    sized.train_records = records;
+    sized.default_delta = NAN;
+    return with_defaults(experiment, sized);
+  };
+  std::vector<Experiment> variants{at_size(data, 10), at_size(data, 1'000'000'000)};
+  if (data.protection == Protection::all && data.pretrained.is_null()) {
+    // The preparation decides whether the label is a quantity, and whether a table is text.
+    DataSummary other = data;
+    other.classes = data.is_regression() ? std::vector<std::string>(2) : std::vector<std::string>();
+    variants.push_back(at_size(other, 10));
+    other.input.is_tokens = data.input.is_tokens != data.has_schema();
+    variants.push_back(at_size(other, 10));
+    other.classes = data.classes;
+    variants.push_back(at_size(other, 10));
+  }
+  for (const ExperimentSetting& setting : experiment_settings()) {
+    const Json value = setting.get(variants[0]);
+    if (std::ranges::all_of(variants, [&](const auto& one) { return setting.get(one) == value; }))
+      setting.set(experiment, value);
+  }
   return experiment;
 }
 

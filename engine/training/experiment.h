@@ -92,11 +92,18 @@ Experiment default_experiment();
 /// Refuses a value out of its range, and settings that contradict each other.
 void check_experiment(const Experiment& experiment);
 
-/// 1e-5, or the next power of ten below 1/records.
-double default_delta(std::int64_t records);
+inline constexpr double default_epsilon = 3;
 
-/// `experiment` with what it leaves out filled in from its preset and the data's public size.
+inline bool has_noise(const Experiment& experiment) {
+  return experiment.privacy.enabled && experiment.privacy.noise_multiplier != 0;
+}
+
+/// `experiment` with what it leaves out filled in from its preset and the data's size.
 Experiment with_defaults(Experiment experiment, const DataSummary& data);
+
+/// The same for an experiment that is kept. Of private data it leaves out whatever follows from the
+/// size, which each run must find under noise of its own.
+Experiment with_lasting_defaults(Experiment experiment, const DataSummary& data);
 
 enum class Baseline { plain, clipping };
 

@@ -140,8 +140,12 @@ bool is_experiment_file(const fs::path& path) {
   }
 }
 
+std::string experiment_text(const fs::path& path, const Experiment& experiment) {
+  return json_text(experiment_to_json(experiment, fs::absolute(path).parent_path()));
+}
+
 void write_experiment(const fs::path& path, const Experiment& experiment) {
-  write_file(path, json_text(experiment_to_json(experiment, fs::absolute(path).parent_path())));
+  write_file(path, experiment_text(path, experiment));
 }
 
 }  // namespace noisefloor

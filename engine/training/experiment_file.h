@@ -14,6 +14,8 @@ Experiment experiment_from_json(const Json& json, const fs::path& folder);
 Json experiment_to_json(const Experiment& experiment, const fs::path& folder);
 
 Experiment read_experiment(const fs::path& path);
+/// What write_experiment writes.
+std::string experiment_text(const fs::path& path, const Experiment& experiment);
 void write_experiment(const fs::path& path, const Experiment& experiment);
 
 /// Whether a file is meant as an experiment, and not as data.

@@ -32,8 +32,8 @@ class TokenLookup final : public Layer {
 
 }  // namespace
 
-std::int64_t feature_bytes(const Dataset& data, const Shape& shape, bool is_release) {
-  if (!is_release && keeps_tokens(data.train, shape))
+std::int64_t feature_bytes(const Dataset& data, const Shape& shape, bool is_certified) {
+  if (!is_certified && keeps_tokens(data.train, shape))
     return 4 * shape[1] * (token_count(data.train) + token_count(data.test));
   return 4 * element_count(shape) * (data.train.size() + data.test.size());
 }
@@ -46,15 +46,14 @@ FixedFeatures compute_features(const Sequence& front, const Shape& shape, const 
     features.tokens = at::empty({token_count(train) + token_count(test), shape[1]},
                                 train.x.options().dtype(at::kFloat));
   const auto transformed = [&](const Records& records, std::string_view activity,
-                               bool is_second) -> Records {
-    if (records.size() == 0) return records;
+                               bool is_second) -> Tensor {
+    if (records.size() == 0) return records.x;
     const auto progress = [&](double share) { monitor(activity, share); };
-    if (!features.tokens.defined())
-      return {predict(front, records, lanes, chunk_size, progress), records.y};
+    if (!features.tokens.defined()) return predict(front, records, lanes, chunk_size, progress);
     const Tensor is_real = records.x >= 0;
     const Tensor counted =
         is_real.flatten().cumsum(0).view(is_real.sizes()) + (is_second ? token_count(train) : 0);
-    const Tensor rows = at::where(is_real, counted - 1, -1);
+    Tensor rows = at::where(is_real, counted - 1, -1);
     predict_by_length(front, records, lanes, chunk_size, progress,
                       [&](const Tensor& numbers, const Tensor& outputs) {
                         const Tensor places =
@@ -63,7 +62,7 @@ FixedFeatures compute_features(const Sequence& front, const Shape& shape, const 
                         features.tokens.index_copy_(0, places.index_select(0, real),
                                                     outputs.flatten(0, 1).index_select(0, real));
                       });
-    return {rows, records.y, records.lengths};
+    return rows;
   };
   features.train = transformed(train, "Computing features", false);
   features.test = transformed(test, "Computing held-out features", true);

@@ -6,10 +6,11 @@
 #include "engine/data/folders.h"
 #include "engine/data/images/image_data.h"
 #include "engine/data/table/gaps.h"
-#include "engine/data/table/table_data.h"
+#include "engine/data/table/table_source.h"
 #include "engine/export/model_card.h"
 #include "engine/gpu/driver.h"
 #include "engine/pretrained/base_model.h"
+#include "engine/pretrained/hub_export.h"
 #include "engine/selftest/selftest.h"
 #include "engine/training/device.h"
 #include "engine/training/evaluation.h"
@@ -26,13 +27,20 @@ struct Card {
   std::string channels;
   std::optional<RowEncoder> encoder;
   std::string guarantee;
+  Json encoding;
 };
 
 std::string describe_guarantee(const Json& privacy) {
-  if (privacy.at("epsilon").is_null()) return "The model was trained with no privacy.";
-  return fmt::format("The model is from {} run, with ε = {} at δ = {}.",
-                     privacy.at("mode") == "release" ? "a Release" : "an Explore",
-                     format_epsilon(privacy.at("epsilon")), format_number(privacy.at("delta")));
+  if (privacy.at("epsilon").is_null()) return "The model has no privacy guarantee.";
+  const std::string pair = fmt::format("ε = {} at δ = {}", format_epsilon(privacy.at("epsilon")),
+                                       format_number(privacy.at("delta")));
+  if (!privacy.contains("certified"))
+    return fmt::format(
+        "The model is from an earlier version, whose {} covers only one training row.", pair);
+  return fmt::format(privacy["certified"] == true
+                         ? fmt::runtime("The model is certified, with {}.")
+                         : fmt::runtime("The model was trained on public data, with {}."),
+                     pair);
 }
 
 Card read_card(const fs::path& path, const std::string& date_order) {
@@ -47,6 +55,7 @@ Card read_card(const fs::path& path, const std::string& date_order) {
                 json.at("classes"),
                 {encoding.at("input_shape")},
                 encoding.value("channels", "auto")};
+      card.encoding = encoding;
       if (encoding.contains("columns")) card.encoder.emplace(encoding, date_order);
       card.input.is_tokens =
           encoding.at("input") == "token ids" || (card.encoder && card.encoder->gives_tokens());
@@ -109,6 +118,11 @@ Inputs read_table(const RowEncoder& encoder, DataSpec spec, const Monitor& monit
         "decimal mark.");
   }
   gaps.remark(result.remarks);
+  if (!layout.has_header && table.has_guessed_header()) {
+    result.remarks.emplace_back(
+        "The model's columns are numbered, so this file's are taken in their order, whatever their "
+        "names.");
+  }
   DataSummary summary;
   table.remark(summary);
   for (const Remark& remark : summary.remarks) result.remarks.push_back(remark.text);
@@ -157,6 +171,9 @@ Inputs read_inputs(const Card& card, const DataSpec& source, const Monitor& moni
              format_shape(inputs.x.sizes().slice(1)), are_tokens ? "token ids" : "values",
              format_shape(card.input.shape), card.input.is_tokens ? "token ids" : "values");
     }
+    if (card.encoding.contains("vocabulary"))
+      inputs.x = inputs.x.remainder(
+          std::max(card.encoding["vocabulary"].get<std::int64_t>(), std::int64_t{1}));
     for (std::int64_t i = 1; i <= inputs.x.size(0); ++i) inputs.names.push_back(std::to_string(i));
     return inputs;
   });
@@ -188,8 +205,12 @@ void write_classes(const Card& card, const Inputs& inputs, const Tensor& outputs
 void write_quantities(const Card& card, const Inputs& inputs, const Tensor& outputs,
                       Predictions& result) {
   const Column label = card.encoder ? card.encoder->columns()[card.encoder->label()] : Column();
-  const Tensor values =
-      (outputs.to(at::kDouble) * label.scale.value_or(1) + label.mean.value_or(0)).contiguous();
+  const Json target = card.encoding.value(
+      "target",
+      Json{{"mean", Json::array({label.mean.value_or(0)})}, {"scale", label.scale.value_or(1)}});
+  const Tensor values = (outputs.to(at::kDouble) * target.at("scale").get<double>() +
+                         at::tensor(target.at("mean").get<std::vector<double>>(), at::kDouble))
+                            .contiguous();
   const std::int64_t width = values.size(1);
   result.csv = inputs.heading + ",prediction";
   for (std::int64_t i = 2; i <= width; ++i) result.csv += fmt::format(",prediction {}", i);
@@ -259,6 +280,13 @@ std::string describe_predictions(const Predictions& result, const fs::path& file
     text +=
         fmt::format(" On the rows that have a label, the RMSE is {}.", format_number(result.rmse));
   return result.guarantee.empty() ? text : text + ' ' + result.guarantee;
+}
+
+std::vector<fs::path> prediction_inputs(const fs::path& folder, const fs::path& source) {
+  std::vector<fs::path> inputs{source, folder / model_card_file, folder / weights_file,
+                               folder / base_file};
+  for (const std::string& name : pretrained::hub_file_names()) inputs.push_back(folder / name);
+  return inputs;
 }
 
 }  // namespace noisefloor

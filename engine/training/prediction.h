@@ -24,4 +24,7 @@ Predictions predict_file(const fs::path& folder, const DataSpec& source, const R
 /// A line or two for the user, once the rows are in `file`.
 std::string describe_predictions(const Predictions& result, const fs::path& file);
 
+/// The files that predict_file may read.
+std::vector<fs::path> prediction_inputs(const fs::path& folder, const fs::path& source);
+
 }  // namespace noisefloor

@@ -24,6 +24,9 @@ struct RunOptions {
   /// Above 1, a Worker starts this many processes on this machine. The device, the threads and the
   /// memory limit are then each one's.
   int workers = 1;
+  /// Whether the run is trained in order to be exported, as by `train --out`.
+  bool is_for_export = false;
+  std::string replays;  ///< The run that this one trains again for its export, if any.
   /// For a process that leads others.
   std::shared_ptr<workers::Team> team;
 };
@@ -74,6 +77,9 @@ struct Evaluation {
   std::vector<std::vector<std::int64_t>> confusion;  ///< [true][predicted], for up to 100 classes.
 };
 
+Scores as_scores(const Evaluation& evaluation);
+Evaluation as_evaluation(const Scores& scores, std::int64_t step);
+
 /// Where and how a run computes. A seeded run repeats bit for bit under the same arrangement.
 struct Arrangement {
   std::string device;
@@ -97,7 +103,7 @@ struct TrainerState {
 };
 
 struct RunResult {
-  enum class Status { finished, budget_reached, stopped };
+  enum class Status { finished, budget_reached, stopped, failed };
 
   std::string id;
   fs::path folder;  ///< In the workspace; empty if nothing was kept.
@@ -108,9 +114,13 @@ struct RunResult {
   std::int64_t lost_steps = 0;  ///< Those of the history that were charged, and lost in a crash.
   double epsilon = 0;           ///< An upper bound; infinite without noise.
   bool steered = false;
-  Evaluation evaluation;
+  bool is_certified = false;
+  Evaluation evaluation;  ///< In a Release run on private records, the noisy scores.
+  std::optional<Released<Scores>> scores;  ///< Noisy ones, once a run on private records is over.
   double seconds = 0;
 };
+
+std::string_view status_name(RunResult::Status status);
 
 struct Activity {
   std::string text;
@@ -125,6 +135,7 @@ struct Started {
   RunPlan plan;
   Arrangement arrangement;
   std::shared_ptr<const StoredRun> earlier;  ///< What a run that is resumed has done so far.
+  std::shared_ptr<const DataSummary> data;   ///< As a new run has prepared it.
 };
 struct SweepProgress {
   enum class State { running, finished, stopped };

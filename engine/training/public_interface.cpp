@@ -89,7 +89,7 @@ Experiment experiment_of(std::string_view settings) {
   Json json = parse_json(settings);
   if (!json.is_object() || json.contains("data"))
     refuse(R"(the settings must be a JSON object with no "data")");
-  // The caller knows that the test records are not protected.
+  // The caller knows that the count and the test records are not protected.
   json["data"] = {{"train", "tensors"}, {"public", "held_out"}};
   Experiment experiment = experiment_from_json(json, fs::current_path());
   if (!experiment.data.pretrained.empty())
@@ -123,8 +123,7 @@ TrainedModel train_privately(std::string_view settings, const TrainingData& data
   for (const Phase& phase : plan.certificate ? plan.certificate->history : trainer.history())
     result.history.push_back({phase.noise_multiplier, phase.sample_rate, phase.steps});
   for (const Remark& remark : dataset.summary.remarks) {
-    if (remark.is_warning && !(remark.is_exact && plan.certificate))
-      result.warnings.push_back(remark.text);
+    if (remark.is_warning) result.warnings.push_back(remark.text);
   }
   // A model of its own, which holds neither the records nor the key.
   const auto model =

@@ -2,7 +2,7 @@
 
 #include "engine/training/run_plan.h"
 
-// What sets a Release run apart (privacy rules 8 and 9).
+// What sets a certified run apart (privacy rules 7 to 9).
 namespace noisefloor {
 
 /// The same experiment as a Release run: with noise, and with no seed.
@@ -11,10 +11,11 @@ Experiment as_release(Experiment experiment);
 /// Refuses settings that a Release run cannot have, whatever its data.
 void check_release_settings(const Experiment& experiment);
 
-/// Refuses unprotected records that the user has not declared, and fixes what the run will certify.
-Certificate certify(const RunPlan& plan, const DataSummary& data);
+/// Whether the run can be certified: a Release run, or one with noise and no seed that is trained
+/// in order to be exported.
+bool is_bound_for_export(const RunPlan& plan, const DataSummary& data, bool is_for_export);
 
-/// `data` with nothing that is computed from its training records.
-DataSummary without_exact_facts(DataSummary data);
+/// Refuses a run that no certificate would be true of, and fixes what the run will certify.
+Certificate certify(const RunPlan& plan, const DataSummary& data);
 
 }  // namespace noisefloor

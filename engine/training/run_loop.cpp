@@ -5,8 +5,10 @@
 #include "engine/pretrained/base_model.h"
 #include "engine/selftest/selftest.h"
 #include "engine/training/device.h"
+#include "engine/training/forecast.h"
 #include "engine/training/trainer.h"
 #include "engine/workers/shared_run.h"
+#include "engine/workspace/ledger.h"
 #include "engine/workspace/run_journal.h"
 
 namespace noisefloor {
@@ -55,7 +57,44 @@ class RunLoop {
     result_.lost_steps = trainer_.steps_taken() - state.updates;
     result_.epsilon = trainer_.epsilon();
     result_.arrangement.chunk_size = state.chunk_size;
-    if (journal_ == nullptr) return result_;
+    check_weights();
+    const bool has_new_scores = result_.status != stopped && score();
+    if (journal_ != nullptr) keep(state);
+    // They are shown only once they are stored, so that no crash lets them be drawn twice.
+    if (has_new_scores && hides_held_out()) link_.report(result_.evaluation);
+    return result_;
+  }
+
+ private:
+  bool is_release() const { return trainer_.plan().is_release(); }
+  bool hides_held_out() const { return is_release() && trainer_.plan().overhead.has_noisy_scores; }
+
+  void check_weights() {
+    const Tensor& average = trainer_.optimizer().average();
+    if ((average.defined() ? average : trainer_.model().values()).isfinite().all().item<bool>())
+      return;
+    if (journal_ != nullptr) journal_->fail(result_);
+    const bool decays = trainer_.plan().experiment.optimizer.weight_decay > 0;
+    refuse_key("optimizer.learning_rate",
+               "the weights grew until they were NaN or infinite, so the run has no model; lower "
+               "optimizer.learning_rate{}",
+               decays ? " or optimizer.weight_decay" : "");
+  }
+
+  bool score() {
+    const RunPlan& plan = trainer_.plan();
+    const double sigma = plan.certificate ? plan.certificate->scores_sigma
+                                          : plan.overhead.scores_sigma(
+                                                result_.history, plan.delta(), plan.accountant());
+    if (sigma == 0 || std::isinf(sigma)) return false;
+    result_.scores = trainer_.score(sigma);
+    if (!hides_held_out()) return true;
+    result_.evaluation = as_evaluation(**result_.scores, trainer_.steps_taken());
+    if (journal_ != nullptr) journal_->note(result_.evaluation);
+    return true;
+  }
+
+  void keep(const TrainerState& state) {
     journal_->end(result_, state, checkpoint_writer(), [&](const fs::path& path) {
       NamedTensors weights = trainer_.weights();
       write_safetensors(path, weights);
@@ -66,11 +105,8 @@ class RunLoop {
         });
       return weights_hash(weights);
     });
-    return result_;
+    result_.is_certified = journal_->run().entry.is_certified;
   }
-
- private:
-  bool is_release() const { return trainer_.plan().certificate.has_value(); }
 
   bool may_step() {
     for (bool wait = false;; wait = true) {
@@ -180,6 +216,7 @@ class RunLoop {
   /// moment. It changes no weight, so its timing cannot change a seeded run. A Release run keeps to
   /// fixed steps, which tell nothing of how long the others took.
   bool evaluation_is_due() const {
+    if (hides_held_out()) return false;
     const std::int64_t times = is_release()                   ? 20
                                : seconds_ >= next_evaluation_ ? 100
                                : is_quick_                    ? 40
@@ -189,6 +226,7 @@ class RunLoop {
 
   void evaluate() {
     report_steps();
+    if (hides_held_out()) return;
     if (std::exchange(evaluated_at_, trainer_.steps_taken()) == trainer_.steps_taken()) return;
     const double seconds = timed([&] { result_.evaluation = trainer_.evaluate(); });
     add_time(seconds);
@@ -226,13 +264,11 @@ class RunLoop {
 /// The summary, with a hash of each split as the model sees it.
 DataSummary as_encoded(const Dataset& data) {
   DataSummary summary = data.summary;
-  summary.identity.sequence += encoded_hash(data);
+  summary.identity.sequence = encoded_hash(data);
   return summary;
 }
 
-void check_same_data(const StoredRun& run, const DataSummary& now) {
-  const DataIdentity& then = run.data.identity;
-  if (now.identity.sequence == then.sequence && now.classes == run.data.classes) return;
+[[noreturn]] void refuse_changed_data(const StoredRun& run) {
   const DataSpec& spec = run.plan.experiment.data;
   refuse(
       "{}{} has changed since run {} began, so the run cannot go on; bring the file back as it "
@@ -241,21 +277,62 @@ void check_same_data(const StoredRun& run, const DataSummary& now) {
       spec.test.empty() ? "" : " or " + spec.test.string(), run.entry.id);
 }
 
-std::string starting_weights(const RunPlan& plan, const Dataset& data) {
+/// The data as the run encoded it. Refuses other records than it began with.
+Dataset as_run_had_it(const StoredRun& run, const Dataset& read, const Monitor& monitor) {
+  if (read.base) read.base->check_is(run.data.pretrained);
+  const DataIdentity& then = run.data.identity;
+  if (read.summary.identity.fingerprint != then.fingerprint) refuse_changed_data(run);
+  Dataset data = encode_as(read, run.data, monitor);
+  if (!then.sequence.empty() && encoded_hash(data) != then.sequence) refuse_changed_data(run);
+  return data;
+}
+
+std::string starting_weights(const Experiment& experiment, const Dataset& data) {
   if (data.base) return data.base->classifier_hash;
-  const fs::path& path = plan.experiment.model.weights;
+  const fs::path& path = experiment.model.weights;
   return path.empty() ? "" : weights_hash(read_safetensors(path));
+}
+
+/// A run that will be certified is charged before its first noisy query, and is refused before that
+/// if it can be.
+PreparedPlan charged_preparation(const Experiment& experiment, const Dataset& read,
+                                 const RunOptions& options, const StoredRun& named,
+                                 const Monitor& monitor) {
+  const DataSummary& exact = read.summary;
+  const bool is_bound =
+      experiment.privacy.mode == "release" ||
+      (options.is_for_export && has_noise(experiment) && !experiment.training.seed);
+  if (is_bound && options.workspace.empty())
+    refuse("a Release run needs a workspace, for its data's ledger");
+  double most_threshold_delta = 1;
+  if (is_bound && exact.protection != Protection::none) {
+    StoredRun expected = named;
+    expected.plan = forecast(experiment, exact, true).plan;
+    expected.data = exact;
+    selftest::vet(arrange(expected.plan, options).device, monitor);
+    const Workspace workspace(options.workspace);
+    most_threshold_delta = Ledgers(workspace).charge_preparation(
+        expected, greatest_overhead(exact, preparation_settings(experiment, exact)));
+  }
+  return prepare_run(experiment, exact, Key::from(experiment.training.seed), options.is_for_export,
+                     most_threshold_delta);
 }
 
 }  // namespace
 
-RunResult run_experiment(const Experiment& experiment, const Dataset& data,
+RunResult run_experiment(const Experiment& experiment, const Dataset& read,
                          const RunOptions& options, const RunLink& link, const Trial& trial) {
-  link.monitor("Calibrating the noise", 0);
-  RunResult result{.id = trial.id.empty() ? new_id() : trial.id,
-                   .plan = plan_run(experiment, data.summary)};
-  if (result.plan.certificate && options.workspace.empty())
-    refuse("a Release run needs a workspace, for its data's ledger");
+  link.monitor("Preparing the data", 0);
+  StoredRun stored{.entry = {.id = trial.id.empty() ? new_id() : trial.id,
+                             .sweep = trial.sweep,
+                             .trial = trial.number,
+                             .replays = options.replays},
+                   .starting_weights = starting_weights(experiment, read)};
+  auto [prepared, plan] = charged_preparation(experiment, read, options, stored, link.monitor);
+  for (const Remark& remark : prepared.remarks) link.report(Notice{remark.text});
+  const Dataset data = encode_as(read, std::move(prepared), link.monitor);
+  if (!plan.is_release()) plan.exact_records = data.train.units();
+  RunResult result{.id = stored.entry.id, .plan = std::move(plan)};
   result.arrangement = arrange(result.plan, options);
   selftest::vet(result.arrangement.device, link.monitor);
   adopt(result.arrangement);
@@ -267,30 +344,27 @@ RunResult run_experiment(const Experiment& experiment, const Dataset& data,
 
   std::optional<RunJournal> journal;
   if (!options.workspace.empty()) {
-    journal.emplace(
-        options.workspace,
-        StoredRun{.entry = {.id = result.id, .sweep = trial.sweep, .trial = trial.number},
-                  .plan = result.plan,
-                  .data = as_encoded(data),
-                  .arrangement = result.arrangement,
-                  .starting_weights = starting_weights(result.plan, data)});
+    stored.plan = result.plan;
+    stored.data = as_encoded(data);
+    stored.arrangement = result.arrangement;
+    journal.emplace(options.workspace, std::move(stored));
     result.folder = journal->run().folder;
     result.plan = journal->run().plan;
     trainer.keep_to(result.plan.certificate);
   }
-  link.report(Started{result.id, result.plan, result.arrangement});
+  link.report(Started{result.id, result.plan, result.arrangement, nullptr,
+                      std::make_shared<DataSummary>(data.summary)});
   if (result.plan.certificate) link.report(Notice{journal->ledger_notice()});
   return RunLoop(trainer, link, journal ? &*journal : nullptr, std::move(result),
                  options.checkpoint_seconds)
       .run(trial.share);
 }
 
-RunResult resume_run(const std::string& id, const Dataset& data, const RunOptions& options,
+RunResult resume_run(const std::string& id, const Dataset& read, const RunOptions& options,
                      const RunLink& link, const Trial& trial) {
   RunJournal journal(options.workspace, id);
   const StoredRun& run = journal.run();
-  if (data.base) data.base->check_is(run.data.pretrained);
-  check_same_data(run, as_encoded(data));
+  const Dataset data = as_run_had_it(run, read, link.monitor);
   RunResult result{.id = id,
                    .folder = run.folder,
                    .plan = run.plan,
@@ -312,7 +386,7 @@ RunResult resume_run(const std::string& id, const Dataset& data, const RunOption
   RunPlan plan = run.plan;
   if (run.checkpoint) {
     plan.experiment.model.weights.clear();
-  } else if (starting_weights(plan, data) != run.starting_weights) {
+  } else if (starting_weights(plan.experiment, data) != run.starting_weights) {
     refuse("{} has changed since run {} began", plan.experiment.model.weights.string(), id);
   }
   if (options.team)

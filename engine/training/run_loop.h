@@ -31,14 +31,15 @@ struct Trial {
   std::string id;    ///< Its run's, where that is chosen beforehand.
 };
 
-/// Plans, trains, measures, and keeps the run in the workspace, all on the calling thread.
-RunResult run_experiment(const Experiment& experiment, const Dataset& data,
+/// Prepares the data, plans, trains, measures, and keeps the run in the workspace, all on the
+/// calling thread.
+RunResult run_experiment(const Experiment& experiment, const Dataset& read,
                          const RunOptions& options, const RunLink& link = {},
                          const Trial& trial = {});
 
 /// Goes on with a run that was stopped or interrupted, from its checkpoint. Refuses other data than
 /// it began with.
-RunResult resume_run(const std::string& id, const Dataset& data, const RunOptions& options,
+RunResult resume_run(const std::string& id, const Dataset& read, const RunOptions& options,
                      const RunLink& link = {}, const Trial& trial = {});
 
 }  // namespace noisefloor

@@ -11,13 +11,17 @@ namespace {
 
 void plan_length(RunPlan& plan) {
   const TrainingSpec& training = plan.experiment.training;
-  if (*training.batch_size > plan.records) {
+  // A batch that only the count's noise makes too large takes every unit.
+  const double count_epsilon = plan.overhead.count_epsilon;
+  const std::int64_t doubt = count_epsilon > 0 ? std::llround(15 / count_epsilon) : 0;
+  if (*training.batch_size > plan.records + doubt) {
     refuse_key("training.batch_size",
-               "training.batch_size is {}, but there are only {} training records",
-               format_count(*training.batch_size), format_count(plan.records));
+               "training.batch_size is {}, but there are only {}{} training records",
+               format_count(*training.batch_size), doubt > 0 ? "about " : "",
+               format_count(plan.records));
   }
   const Plan length{.records = plan.records,
-                    .batch_size = *training.batch_size,
+                    .batch_size = std::min(*training.batch_size, plan.records),
                     .steps = training.steps.value_or(0),
                     .epochs = training.epochs};
   plan.sample_rate = length.rate();
@@ -122,24 +126,29 @@ History RunPlan::upcoming(std::int64_t step, double noise) const {
 }
 
 double RunPlan::epsilon(const History& taken, Effort effort) const {
-  if (certificate) return certificate->epsilon;
+  if (certificate) return certificate->epsilon + certificate->inherited_epsilon;
   if (noise_multiplier == 0) return INFINITY;
   // Each step was cleared as part of a history that fits the budget, so that is an upper bound too.
-  return std::min(noisefloor::epsilon(taken, delta(), accountant(), effort),
+  return std::min(overhead.epsilon(taken, delta(), accountant(), effort),
                   budget ? budget->value : INFINITY);
 }
 
 void complete_plan(RunPlan& plan, const DataSummary& data) {
   const PrivacySpec& privacy = plan.experiment.privacy;
+  plan.unit = data.unit;
+  plan.overhead = data.overhead;
   plan.model = summarise_model(plan.layers, data);
   plan.changes = read_changes(plan.experiment.training.changes);
   if (privacy.enabled && privacy.target_epsilon)
-    plan.budget = Target{*privacy.target_epsilon, plan.delta(), plan.accountant()};
+    plan.budget = Target{.value = *privacy.target_epsilon,
+                         .delta = plan.delta(),
+                         .accountant = plan.accountant(),
+                         .overhead = plan.overhead};
 }
 
-RunPlan plan_run(const Experiment& experiment, const DataSummary& data) {
+RunPlan plan_run(const Experiment& experiment, const DataSummary& data, bool is_for_export) {
   check_experiment(experiment);
-  RunPlan plan;
+  RunPlan plan{.given = experiment};
   plan.experiment = with_defaults(experiment, data);
   plan.layers = model_layers(plan.experiment, data);
   complete_plan(plan, data);
@@ -155,7 +164,7 @@ RunPlan plan_run(const Experiment& experiment, const DataSummary& data) {
   plan_length(plan);
   if (experiment.privacy.enabled) plan_noise(plan);
   check_methods(plan, data);
-  if (experiment.privacy.mode == "release") plan.certificate = certify(plan, data);
+  if (is_bound_for_export(plan, data, is_for_export)) plan.certificate = certify(plan, data);
   add_notices(plan, data);
   return plan;
 }

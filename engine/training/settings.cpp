@@ -102,22 +102,26 @@ void add_data(Catalogue& c) {
         "The records to protect: a table, text, arrays, or a folder for each class.", data,
         &DataSpec::train);
   c.add("data.test", "Test file", path,
-        "Records to measure on, which are not protected; without it a fifth is held out.", data,
+        "Records to score the model on, which ε covers too; without it a fifth is held out.", data,
         &DataSpec::test);
   c.add("data.label", "Label", text, "The column to predict, by name or by number from 1.", data,
         &DataSpec::label);
+  c.add("data.person", "Person", column,
+        "The column that names the person, whose rows are protected together; false if each row is "
+        "a different person.",
+        data, &DataSpec::person);
   c.add("data.task", "Task", choice, "Whether the label is a class or a quantity.", data,
         &DataSpec::task)
       .among({"auto", "classification", "regression"});
   c.add("data.schema", "Schema", objects,
-        "Each column's kind, bounds and categories; what it leaves out comes from the held-out "
-        "records.",
+        "What is public knowledge of each column's kind, bounds and categories; the rest is found "
+        "under noise.",
         data, &DataSpec::schema);
   c.add("data.public", "Public", choice,
-        "What a Release run may treat as public: the held-out records, or the schema, with every "
-        "record trained on.",
+        "What needs no protection: the held-out records, a complete schema with every record "
+        "trained on, or all of the data.",
         data, &DataSpec::declared_public)
-      .among({"nothing", "held_out", "schema"});
+      .among({"nothing", "held_out", "schema", "all"});
   c.add("data.group", "Group", text,
         "A column whose groups each get an accuracy of their own, to show who pays for privacy.",
         data, &DataSpec::group);
@@ -133,10 +137,9 @@ void add_data(Catalogue& c) {
         "both ways.",
         data, &DataSpec::decimal)
       .among({"auto", "point", "comma"});
-  c.add(
-       "data.date_order", "Dates", choice,
-       "Whether 03/04/2020 is in April or in March; needed only if the held-out dates do not tell.",
-       data, &DataSpec::date_order)
+  c.add("data.date_order", "Dates", choice,
+        "Whether 03/04/2020 is in April or in March; needed only if the dates do not tell.", data,
+        &DataSpec::date_order)
       .among({"auto", "day_first", "month_first"});
   c.add("data.text", "Text as", choice,
         "Whether a text is read byte by byte, or as words that are hashed into buckets.", data,
@@ -155,8 +158,8 @@ void add_data(Catalogue& c) {
         &DataSpec::image_size)
       .range(4, max_image_size);
   c.add("data.colour", "Colour", choice,
-        "Whether a folder's pictures are read in colour; by default if a held-out one has any.",
-        data, &DataSpec::colour)
+        "Whether a folder's pictures are read in colour; by default if many have any.", data,
+        &DataSpec::colour)
       .among({"auto", "grey", "colour"});
   c.add("data.channels", "Channels", choice,
         "Whether an array of pictures has its channels before or after its rows and columns.", data,
@@ -240,14 +243,14 @@ void add_privacy(Catalogue& c) {
         &PrivacySpec::enabled);
   c.add("privacy.mode", "Mode", choice,
         "Explore shows exact training diagnostics, which are outside the guarantee; Release shows "
-        "nothing of the training records but through the noise.",
+        "nothing of private records but through the noise.",
         in, &PrivacySpec::mode)
       .among({"explore", "release"});
   c.add("privacy.steerable", "Steerable", flag,
         "Keeps σ live in a Release run, under a Rényi filter, which needs a little more noise.", in,
         &PrivacySpec::steerable);
   c.add("privacy.target_epsilon", "Budget ε", number,
-        "The most that the run may reveal about one record; smaller is more private.", in,
+        "The most that the run may reveal about one person; smaller is more private.", in,
         &PrivacySpec::target_epsilon)
       .range(1e-4, 1e6)
       .usually(0.1, 50);

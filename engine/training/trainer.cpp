@@ -61,15 +61,13 @@ Trainer::Trainer(RunPlan plan, const Dataset& data, const Arrangement& arrangeme
       loss_(find_loss(plan_.experiment.model.loss, data_)),
       sum_(model_, train_, loss_, lanes_, plan_.experiment, arrangement),
       optimizer_(plan_.experiment.optimizer, *plan_.experiment.training.ema_decay, model_.values()),
-      sampler_(key_, plan_.records, plan_.sample_rate, device_),
+      sampler_(key_, train_.units(), plan_.sample_rate, device_),
       noise_(key_, plan_.certificate.has_value(), model_.values().size(0), Lanes::block_size),
       gate_(plan_),
       test_groups_(data.test_groups),
       noise_multiplier_(plan_.noise_multiplier),
       max_grad_norm_(*plan_.experiment.privacy.max_grad_norm),
       learning_rate_(*plan_.experiment.optimizer.learning_rate) {
-  if (train_.size() != plan_.records)
-    throw std::logic_error("Trainer: the plan was made for other data");
   use_fixed_features(data, arrangement, monitor);
   first_chunk_size_ = sum_.chunk_size();
 }
@@ -81,10 +79,11 @@ void Trainer::use_fixed_features(const Dataset& data, const Arrangement& arrange
   if (count == 0 || training.flip || training.crop_padding > 0) return;
   const LayerSummary& last = outer_layer(plan_.model, count - 1);
   const Json layers(plan_.layers.begin(), plan_.layers.begin() + count);
-  const bool is_kept = data.features && data.features->layers == layers &&
-                       data.features->train.x.device() == train_.x.device();
-  const std::int64_t bytes =
-      feature_bytes(data, last.output, plan_.experiment.privacy.mode == "release");
+  FixedFeatures& features = *data.features;
+  const std::string inputs = encoded_hash({{data.train.x}, {data.test.x}});
+  const bool is_kept = features.layers == layers && features.inputs == inputs &&
+                       features.train.device() == train_.x.device();
+  const std::int64_t bytes = feature_bytes(data, last.output, plan_.certificate.has_value());
   const bool fits =
       device_.is_cpu()
           ? bytes <= arrangement.memory_limit
@@ -93,14 +92,19 @@ void Trainer::use_fixed_features(const Dataset& data, const Arrangement& arrange
 
   const Sequence front = model_.split_off_fixed();
   if (!is_kept) {
-    data.features.reset();
-    data.features =
+    features = {};
+    features =
         compute_features(front, last.output, train_, test_, lanes_, sum_.chunk_size(), monitor);
-    data.features->layers = layers;
+    features.layers = layers;
+    features.inputs = inputs;
   }
-  if (data.features->tokens.defined()) model_.prepend(token_lookup(data.features->tokens));
-  train_ = data.features->train;
-  test_ = data.features->test;
+  if (features.tokens.defined()) {
+    model_.prepend(token_lookup(features.tokens));
+  } else {
+    train_.lengths = test_.lengths = Tensor();
+  }
+  train_.x = features.train;
+  test_.x = features.test;
   // A record now takes far less room in a step, so a chunk can hold more of them.
   const std::int64_t remaining =
       plan_.model.values_per_example - last.values_so_far + element_count(last.output);
@@ -147,7 +151,7 @@ bool Trainer::take_step() {
 }
 
 std::vector<StepReport> Trainer::read_reports() {
-  return read_back(std::exchange(unread_, {}), /*with_exact_values=*/!plan_.certificate);
+  return read_back(std::exchange(unread_, {}), /*with_exact_values=*/!plan_.is_release());
 }
 
 std::optional<StepReport> Trainer::step() {
@@ -231,7 +235,9 @@ void Trainer::steer(const Steering& steering) {
   take("privacy.max_grad_norm", steering.max_grad_norm, max_grad_norm_, change.max_grad_norm);
   take("optimizer.learning_rate", steering.learning_rate, learning_rate_, change.learning_rate);
   if (is_new && plan_.certificate && !privacy.steerable)
-    refuse("a Release run's schedule is fixed, unless it is declared steerable");
+    refuse(
+        "the schedule of a run that is bound for export is fixed, unless it is a steerable Release "
+        "run");
   if (!std::isnan(change.noise_multiplier) &&
       (change.noise_multiplier == 0 || plan_.noise_multiplier == 0))
     refuse("σ cannot go to 0, or from it, during a run");
@@ -240,14 +246,26 @@ void Trainer::steer(const Steering& steering) {
       count_noise(plan_.experiment, phase.noise_multiplier);
   }
   if (is_new) steered_ = change;
-  measures_turn_ = !plan_.certificate && steering.measure_turn.value_or(measures_turn_);
+  measures_turn_ = !plan_.is_release() && steering.measure_turn.value_or(measures_turn_);
+}
+
+std::vector<Outcome> Trainer::outcomes() {
+  if (test_.size() == 0) return {};
+  return outcomes_of(outputs(test_), test_, loss_, data_, test_groups_);
 }
 
 Evaluation Trainer::evaluate() {
-  Evaluation result;
-  if (test_.size() > 0) result = measure(outputs(test_), test_.y, loss_, data_, test_groups_);
+  Evaluation result = test_.size() > 0 ? measure(outcomes(), data_) : Evaluation();
   result.step = step_;
   return result;
+}
+
+Released<Scores> Trainer::score(double sigma) {
+  Queries queries(key_, Purpose::scores, sigma);
+  return noisy_scores(outcomes(),
+                      {std::ssize(data_.classes), std::ssize(data_.groups), data_.target_scale,
+                       static_cast<double>(data_.test_records)},
+                      queries);
 }
 
 Tensor Trainer::losses(Split split) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/gpu/driver.h"
+#include "engine/privacy/noisy_scores.h"
 #include "engine/random/sampler.h"
 #include "engine/random/step_noise.h"
 #include "engine/training/clipped_sum.h"
@@ -46,8 +47,10 @@ class Trainer {
 
   enum class Split { train, held_out };
 
-  /// These four use the averaged weights, where there is averaging.
+  /// These use the averaged weights, where there is averaging.
   Evaluation evaluate();
+  /// Draws the scores of the held-out units, which cost one Gaussian release at `sigma`.
+  Released<Scores> score(double sigma);
   Tensor losses(Split split);
   /// For records as the model's first layer takes them, in a model without fixed features.
   Tensor outputs(const Records& records);
@@ -67,7 +70,7 @@ class Trainer {
   /// A Release run gives the size that it began with, since running out of memory depends on a
   /// batch.
   std::int64_t chunk_size() const {
-    return plan_.certificate ? first_chunk_size_ : sum_.chunk_size();
+    return plan_.is_release() ? first_chunk_size_ : sum_.chunk_size();
   }
   const RunPlan& plan() const { return plan_; }
   const Model& model() const { return model_; }
@@ -78,6 +81,7 @@ class Trainer {
   /// augmentation comes before them.
   void use_fixed_features(const Dataset& data, const Arrangement& arrangement,
                           const Monitor& monitor);
+  std::vector<Outcome> outcomes();
   StepReport settings_of_next_step();
   bool may_take(double sigma);
   /// The next step at `sigma`, which a person may have set against the plan, and those after it.

@@ -7,7 +7,6 @@
 #include "engine/pretrained/source.h"
 #include "engine/sweeps/sweep_loop.h"
 #include "engine/training/experiment_file.h"
-#include "engine/training/release.h"
 #include "engine/workers/relay.h"
 
 namespace noisefloor {
@@ -53,9 +52,8 @@ class DataCache {
   Stamps stamps_;
 };
 
-void announce(const Dataset& data, const PrivacySpec& privacy, const RunLink& link) {
-  link.report(DataReady{std::make_shared<DataSummary>(
-      privacy.mode == "release" ? without_exact_facts(data.summary) : data.summary)});
+void announce(const Dataset& data, const RunLink& link) {
+  link.report(DataReady{std::make_shared<DataSummary>(data.summary)});
 }
 
 }  // namespace
@@ -91,14 +89,14 @@ Worker::Job Worker::load(const DataSpec& data, bool may_download) {
   return submit([=](const Load& read, const RunLink& link) {
     if (!may_download && !data.pretrained.empty() && !pretrained::find_source(data.pretrained))
       refuse_key(pretrained::needs_download_key, "{} is not on this machine yet", data.pretrained);
-    announce(read(data), {}, link);
+    announce(read(data), link);
   });
 }
 
 Worker::Job Worker::start(const Experiment& experiment, const RunOptions& options, bool paused) {
   const auto work = [=](const Load& read, const RunLink& link) {
     const Dataset& data = read(experiment.data);
-    announce(data, experiment.privacy, link);
+    announce(data, link);
     if (options.workers > 1)
       return workers::run_on_workers({{"train", experiment_to_json(experiment, {})}}, options,
                                      link);
@@ -111,7 +109,7 @@ Worker::Job Worker::take_up(const std::string& id, const RunOptions& options) {
   return submit([=](const Load& read, const RunLink& link) {
     const StoredRun run = Workspace(options.workspace).run(id, false);
     const Dataset& data = read(run.pinned_data());
-    announce(data, run.plan.experiment.privacy, link);
+    announce(data, link);
     if (options.workers > 1) return workers::run_on_workers({{"resume", id}}, options, link);
     link.report(resume_run(id, data, options, link));
   });

@@ -60,6 +60,7 @@ struct Encoder {
 Started started_from(const Json& json, const fs::path& workspace) {
   const StoredRun now = Workspace(workspace).run(json.at("id"), false);
   Started started{now.entry.id, now.plan, read_as<Arrangement>(json.at("arrangement"))};
+  started.data = std::make_shared<DataSummary>(now.data);
   const Json& then = json.at("earlier");
   if (then.is_null()) return started;
   auto earlier = std::make_shared<StoredRun>(now.entry, now.folder);

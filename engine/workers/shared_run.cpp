@@ -18,6 +18,12 @@ std::string weights_held(const Experiment& experiment, const Dataset& data) {
   return path.empty() ? "" : weights_hash(read_safetensors(path));
 }
 
+[[noreturn]] void refuse_other_data(const Dataset& data) {
+  refuse(
+      "its {} is not the same as the first worker's; give all the same records, in the same order",
+      printable(data.summary.name));
+}
+
 /// Files may lie in other places on other machines; their content is checked instead.
 void check_settings(Experiment own, const Experiment& leaders) {
   own.data.train = leaders.data.train;
@@ -91,11 +97,7 @@ void check_holdings(const Experiment& experiment, const Dataset& data, const Jso
   if (own["version"] != leaders.at("version"))
     refuse("it is Noisefloor {}, but the first worker is {}", own["version"].dump(),
            leaders["version"].dump());
-  if (own["data"] != leaders.at("data"))
-    refuse(
-        "its {} is not the same as the first worker's; give all the same records, in the same "
-        "order",
-        printable(data.summary.name));
+  if (own["data"] != leaders.at("data")) refuse_other_data(data);
   if (own["weights"] != leaders.at("weights"))
     refuse("its starting weights are not the same as the first worker's");
 }
@@ -106,6 +108,8 @@ void invite(Team& team, const RunPlan& plan, const Dataset& data, const Arrangem
   Json order{{"do", "join"},
              {"experiment", experiment_to_json(experiment, {})},
              {"layers", plan.layers},
+             {"fingerprint", data.summary.identity.fingerprint},
+             {"data", data_to_json(data.summary)},
              {"holdings", holdings(experiment, data)}};
   if (repeated != nullptr)
     order.update({{"threads", repeated->threads}, {"memory_limit", repeated->memory_limit}});
@@ -144,13 +148,17 @@ Share::Share(Team& team, const Json& invitation, const std::optional<Experiment>
     : team_(team) {
   RunPlan plan{.experiment = experiment_from_json(invitation.at("experiment"), {}),
                .layers = invitation.at("layers")};
-  const Dataset& data = load(own ? own->data : plan.experiment.data);
+  const Dataset& read = load(own ? own->data : plan.experiment.data);
+  DataSummary prepared = data_from_json(invitation.at("data"));
+  if (read.summary.identity.fingerprint != invitation.at("fingerprint").get<std::string>())
+    refuse_other_data(read);
+  const Dataset& data = data_.emplace(encode_as(read, std::move(prepared), monitor));
   check_holdings(own.value_or(plan.experiment), data, invitation.at("holdings"));
   if (own) check_settings(with_defaults(*own, data.summary), plan.experiment);
 
   // It takes no step of its own, and is sent all the weights that a file would give.
   plan.experiment.model.weights.clear();
-  plan.records = data.train.size();
+  plan.records = data.summary.train_records;
   complete_plan(plan, data.summary);
   options.threads = invitation.value("threads", options.threads);
   options.memory_limit = invitation.value("memory_limit", options.memory_limit);

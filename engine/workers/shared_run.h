@@ -32,6 +32,7 @@ class Share {
  private:
   Team& team_;
   std::string device_;
+  std::optional<Dataset> data_;  ///< As the leader has prepared it.
   std::optional<Trainer> trainer_;
   BatchValues values_;
 };

@@ -57,7 +57,7 @@ void Loans::lend(Trial trial, const Experiment& experiment, const std::string& r
   if (run.empty()) {
     StoredRun counted{.entry = {.id = trial.id, .created = std::time(nullptr)},
                       .data = data_.summary};
-    workspace_.database().transaction([&] { Ledgers(workspace_).charge(counted, ""); });
+    workspace_.database().transaction([&] { Ledgers(workspace_).charge(counted); });
   }
   int worker = 1;
   while (lent_.contains(worker)) ++worker;

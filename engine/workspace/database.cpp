@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include "engine/platform/system.h"
+
 namespace noisefloor {
 namespace {
 
@@ -40,8 +42,13 @@ Database::Database(fs::path path) : path_(std::move(path)) {
   handle_.reset(handle, &sqlite3_close);
   check(status);
   sqlite3_busy_timeout(handle, 60'000);
+  // The write-ahead log is shared through memory, which two machines cannot do.
+  run_script(platform::is_on_network(fs::absolute(path_).parent_path())
+                 ? "PRAGMA journal_mode = DELETE"
+                 : "PRAGMA journal_mode = WAL");
+  // On macOS only fullfsync gets past the drive's cache.
   run_script(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA "
+      "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA "
       "secure_delete = ON");
 }
 

@@ -3,6 +3,7 @@
 #include <ctime>
 
 #include "engine/export/model_card.h"
+#include "engine/export/publish.h"
 #include "engine/workspace/ledger.h"
 
 namespace noisefloor {
@@ -14,7 +15,6 @@ void describe(StoredRun& run) {
   const RunPlan& plan = run.plan;
   const Experiment& experiment = plan.experiment;
   RunEntry& entry = run.entry;
-  entry.created = std::time(nullptr);
   entry.status = "running";
   entry.mode = !experiment.privacy.enabled  ? "plain"
                : plan.noise_multiplier == 0 ? "clipping"
@@ -28,7 +28,7 @@ void describe(StoredRun& run) {
   entry.learning_rate = *experiment.optimizer.learning_rate;
   entry.batch_size = *experiment.training.batch_size;
   entry.planned_steps = plan.steps;
-  entry.delta = plan.delta();
+  entry.delta = plan.stated_delta();
   entry.epsilon = plan.epsilon({});
 }
 
@@ -36,13 +36,14 @@ void describe(StoredRun& run) {
 
 RunJournal::RunJournal(const fs::path& workspace, StoredRun run)
     : workspace_(workspace), lock_(workspace_.lock_file(run.entry.id), true), run_(std::move(run)) {
-  describe(run_);
-  const RunEntry& entry = run_.entry;
+  RunEntry& entry = run_.entry;
+  entry.created = std::time(nullptr);
   run_.folder = workspace_.run_folder(entry.id);
   const Database& database = workspace_.database();
   database.transaction([&] {
     const Ledgers ledgers(workspace_);
-    const std::int64_t ledger = ledgers.charge(run_, run_.starting_weights);
+    const std::int64_t ledger = ledgers.charge(run_);
+    describe(run_);
     if (run_.plan.certificate)
       ledger_notice_ =
           fmt::format("Charged to ledger {}. {}", ledger, ledgers.get(ledger).describe());
@@ -73,6 +74,7 @@ void RunJournal::go_on(const History& kept, const Arrangement& arrangement) {
   std::erase_if(run_.evaluations,
                 [&](const Evaluation& evaluation) { return evaluation.step > last; });
   run_.entry.status = "running";
+  run_.entry.is_certified = false;
   run_.charged = kept;
   run_.arrangement = arrangement;
   commit([&] {
@@ -148,15 +150,33 @@ void RunJournal::end(const RunResult& result, const TrainerState& state,
   const std::string hash = write_weights(run_.folder / weights_file);
   if (!run_.data.pretrained.is_null())
     write_file(run_.folder / base_file, json_text(run_.data.pretrained));
-  write_file(run_.folder / model_card_file, json_text(model_card(result, run_.data)));
   run_.charged = state.history;
-  run_.entry.status = status_name(result.status);
-  run_.entry.epsilon = result.epsilon;
-  run_.entry.seconds = result.seconds;
+  run_.scores = result.scores;
+  RunEntry& entry = run_.entry;
+  entry.status = status_name(result.status);
+  entry.epsilon = result.epsilon;
+  entry.seconds = result.seconds;
+  // A run that shows exact figures may have been stopped because of them.
+  entry.is_certified = run_.plan.certificate && !entry.has_narrow_guarantee &&
+                       (run_.plan.is_release() || !is_stopped);
+  Json card = model_card(publish(run_));
+  card.erase("scores");
+  write_file(run_.folder / model_card_file, json_text(card));
   commit([&] {
-    Ledgers(workspace_).note_weights(hash, run_.entry.fingerprint, run_.starting_weights);
+    Ledgers(workspace_)
+        .note_weights(hash, entry.fingerprint, run_.starting_weights,
+                      entry.is_certified ? entry.id : "");
   });
   remove_old_checkpoints(is_stopped);
+}
+
+void RunJournal::fail(const RunResult& result) {
+  run_.charged = result.history;
+  run_.entry.status = status_name(RunResult::Status::failed);
+  run_.entry.epsilon = result.epsilon;
+  commit();
+  std::error_code ignored;
+  fs::remove_all(run_.folder, ignored);
 }
 
 }  // namespace noisefloor

@@ -16,7 +16,7 @@ class RunJournal {
   RunJournal(const fs::path& workspace, const std::string& id);
 
   const StoredRun& run() const { return run_; }
-  /// For a new Release run, where its data's ledger now stands.
+  /// For a new run that is bound for export, where its data's ledger now stands.
   const std::string& ledger_notice() const { return ledger_notice_; }
   fs::path checkpoint_file() const;
 
@@ -38,6 +38,9 @@ class RunJournal {
   /// returns their hash.
   void end(const RunResult& result, const TrainerState& state, const Write& write_checkpoint,
            const std::function<std::string(const fs::path&)>& write_weights);
+
+  /// Ends a run that has no model to keep.
+  void fail(const RunResult& result);
 
  private:
   void commit(const std::function<void()>& more = {});

@@ -6,18 +6,20 @@
 namespace noisefloor {
 
 using fields_json::read;
-using fields_json::read_value;
+
 using fields_json::written;
 
 Experiment StoredRun::as_steered() const {
-  Experiment experiment = plan.experiment;
-  experiment.data = pinned_data();
+  Experiment experiment = with_lasting_defaults(plan.given, data);
+  experiment.data.pretrained = pinned_data().pretrained;
   std::vector<Change> changes = read_changes(experiment.training.changes);
   for (const StepReport& report : steps) {
     if (!report.steered) continue;
     changes.push_back(report.change);
     changes.back().step = report.step;
-    experiment.privacy.noise_multiplier = plan.noise_multiplier;
+    // A σ that was calibrated to a noisy count must be calibrated again.
+    if (data.protection == Protection::none)
+      experiment.privacy.noise_multiplier = plan.noise_multiplier;
   }
   std::ranges::stable_sort(changes, {}, &Change::step);
   experiment.training.changes = changes_to_json(changes);
@@ -36,6 +38,7 @@ RunResult StoredRun::result() const {
           .folder = folder,
           .status = entry.status == "finished"         ? finished
                     : entry.status == "budget_reached" ? budget_reached
+                    : entry.status == "failed"         ? failed
                                                        : stopped,
           .plan = plan,
           .arrangement = arrangement,
@@ -43,12 +46,15 @@ RunResult StoredRun::result() const {
           .lost_steps = checkpoint ? total_steps(checkpoint->history) - checkpoint->updates : 0,
           .epsilon = entry.epsilon,
           .steered = entry.steered,
+          .is_certified = entry.is_certified,
           .evaluation = evaluation,
+          .scores = scores,
           .seconds = entry.seconds};
 }
 
 Json fixed_part(const StoredRun& run) {
   Json json{{"experiment", experiment_to_json(run.plan.experiment, {})},
+            {"given", experiment_to_json(run.plan.given, {})},
             {"plan", written(run.plan)},
             {"starting_weights", run.starting_weights},
             {"data", written(run.data)},
@@ -59,6 +65,7 @@ Json fixed_part(const StoredRun& run) {
 
 Json moving_part(const StoredRun& run) {
   Json json{{"charged", format_history(run.charged)}, {"evaluation", written(run.evaluation)}};
+  if (run.scores) json["scores"] = written(**run.scores);
   if (run.checkpoint) json["checkpoint"] = written(*run.checkpoint);
   return json;
 }
@@ -67,16 +74,30 @@ void read_parts(const Json& fixed, const Json& moving, StoredRun& run) {
   RunPlan& plan = run.plan;
   plan.experiment = experiment_from_json(fixed.at("experiment"), {});
   read(fixed.at("plan"), plan);
-  read(fixed.at("data"), run.data);
+  plan.given = experiment_from_json(fixed.at("given"), {});
+  run.data = data_from_json(fixed.at("data"));
   run.starting_weights = fixed.at("starting_weights");
   read(fixed.at("arrangement"), run.arrangement);
   if (fixed.contains("certificate")) read(fixed["certificate"], plan.certificate.emplace());
   complete_plan(plan, run.data);
 
-  read_value(moving.at("charged"), run.charged);
+  read(moving.at("charged"), run.charged);
   read(moving.at("evaluation"), run.evaluation);
+  if (Scores scores; moving.contains("scores")) {
+    read(moving["scores"], scores);
+    run.scores = Released<Scores>::stored(std::move(scores));
+  }
   if (moving.contains("checkpoint")) read(moving["checkpoint"], run.checkpoint.emplace());
   if (run.checkpoint) run.arrangement.chunk_size = run.checkpoint->chunk_size;
+}
+
+Json data_to_json(const DataSummary& data) { return written(data); }
+
+DataSummary data_from_json(const Json& json) {
+  DataSummary data;
+  read(json, data);
+  data.released = Released<Prepared>::stored(data.prepared());
+  return data;
 }
 
 Json summary_to_json(const RunEntry& entry) { return written(entry); }

@@ -10,7 +10,8 @@ struct RunEntry {
   std::string id;
   std::string name;          ///< The user's; empty until they give one.
   std::int64_t created = 0;  ///< Seconds since 1970.
-  /// "running", "interrupted", or how it ended: "finished", "budget_reached" or "stopped".
+  /// "running", "interrupted", or how it ended: "finished", "budget_reached", "stopped" or
+  /// "failed".
   std::string status;
   bool is_pinned = false;
   std::string sweep;
@@ -35,6 +36,11 @@ struct RunEntry {
   double rmse = NAN;
   double seconds = 0;
 
+  bool is_certified = false;
+  /// Whether it is from workspace format 1, whose ε covered one training row in the weights alone.
+  bool has_narrow_guarantee = false;
+  std::string replays;  ///< See RunOptions.
+
   bool has_ended() const { return status != "running" && status != "interrupted"; }
   bool can_resume() const { return status == "interrupted" || status == "stopped"; }
 };
@@ -49,13 +55,14 @@ struct StoredRun {
 
   History charged;  ///< Every step that was taken, and perhaps a few more.
   std::optional<TrainerState> checkpoint;
-  Evaluation evaluation;  ///< The latest, in full.
+  Evaluation evaluation;                   ///< The latest, in full.
+  std::optional<Released<Scores>> scores;  ///< See RunResult.
 
   /// At most about 2,000 steps, and each that was steered.
   std::vector<StepReport> steps;
   std::vector<Evaluation> evaluations;
 
-  /// The experiment with the changes that a person made as a part of its schedule.
+  /// The experiment as it was given, with the changes that a person made as a part of its schedule.
   Experiment as_steered() const;
   /// What to read in order to go on: the experiment's data, with its pretrained model at the
   /// revision that it had.
@@ -68,6 +75,10 @@ struct StoredRun {
 Json fixed_part(const StoredRun& run);
 Json moving_part(const StoredRun& run);
 void read_parts(const Json& fixed, const Json& moving, StoredRun& run);
+
+/// Prepared data, as the workspace and other workers get it.
+Json data_to_json(const DataSummary& data);
+DataSummary data_from_json(const Json& json);
 
 /// The fields of an entry from `mode` on.
 Json summary_to_json(const RunEntry& entry);

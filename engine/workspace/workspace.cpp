@@ -7,11 +7,13 @@
 #include "engine/base/file_lock.h"
 #include "engine/base/text.h"
 #include "engine/training/settings.h"
+#include "engine/workspace/migration.h"
 
 namespace noisefloor {
 namespace {
 
-// Nothing in a ledger refers to `runs`, since it outlives them.
+// The tables of version 1, which a new workspace is migrated from like any other. Nothing in a
+// ledger refers to `runs`, since it outlives them.
 constexpr const char* tables = R"(
   CREATE TABLE runs (id TEXT PRIMARY KEY, name TEXT NOT NULL DEFAULT '', created INTEGER NOT NULL,
                      status TEXT NOT NULL, pinned INTEGER NOT NULL DEFAULT 0, sweep TEXT NOT NULL,
@@ -54,9 +56,10 @@ Database open_database(const fs::path& folder) {
     refuse("{}: it is in format version {}, from a newer Noisefloor; this one reads version {}",
            path.string(), version, workspace_version);
   }
-  if (version == 0) {
+  if (version < workspace_version) {
     database.transaction([&] {
-      database.run_script(tables);
+      if (version == 0) database.run_script(tables);
+      migrate_from_version_1(database);
       database.query(fmt::format("PRAGMA user_version = {}", workspace_version));
     });
   }

@@ -5,7 +5,7 @@
 
 namespace noisefloor {
 
-inline constexpr int workspace_version = 1;
+inline constexpr int workspace_version = 2;
 
 /// $NOISEFLOOR_WORKSPACE, or noisefloor/workspace in the user's data folder.
 fs::path default_workspace();
@@ -15,7 +15,7 @@ std::string new_id();
 
 /// A folder that keeps runs, sweeps and ledgers in workspace.sqlite, and each run's weights in
 /// runs/ID/. Any number of threads and programs may each open it at once. It is as confidential as
-/// the data (privacy rule 10).
+/// the data (privacy rule 12).
 class Workspace {
  public:
   /// Makes it if need be.

@@ -170,4 +170,11 @@ def load(folder: str | Path) -> nn.Sequential:
                 "parametrizations.weight.original", "weight"
             )
             parameter.copy_(weights[stored])
+    encoding = card["encoding"]
+    if "vocabulary" in encoding:
+        # Greater ids wrap round, as they did in training.
+        model.register_forward_pre_hook(lambda _, inputs: inputs[0] % encoding["vocabulary"])
+    if "target" in encoding:
+        mean, scale = encoding["target"]["mean"], encoding["target"]["scale"]
+        model.register_forward_hook(lambda _, __, y: y * scale + y.new_tensor(mean))
     return model.eval()

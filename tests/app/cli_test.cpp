@@ -56,7 +56,7 @@ class CliTest : public QObject {
     const Outcome gappy =
         cli("predict " + path("table model") + ' ' + path("new.csv") + " --out " + path("all.csv"));
     VERIFY_CONTAINS(gappy.error, R"(without: 2 cells, such as column "size" of line 3)");
-    VERIFY_CONTAINS(gappy.out, "trained with no privacy");
+    VERIFY_CONTAINS(gappy.out, "has no privacy guarantee");
     VERIFY_CONTAINS(cli("report " + QString::fromStdString(id)).out,
                     R"("class", from "size", "colour")");
     scratch_.write("new.csv", "size,weight\n1,2\n");
@@ -228,7 +228,7 @@ class CliTest : public QObject {
              report.number("epsilon"));
 
     const Json ledger = cli("ledger digits --cap 4" + space).json();
-    QVERIFY(ledger["runs"].size() == 2 && ledger["epsilon"] > report.number("epsilon"));
+    QVERIFY(ledger["runs"].size() == 2 && ledger["epsilon"] == report.number("epsilon"));
     QCOMPARE(cli("replay " + id + space).status, 2);
     QCOMPARE(cli("runs --diff " + id + ' ' + released + space).json()["differences"],
              parse_json(R"({"privacy.mode": ["explore", "release"]})"));

@@ -34,7 +34,7 @@ OTHER_LAYERS = [
 
 def difference(cli: str, data: Path, model: dict[str, Any], x: torch.Tensor) -> float:
     folder = data.parent
-    source: dict[str, Any] = {"train": data.name, "max_length": 20}
+    source: dict[str, Any] = {"train": data.name, "max_length": 20, "public": "all"}
     training = {"steps": 2, "batch_size": 8}
     (folder / "e.json").write_text(
         json.dumps({"data": source, "model": model, "training": training})

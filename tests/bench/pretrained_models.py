@@ -106,7 +106,8 @@ def output_gaps(build: Path, name: str, train: str) -> str:
             model["lora_targets"] = "query,key,value,output,feed_forward"
         training = {"batch_size": 16, "steps": 4, "seed": 1}
         privacy = {"noise_multiplier": 0.01}
-        experiment = {"data": data, "model": model, "training": training, "privacy": privacy}
+        source = data | {"public": "all"}
+        experiment = {"data": source, "model": model, "training": training, "privacy": privacy}
         (folder / "e.json").write_text(json.dumps(experiment))
         for command in (
             ["train", "e.json", "--out", "export", "--workspace", "runs"],

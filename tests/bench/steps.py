@@ -74,7 +74,7 @@ def ours(work: Workload, steps: int, folder: Path, args: argparse.Namespace) -> 
     elapsed = []
     for count in 4, 4 + steps:
         experiment = {
-            "data": {"train": "train.npz", "test": "test.npz"},
+            "data": {"train": "train.npz", "test": "test.npz", "public": "all"},
             "model": {"layers": work.layers},
             "optimizer": {"learning_rate": 0.01, "momentum": 0},
             "privacy": {"noise_multiplier": 1, "max_grad_norm": 1},

@@ -42,7 +42,7 @@ awk '/near:/ {{print $2 + $10}}' /proc/net/dev
 
 def experiment(folder: Path, steps: int, batch_size: int) -> Path:
     settings = {
-        "data": {"train": "train.npz", "test": "test.npz"},
+        "data": {"train": "train.npz", "test": "test.npz", "public": "all"},
         "model": {"layers": WORKLOADS["resnet18"].layers},
         "optimizer": {"learning_rate": 0.01, "momentum": 0},
         "privacy": {"noise_multiplier": 1, "max_grad_norm": 1},

@@ -171,7 +171,8 @@ class ArrayTest : public QObject {
     }
     scratch_.write("pets/cat/notes.txt", "no picture");
     scratch_.write("pets/cat/.DS_Store", "");
-    const Dataset before = load_dataset({.train = scratch_ / "pets"});
+    const Dataset before =
+        load_dataset({.train = scratch_ / "pets", .declared_public = "held_out"});
     QCOMPARE(before.summary.input.shape, (Shape{1, 10, 12}));
     QCOMPARE(before.summary.classes, (std::vector<std::string>{"cat", "Dog"}));
     QCOMPARE(before.summary.rows, 40);
@@ -184,7 +185,8 @@ class ArrayTest : public QObject {
       wide.fill(Qt::black);
       QPainter(&wide).fillRect(64, 0, 772, 600, QColor(200, 40 + 5 * i, 0));
       scratch_.write("pets/cat/zoo.JPG", saved(wide, "JPEG"));
-      const Dataset after = load_dataset({.train = scratch_ / "pets"});
+      const Dataset after =
+          load_dataset({.train = scratch_ / "pets", .declared_public = "held_out"});
       if (const bool is_held_out = after.test.size() > before.test.size();
           *sides.insert(is_held_out).first) {
         QCOMPARE(after.summary.input.shape, (Shape{3, 64, 64}));

@@ -78,7 +78,7 @@ class AuditTest : public QObject {
 
   void the_area_under_a_curve_counts_pairs() {
     std::mt19937 random(2);
-    Scores scores;
+    audit::Scores scores;
     for (int i = 0; i < 70; ++i)
       (i < 30 ? scores.members : scores.others)
           .push_back(static_cast<double>(random() % (i < 30 ? 9 : 6)));

@@ -139,10 +139,10 @@ class GpuTest : public QObject {
     const Experiment experiment = experiment_on(with_head(R"({"type":"scattering"})"));
     gpu_->free_bytes = 100'000;
     const Tensor uncached = trained(experiment, data, {.device = "cuda"});
-    QVERIFY(!data.features);
+    QVERIFY(!data.features->train.defined());
     *gpu_ = {};
     QCOMPARE_LE(distance(trained(experiment, data, {.device = "cuda"}), uncached), 1e-5);
-    QVERIFY(data.features->train.x.device() == device_named("cuda:0"));
+    QVERIFY(data.features->train.device() == device_named("cuda:0"));
   }
 
   void bfloat16_rounds_the_gradients_and_not_the_noise() {

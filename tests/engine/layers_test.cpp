@@ -119,6 +119,26 @@ class LayersTest : public QObject {
         }
       }
     }
+
+    // The same rows as five persons', each of whom is the mean of theirs, clipped once.
+    const std::vector<std::int64_t> starts{0, 2, 3, 8, 10, 11};
+    std::vector<Tensor> each;
+    for (std::size_t i = 1; i < starts.size(); ++i)
+      each.push_back(gradients.slice(0, starts[i - 1], starts[i]).mean(0));
+    const Tensor means = at::stack(each);
+    const Tensor lengths = means.square().sum(1).sqrt();
+    const auto person_bound = lengths.median().item<double>();
+    bench.data.train.starts = at::tensor(starts, at::kLong);
+    bench.batch.resize(each.size());
+    for (const bool portable : {false, true}) {
+      const PortableKernels kernels(portable);
+      for (const Arrangement& arrangement :
+           {chunks(1), chunks(4, 1, true), chunks(3, 2), chunks(64)}) {
+        const auto [values, sum] = bench.clipped_sum(person_bound, arrangement);
+        QCOMPARE_LE(distance(values.squared_norms().sum(0).sqrt() / lengths, at::ones({5})), 1e-4);
+        QCOMPARE_LE(distance(sum, (person_bound / lengths).clamp_max(1).matmul(means)), 1e-4);
+      }
+    }
     Pass evaluation;
     QCOMPARE_LE(distance(model.forward(bench.data.train.x, evaluation)[2],
                          oracle_forward(bench.layers, model.weights(), bench.data.train.x[2])),

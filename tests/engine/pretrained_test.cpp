@@ -170,10 +170,10 @@ class PretrainedTest : public QObject {
       const Tensor all = at::arange(records).remainder(data.train.size());
       data.test = {data.train.x.index_select(0, all), data.train.y.index_select(0, all),
                    data.train.lengths.index_select(0, all)};
-      data.features.reset();
+      *data.features = {};
       QCOMPARE_LE(
           distance(trained(experiment, data, {.threads = 1, .memory_limit = 1 << 20}), kept), 1e-4);
-      QVERIFY(!data.features);
+      QVERIFY(!data.features->train.defined());
     }
   }
 
@@ -212,7 +212,7 @@ class PretrainedTest : public QObject {
     QCOMPARE_GT(result.evaluation.accuracy, 0.9);
     QCOMPARE(result.evaluation.loss, bench.run(experiment).evaluation.loss);
     const fs::path out = bench.scratch / "out";
-    export_run(bench.workspace().run(result.id), out);
+    bench.write(result.id, out);
     for (const char* file : {"model.json", "config.json", "report.html"})
       QVERIFY2(!QString::fromStdString(read_file(out / file))
                     .contains(QRegularExpression("/tmp/|/home/")),
@@ -240,7 +240,7 @@ class PretrainedTest : public QObject {
     QCOMPARE(parse_json(read_file(out / "adapter/adapter_config.json"))["target_modules"].size(),
              4);
 
-    export_run(bench.workspace().run(bench.run(bench.experiment()).id), out);
+    bench.write(bench.run(bench.experiment()).id, out);
     QVERIFY(!fs::exists(out / "adapter/adapter_model.safetensors") &&
             !fs::exists(out / "config.json"));
   }
@@ -251,11 +251,12 @@ class PretrainedTest : public QObject {
     Experiment experiment =
         on("bert", "lora", {{"model.pretrained", base}, {"data.public", "held_out"}});
     const RunResult first = bench.run(experiment);
-    const StoredRun stored = bench.workspace().run(first.id);
-    VERIFY_REFUSES(export_run(stored, base), "holds the pretrained model itself");
-    VERIFY_REFUSES(export_run(stored, bench.scratch.write("mine/config.json", "{}").parent_path()),
-                   "would replace it");
-    export_run(stored, bench.scratch / "tuned");
+
+    VERIFY_REFUSES(bench.write(first.id, base), "it is read by this work");
+    VERIFY_REFUSES(
+        bench.write(first.id, bench.scratch.write("mine/config.json", "{}").parent_path()),
+        "not Noisefloor's own earlier output");
+    bench.write(first.id, bench.scratch / "tuned");
     experiment.privacy.mode = "release";
     experiment.training.seed.reset();
     QCOMPARE(bench.run(experiment).status, RunResult::Status::finished);
@@ -271,7 +272,7 @@ class PretrainedTest : public QObject {
          Files{{"model.safetensors", read_file(bench.scratch / "tuned/model.safetensors")},
                {"tokenizer_config.json", R"({"do_lower_case": false})"}}) {
       write_file(write_model(base, tiny_encoder()) / file, content);
-      VERIFY_REFUSES(export_run(stored, bench.scratch / "again"),
+      VERIFY_REFUSES(bench.write(first.id, bench.scratch / "again"),
                      "has changed since the run began");
     }
   }

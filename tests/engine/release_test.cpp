@@ -23,6 +23,11 @@ Json with(Json settings, const Json& more) {
   return settings;
 }
 
+/// Records that have no number in common with people's, nor with those of another `digit`.
+QString strangers(int digit) {
+  return people(200).replace(QRegularExpression("\n(\\d+),1"), QString("\n%1\\1,%1").arg(digit));
+}
+
 /// Everything that a stopped run tells or stores: its signals, its rows, its files and its export.
 QString everything_from(const Bench& bench, const Experiment& experiment) {
   std::string text;
@@ -32,12 +37,9 @@ QString everything_from(const Bench& bench, const Experiment& experiment) {
   for (int i = 0; i < 12; ++i) worker.step();
   for (bool has_ended = false; !has_ended; QThread::msleep(1)) {
     for (const auto& [job, progress] : worker.drain()) {
-      if (const auto* ready = std::get_if<DataReady>(&progress)) {
-        text += fixed_part({.data = *ready->summary}).dump() +
-                Json(ready->summary->identity.sketch).dump() + std::to_string(ready->summary->rows);
-        for (const Remark& remark : ready->summary->remarks) text += remark.text;
-      }
-      if (const auto* notice = std::get_if<Notice>(&progress)) text += notice->text;
+      // The owner hears anything about the data before the run has begun.
+      if (const auto* notice = std::get_if<Notice>(&progress); notice != nullptr && !id.empty())
+        text += notice->text;
       if (const auto* step = std::get_if<StepReport>(&progress))
         text += metrics_to_json(*step).dump();
       if (const auto* test = std::get_if<Evaluation>(&progress))
@@ -52,7 +54,7 @@ QString everything_from(const Bench& bench, const Experiment& experiment) {
   }
   const Workspace workspace = bench.workspace();
   const StoredRun run = workspace.run(id);
-  export_run(run, bench.scratch / "out");
+  bench.write(id, bench.scratch / "out");
   const auto add_files = [&](const fs::path& folder) {
     for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(folder), {})) {
       // The PDF holds the time, and says what the HTML does.
@@ -81,7 +83,8 @@ class ReleaseTest : public QObject {
 
  private Q_SLOTS:
   /// At a learning rate that moves no weight, nothing comes through the noise. So whatever differs
-  /// between two runs on other training records, and under other keys, is a leak.
+  /// between two runs on as many other training records, and under other keys, is a leak. The count
+  /// has noise of its own, which the huge budget makes too small to show.
   void a_release_run_holds_nothing_of_its_records_or_its_key() {
     const auto observe = [](const char* mode, bool is_altered) {
       const Bench bench;
@@ -92,12 +95,16 @@ class ReleaseTest : public QObject {
                                           : i < 9 ? "no"
                                                   : "yes")
                             : fmt::format("{},{},{}\n", i, i % 9, i % 2 == 0 ? "NO" : "yes");
-      write_file(bench.table, table + (is_altered ? "1,2,\n" : ""));
+      write_file(bench.table, table + (is_altered ? "1,2,\n" : "1,2,NO\n"));
       write_safetensors(
           bench.scratch / "start",
           {{"0.weight", at::tensor({0.5F, -0.25F}).view({2, 1})}, {"0.bias", at::ones({2})}});
       const Experiment experiment = bench.experiment(
           {{"privacy.mode", mode},
+           {"data.public", "held_out"},
+           {"data.person", false},
+           {"privacy.target_epsilon", 2000},
+           {"privacy.noise_multiplier", 1},
            {"data.test",
             bench.scratch.write("test.csv", "id,size,label\n1,0.5,NO\n2,7.5,yes\n").string()},
            {"model.weights", (bench.scratch / "start").string()},
@@ -111,7 +118,7 @@ class ReleaseTest : public QObject {
     for (const char* part : {"checkpoint-12.safetensors", "report.html", "metrics.csv", "held_out"})
       VERIFY_CONTAINS(told, part);
     QCOMPARE(observe("release", true), told);
-    VERIFY_CONTAINS(observe("explore", true), "repeats");
+    QVERIFY(observe("explore", true) != observe("explore", false));
     VERIFY_CONTAINS(observe("explore", false), "norm_median");
   }
 
@@ -135,27 +142,19 @@ class ReleaseTest : public QObject {
     VERIFY_NEAR((trainer->weights().at("0.weight") - before).std().item<double>(), 3.0 / 8, 0.005);
   }
 
-  void unprotected_records_must_be_declared() {
+  void test_records_may_not_be_training_records() {
     const Bench bench;
-    VERIFY_REFUSES(bench.run(bench.experiment(with(release(), {{"data.public", "nothing"}}))),
-                   "held-out records unprotected");
-    VERIFY_REFUSES(
-        bench.run(bench.experiment(with(release(), {{"data.test", bench.table.string()}}))),
-        "the test records are training records");
-    const Json schema = parse_json(
-        R"([{"name": "age", "kind": "number", "min": 0, "max": 99}, {"name": "height", "kind": "ignore"},
-                                       {"name": "town", "categories": ["Oslo"]}, {"name": "label", "kind": "category"}])");
-    const RunResult result = bench.run(
-        bench.experiment(with(release(), {{"data.public", "schema"}, {"data.schema", schema}})));
-    QCOMPARE(result.plan.records, 200);
-    write_report(bench.workspace().run(result.id), bench.scratch / "report.html");
-    VERIFY_CONTAINS(read_file(bench.scratch / "report.html").c_str(),
-                    "0. Every record was trained on");
-    QCOMPARE(bench.ledger().charges.size(), 1);
+    for (const char* declared : {"nothing", "held_out"}) {
+      VERIFY_REFUSES(
+          bench.run(bench.experiment(
+              with(release(), {{"data.public", declared}, {"data.test", bench.table.string()}}))),
+          "test records are training records");
+    }
   }
 
-  void weights_from_the_same_data_are_refused() {
+  void weights_from_an_explore_run_on_the_same_data_are_refused() {
     const Bench bench;
+    const Json released = with(release(), {{"data.public", "held_out"}});
     const auto weights_from = [&](const Json& settings) {
       const RunResult result = bench.run(bench.experiment(settings));
       const fs::path copy = bench.scratch / (result.id + ".safetensors");
@@ -163,23 +162,22 @@ class ReleaseTest : public QObject {
       bench.workspace().remove(result.id);
       return copy.string();
     };
-    const std::string other =
-        bench.scratch.write("other.csv", people(200).replace(",1.", ",3.").toStdString());
+    const std::string other = bench.scratch.write("other.csv", strangers(3).toStdString());
     const std::string own = weights_from(Json::object());
     for (const std::string& weights :
          {own, weights_from({{"data.train", other}, {"model.weights", own}})})
-      VERIFY_REFUSES(bench.run(bench.experiment(with(release(), {{"model.weights", weights}}))),
+      VERIFY_REFUSES(bench.run(bench.experiment(with(released, {{"model.weights", weights}}))),
                      "trained on this data");
     const Json bare{{"optimizer.momentum", 0}, {"training.ema_decay", 0}};
     const fs::path checkpoint =
         bench.run(bench.experiment(bare), at_step(4, {Orders::Pace::stop})).folder /
         "checkpoint-3.safetensors";
     VERIFY_REFUSES(
-        bench.run(bench.experiment(with(release(), {{"model.weights", checkpoint.string()}}))),
+        bench.run(bench.experiment(with(released, {{"model.weights", checkpoint.string()}}))),
         R"(a tensor "checkpoint")");
     QVERIFY(bench
                 .run(bench.experiment(
-                    with(release(), {{"model.weights", weights_from({{"data.train", other}})}})))
+                    with(released, {{"model.weights", weights_from({{"data.train", other}})}})))
                 .plan.certificate);
   }
 
@@ -228,7 +226,7 @@ class ReleaseTest : public QObject {
     const Bench bench;
     const Workspace workspace = bench.workspace();
     const Ledgers ledgers(workspace);
-    const QString others = people(200).replace(",1.", ",3.");
+    const QString others = strangers(3);
     const auto on = [&](const char* name, const QString& text) {
       return bench.experiment(
           with(release(), {{"data.train", bench.scratch.write(name, text.toStdString()).string()},
@@ -239,12 +237,11 @@ class ReleaseTest : public QObject {
       ledgers.set_cap(ledgers.of(load_dataset(experiment.data).summary), cap, delta);
       bench.run(experiment);
     }
-    VERIFY_REFUSES(bench.run(on("a.csv", people(200).replace(",1.", ",5."))),
-                   "has a cap for data of that name");
+    VERIFY_REFUSES(bench.run(on("a.csv", strangers(5))), "has a cap for data of that name");
     const Experiment both = on("both.csv", people(200) + others.section('\n', 1));
     VERIFY_REFUSES(bench.run(both), "past its cap of 1.5");
     const Ledger united = ledgers.get(ledgers.of(load_dataset(both.data).summary));
-    QVERIFY(united.release_runs() == 2 && united.delta == 1e-9);
+    QVERIFY(united.charged_runs() == 2 && united.delta == 1e-9);
     QCOMPARE_GE(united.spent(),
                 epsilon(concatenated(united.charges[0].history, united.charges[1].history), 1e-9,
                         Accountant::rdp));
@@ -269,6 +266,7 @@ class ReleaseTest : public QObject {
     const Experiment gaussian = bench.experiment(
         {{"privacy.mode", "release"},
          {"privacy.noise_multiplier", 4},
+         {"privacy.delta", 1e-6},
          {"training.steps", 1},
          {"training.batch_size", load_dataset(bench.experiment().data).train.size()}});
     const double order = *bench.ledger().order;
@@ -285,13 +283,14 @@ class ReleaseTest : public QObject {
                                                    spent_at_start = bench.ledger().spent();
                                                }})
                            .id);
-      VERIFY_NEAR(spent_at_start, total(runs + 1), 1e-9);
+      // The total of one run is its own ε, where its δ is no more than the cap's.
+      VERIFY_NEAR(spent_at_start, runs == 0 ? epsilon({{4, 1, 1}}, 1e-6) : total(runs + 1), 1e-9);
     }
     QCOMPARE(runs, 4);
     VERIFY_REFUSES(bench.run(gaussian), "past its cap of 2.5");
     VERIFY_REFUSES(ledgers.set_cap(id, 1, {}), "is spent already");
     bench.run(bench.experiment());
-    VERIFY_CONTAINS(bench.ledger().describe().c_str(), "not cover 1 Explore run on");
+    VERIFY_CONTAINS(bench.ledger().describe().c_str(), "lists 1 Explore run without a charge");
     VERIFY_NEAR(bench.ledger().spent(), total(runs), 1e-9);
 
     const auto ledger_of = [&](const char* name, const QString& text) {
@@ -301,7 +300,7 @@ class ReleaseTest : public QObject {
     QCOMPARE(
         ledger_of("renamed.csv", people(230).replace("20,1.501", "21,1.501").replace(',', '\t')),
         id);
-    const std::int64_t rescaled = ledger_of("rescaled.csv", people(200).replace(",1.", ",3."));
+    const std::int64_t rescaled = ledger_of("rescaled.csv", strangers(3));
     QVERIFY(rescaled != id);
     Experiment edited = bench.experiment(release());
     edited.data.train = bench.scratch / "rescaled.csv";

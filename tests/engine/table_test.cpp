@@ -5,7 +5,7 @@
 
 #include "engine/base/text.h"
 #include "engine/data/description.h"
-#include "engine/data/holdout.h"
+#include "engine/data/identity.h"
 #include "engine/data/table/date.h"
 #include "tests/engine/data_files.h"
 #include "tests/engine/fixtures.h"
@@ -17,7 +17,9 @@ class TableTest : public QObject {
   Q_OBJECT
 
   Dataset load(const QByteArray& text, const Json& label = {}) const {
-    return load_dataset({.train = scratch_.write("table.csv", text.toStdString()), .label = label});
+    return load_dataset({.train = scratch_.write("table.csv", text.toStdString()),
+                         .label = label,
+                         .declared_public = "held_out"});
   }
 
   Scratch scratch_;
@@ -26,12 +28,13 @@ class TableTest : public QObject {
   void a_table_is_encoded_from_its_test_file() {
     const Dataset data = load_dataset(
         {.train = scratch_.write("a.csv", "size,colour,class\n7,red,A\n,green,b\n1e9,blue,C\n"),
-         .test = scratch_.write("b.csv", "class,colour,size\na.,red,1\nb,blue,5\nb,red,NA\n")});
-    QCOMPARE(data.summary.classes, (std::vector<std::string>{"A", "b", "C"}));
+         .test = scratch_.write("b.csv", "class,colour,size\na.,red,1\nb,blue,5\nc,red,NA\n"),
+         .declared_public = "held_out"});
+    QCOMPARE(data.summary.classes, (std::vector<std::string>{"a.", "b", "c"}));
     // The size less 3 over 2, whether it is missing, blue, red.
     QVERIFY(data.train.x.equal(
         at::tensor({2.F, 0.F, 0.F, 1.F, 0.F, 1.F, 0.F, 0.F, 5e8F, 0.F, 1.F, 0.F}).view({3, 4})));
-    QVERIFY(data.test.y.equal(at::tensor({0, 1, 1}, at::kLong)));
+    QVERIFY(data.test.y.equal(at::tensor({0, 1, 2}, at::kLong)));
   }
 
   void files_as_people_save_them_data() {
@@ -119,7 +122,9 @@ class TableTest : public QObject {
       names += QByteArray::number(20 + i % 40) + ",person" + QByteArray::number(i) + '\n';
     }
     QVERIFY(load(salaries, "salary").summary.is_regression());
-    VERIFY_REFUSES(load(names, "name"), "the set of labels is not protected");
+    VERIFY_REFUSES(
+        load_dataset({.train = scratch_.write("names.csv", names.toStdString()), .label = "name"}),
+        "if they really are classes");
   }
 
   void text_becomes_bytes_despite_stray_quotation_marks() {
@@ -145,7 +150,9 @@ class TableTest : public QObject {
 
   void bad_tables_name_the_place_and_the_cause() {
     VERIFY_REFUSES(load(people().toUtf8() + "1,2,3\n"), "table.csv: line 122 has 3 columns");
-    VERIFY_REFUSES(load(people().toUtf8() + "3O,1.5,Oslo,no\n"),
+    VERIFY_CONTAINS(remarks_of(load(people().toUtf8() + "3O,1.5,Oslo,no\n")),
+                    R"("3O" in column "age" of line 122)");
+    VERIFY_REFUSES(load_dataset({.train = scratch_ / "table.csv", .declared_public = "all"}),
                    R"(line 122: column "age" holds numbers, but this cell is "3O")");
     VERIFY_REFUSES(load(people().toUtf8(), "lable"), R"(the nearest is "label")");
     VERIFY_REFUSES(load(people().toUtf8(), 9), "numbered 1 to 4");
@@ -179,8 +186,15 @@ class TableTest : public QObject {
     for (const fs::path& path :
          {book, write_gzip(scratch_ / "a.xlsx.gz", read_file(book)),
           scratch_.write("a.jsonl", lines), write_gzip(scratch_ / "a.csv.gz", csv.toStdString())}) {
-      QVERIFY2(are_same(load_dataset({.train = path}), clean), path.c_str());
+      QVERIFY2(are_same(load_dataset({.train = path, .declared_public = "held_out"}), clean),
+               path.c_str());
     }
+    // A note beside one record adds no column.
+    const QString noted = QString(csv).insert(csv.indexOf('\n', csv.size() / 2), ",call back");
+    const Dataset beside = load_dataset(
+        {.train = write_zip(scratch_ / "b.xlsx", workbook(noted)), .declared_public = "held_out"});
+    QCOMPARE(beside.summary.encoding,
+             load_dataset({.train = book, .declared_public = "held_out"}).summary.encoding);
     VERIFY_REFUSES(load_dataset({.train = book, .sheet = "notes"}), "its sheet is empty");
     VERIFY_REFUSES(load_dataset({.train = book, .sheet = "Peple"}), R"(the nearest is "People")");
     VERIFY_REFUSES(load_dataset({.train = scratch_.write("b.jsonl", lines + "{\"age\": 3,\n")}),
@@ -234,7 +248,7 @@ class TableTest : public QObject {
     QVERIFY_THROWS_EXCEPTION(Cancelled, load_dataset({.train = scratch_ / "large.csv"}, cancel));
   }
 
-  void identifiers_are_left_out_and_repeats_are_reported() {
+  void identifiers_are_left_out() {
     QByteArray text = "n,PatientId,mail,size,label\n";
     for (int i = 0; i < 300; ++i)
       text += fmt::format("{},{},p{}@x.org,{},{}\n", i, i < 4 ? 7 : 500 - i, i, i * 37 % 101,
@@ -244,9 +258,8 @@ class TableTest : public QObject {
     const Dataset data = load(text);
     QCOMPARE(data.summary.input.shape, Shape{1});
     QCOMPARE(data.summary.classes, (std::vector<std::string>{"+", "-"}));
-    VERIFY_CONTAINS(remarks_of(data), R"(identifiers: "n", "PatientId", "mail")");
-    VERIFY_CONTAINS(remarks_of(data), R"("PatientId" repeats, in up to 4 records)");
-    QVERIFY(!remarks_of(data).contains(R"("mail" repeats)"));
+    VERIFY_CONTAINS(remarks_of(data), R"(identifiers: "n", "mail")");
+    VERIFY_CONTAINS(remarks_of(data), R"("PatientId" names the person)");
     VERIFY_CONTAINS(remarks_of(data), "having no label: 1 row, from line 11 on");
     QCOMPARE(data.summary.rows, 300);
   }
@@ -269,7 +282,7 @@ class TableTest : public QObject {
     const Dataset data = load_dataset(spec);
     QCOMPARE(data.train.size(), 120);
     QCOMPARE(data.test.size(), 0);
-    QVERIFY(data.summary.samples.empty());
+
     QCOMPARE(data.summary.identity.fingerprint, fitted.summary.identity.fingerprint);
     // The ages 20, 27 and 34, less 30 over 12/√12; the first is clamped. The third is from Oslo.
     const float scale = std::sqrt(12.0F);
@@ -283,7 +296,9 @@ class TableTest : public QObject {
           {R"({"name": "age", "min": 3, "max": 2})", R"(column "age": min must be below max)"},
           {R"({"name": "age", "kind": "numbr"})", "kind must be one of"},
           {R"({"name": "town", "kind": "number"})", R"(line 2: column "town" holds numbers)"}}) {
-      spec = {.train = spec.train, .schema = Json::array({parse_json(entry)})};
+      spec = {.train = spec.train,
+              .schema = Json::array({parse_json(entry)}),
+              .declared_public = "all"};
       VERIFY_REFUSES(load_dataset(spec), message);
     }
   }
@@ -316,7 +331,7 @@ class TableTest : public QObject {
               with.test.x.equal(without.test.x));
       QCOMPARE(with.summary.encoding, without.summary.encoding);
       QVERIFY(with.summary.identity.fingerprint != without.summary.identity.fingerprint);
-      QCOMPARE(overlap(with.summary.identity, without.summary.identity), 1.0);
+      QVERIFY(are_same_people(with.summary.identity, without.summary.identity));
     }
     QCOMPARE_GE(compared, 15);
   }
@@ -357,14 +372,15 @@ class TableTest : public QObject {
                            "\n",
                            i * 37 % 101, i % 2);
     const fs::path test = scratch_.write("keys-test.jsonl", lines.substr(lines.find('\n')));
-    const Dataset keyed =
-        load_dataset({.train = scratch_.write("keys.jsonl", lines), .test = test});
+    const Dataset keyed = load_dataset({.train = scratch_.write("keys.jsonl", lines),
+                                        .test = test,
+                                        .declared_public = "held_out"});
     QCOMPARE(keyed.summary.encoding["columns"].size(), 2);
     QVERIFY(keyed.summary.encoding.dump().find("bob") == std::string::npos);
-    VERIFY_CONTAINS(remarks_of(keyed), R"(The class "2" has one record)");
+    VERIFY_CONTAINS(remarks_of(keyed), R"("2", which no held-out record has)");
 
     const QByteArray headless = "unknown,1.4,Oslo,no\n" + people().section('\n', 1).toUtf8();
-    VERIFY_REFUSES(load(headless), R"(line 1: column "column 1" holds numbers)");
+    VERIFY_CONTAINS(remarks_of(load(headless)), R"("unknown" in column "column 1" of line 1)");
     QCOMPARE(load_dataset({.train = scratch_ / "table.csv", .header = 1}).summary.columns[1].name,
              "1.4");
   }

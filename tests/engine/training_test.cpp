@@ -355,28 +355,35 @@ class TrainingTest : public QObject {
         R"([{"type":"scattering"}, {"type":"flatten"}, {"type":"linear","out_features":3}])");
     const Tensor uncached =
         trained(experiment_on(layers), data, {.threads = 1, .memory_limit = 1'500'000});
-    QVERIFY(!data.features);
+    QVERIFY(!data.features->train.defined());
     QCOMPARE_LE(distance(trained(experiment_on(layers), data), uncached), 1e-5);
-    const Tensor features = data.features->train.x;
+    const Tensor features = data.features->train;
     trained(experiment_on(layers), data);
-    QVERIFY(data.features->train.x.is_same(features));
+    QVERIFY(data.features->train.is_same(features));
   }
 
   void metrics_match_a_count_by_hand() {
+    const auto measured = [](const Tensor& outputs, Records records, const DataSummary& data) {
+      records.x = outputs;
+      return measure(outcomes_of(outputs, records, find_loss("", data), data, {}), data);
+    };
     const DataSummary classes{.classes = {"no", "yes"}, .outputs = 2};
     const Tensor outputs =
         at::stack({at::zeros({5}), at::tensor({-2.0F, 1.0F, 1.0F, 3.0F, -1.0F})}, 1);
     const Evaluation result =
-        measure(outputs, at::tensor({0, 0, 1, 1, 1}, at::kLong), find_loss("", classes), classes);
+        measured(outputs, {.y = at::tensor({0, 0, 1, 1, 1}, at::kLong)}, classes);
     QCOMPARE(result.accuracy, 0.6);
     QCOMPARE(result.auc, 4.5 / 6);
     QCOMPARE(result.class_accuracy, (std::vector{0.5, 2.0 / 3}));
     QCOMPARE(result.confusion, (std::vector<std::vector<std::int64_t>>{{1, 1}, {1, 2}}));
+    // One person has the first four rows, of which three are right, and another has the last.
+    const Records persons{.y = at::tensor({0, 0, 1, 1, 1}, at::kLong),
+                          .starts = at::tensor({0, 4, 5}, at::kLong)};
+    QCOMPARE(measured(outputs, persons, classes).accuracy, 0.375);
     const DataSummary quantity{.outputs = 1, .target_scale = 10};
-    VERIFY_NEAR(measure(at::tensor({1.0F, 7.0F}).view({2, 1}), at::zeros({2, 1}),
-                        find_loss("", quantity), quantity)
-                    .rmse,
-                50, 1e-9);
+    VERIFY_NEAR(
+        measured(at::tensor({1.0F, 7.0F}).view({2, 1}), {.y = at::zeros({2, 1})}, quantity).rmse,
+        50, 1e-9);
   }
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "engine/export/export.h"
+#include "engine/export/publish.h"
 #include "engine/training/run_loop.h"
 #include "engine/workspace/ledger.h"
 #include "tests/engine/data_files.h"
@@ -9,9 +11,9 @@ namespace noisefloor::testing {
 
 /// A fresh workspace, and a table to train on.
 struct Bench {
-  /// An unseeded experiment on the table, with `settings` on top.
+  /// An unseeded experiment on the table as public data, with `settings` on top.
   Experiment experiment(const Json& settings = Json::object()) const {
-    Experiment made{.data = {.train = table, .declared_public = "held_out"},
+    Experiment made{.data = {.train = table, .declared_public = "all"},
                     .training = {.batch_size = 16, .steps = 40}};
     for (const auto& [key, value] : settings.items()) set_setting(made, key, value);
     return made;
@@ -22,6 +24,13 @@ struct Bench {
   }
   RunResult resume(const std::string& id, const RunLink& link = {}) const {
     return resume_run(id, load_dataset(workspace().run(id).plan.experiment.data), options, link);
+  }
+
+  /// Exports a run as it is stored.
+  void write(const std::string& id, const fs::path& out) const {
+    const StoredRun stored = workspace().run(id);
+    write_export(export_files(publish(workspace(), stored)), out,
+                 {inputs_of(stored.plan.experiment)});
   }
 
   Workspace workspace() const { return Workspace(options.workspace); }

@@ -149,8 +149,7 @@ class WorkspaceTest : public QObject {
     QCOMPARE(status, 1);
     const RunEntry run = bench.workspace().runs().at(0);
     QCOMPARE(run.status, "interrupted");
-    VERIFY_REFUSES(export_run(bench.workspace().run(run.id), bench.scratch / "out"),
-                   "resume it first");
+    VERIFY_REFUSES(bench.write(run.id, bench.scratch / "out"), "resume it first");
     bench.options.checkpoint_seconds = 3;
     QCOMPARE(total_steps(bench.resume(run.id).history), 2000);
   }
@@ -175,7 +174,7 @@ class WorkspaceTest : public QObject {
     for (pid_t& child : children)
       child = in_child([&] { bench.run(bench.experiment({{"privacy.mode", "release"}})); });
     for (const pid_t child : children) QCOMPARE(wait_for(child), 0);
-    QCOMPARE(bench.ledger().release_runs(), 4);
+    QCOMPARE(bench.ledger().charged_runs(), 4);
 
     QStringList seen;
     bench.run(bench.experiment(), {.report = [&](const Progress& progress) {
@@ -228,7 +227,7 @@ class WorkspaceTest : public QObject {
     const Ledger ledger = Ledgers(workspace).all().at(0);
     QVERIFY(ledger.cap == 9 && ledger.charges.at(0).history == run.charged);
 
-    workspace.database().query("PRAGMA user_version = 2");
+    workspace.database().query("PRAGMA user_version = 3");
     VERIFY_REFUSES(Workspace(scratch / "old").runs(), "from a newer Noisefloor");
   }
 };

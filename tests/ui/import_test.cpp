@@ -2,6 +2,7 @@
 
 #include "engine/data/catalogue.h"
 #include "engine/training/experiment_file.h"
+#include "tests/support/made_up_people.h"
 #include "tests/support/web_server.h"
 #include "tests/ui/driver.h"
 #include "ui/data/schema_model.h"
@@ -22,7 +23,7 @@ void drop(Driver& driver, const fs::path& path) {
 
 std::string visits() {
   std::string table = "patient,<b>age</b>,ward,result\n";
-  for (int i = 0; i < 400; ++i)
+  for (int i = 0; i < 2000; ++i)
     table += fmt::format("{},{},{},{}\n", i / 2, i == 399 ? "old" : std::to_string(i * 7 % 90),
                          i % 4, i * 7 % 90 > 40 ? "ill" : "well");
   return table;
@@ -54,19 +55,19 @@ class ImportTest : public QObject {
     auto* use = driver.find<QPushButton>("import.use");
     const fs::path table = driver.scratch.write("visits.csv", visits());
     drop(driver, table);
-    WAIT_FOR(dialog->isVisible() && driver.label("import.problem").contains("line 401"));
-    QVERIFY(!use->isEnabled());
+    WAIT_FOR(dialog->isVisible() && driver.label("import.warnings").contains("line 401"));
+    WAIT_FOR(model->index(1, SchemaModel::underNoise).data().toString().startsWith("about 4"));
     QCOMPARE(model->index(1, SchemaModel::name).data(), "<b>age</b>");
 
     QVERIFY(model->setData(model->index(1, SchemaModel::kind), "ignore", Qt::EditRole));
     WAIT_FOR(use->isEnabled());
-    VERIFY_CONTAINS(driver.label("import.warnings"), R"("patient" repeats)");
+    QCOMPARE(driver.find<QComboBox>("import.person")->currentText(), "patient");
     VERIFY_CONTAINS(driver.find<QComboBox>("import.label")->currentText(), "result");
     QVERIFY(model->setData(model->index(2, SchemaModel::max), "2", Qt::EditRole));
     QVERIFY(!model->setData(model->index(2, SchemaModel::min), "5", Qt::EditRole));
     VERIFY_CONTAINS(driver.label("import.problem"), "min must be below max");
     WAIT_FOR(use->isEnabled());
-    QCOMPARE(draft.data()->columns[2].range[1], "2");
+    QCOMPARE(draft.data()->columns[2].values, "0 to 2");
     QVERIFY(model->setData(model->index(2, SchemaModel::kind), "category", Qt::EditRole));
     QVERIFY(
         model->setData(model->index(2, SchemaModel::categories), R"(0, 1, "a, b")", Qt::EditRole));
@@ -75,26 +76,86 @@ class ImportTest : public QObject {
 
     Driver::choose(driver.find<QComboBox>("import.label"), "ward");
     WAIT_FOR(use->isEnabled());
-    QCOMPARE(draft.data()->outputs, 4);
+    QCOMPARE(draft.data()->classes, (std::vector<std::string>{"a, b", "0", "1"}));
     QTest::mouseClick(use, Qt::LeftButton);
-    const Json schema = experiment_to_json(draft.experiment(), {})["data"]["schema"];
-    QCOMPARE(schema[0]["kind"], "identifier");
-    QCOMPARE(schema[3]["categories"], parse_json(R"(["ill", "well"])"));
-
+    // Only what was typed is written down, and nothing that was fitted.
+    const Json kept = experiment_to_json(draft.experiment(), {})["data"];
+    QVERIFY(kept["person"] == "patient" && kept["label"] == "ward" && kept["schema"].size() == 2);
     driver.press("run");
     WAIT_FOR(driver.train().result().has_value() && driver.is(ui::RunController::State::idle));
     const Json card = parse_json(read_file(driver.train().result()->folder / model_card_file));
-    QCOMPARE(card["encoding"]["columns"][3], schema[3]);
+    QCOMPARE(card["encoding"]["columns"][3]["categories"], parse_json(R"(["ill", "well"])"));
     pick(driver, {table, driver.scratch / "out.csv"});
     driver.answer(QMessageBox::Cancel);
     driver.find<QAction>("predict")->trigger();
-    VERIFY_CONTAINS(driver.asked, "is an Explore run, with ε = ");
+    VERIFY_CONTAINS(driver.asked, "is not certified");
     driver.answer(QMessageBox::Yes);
     driver.answer(QMessageBox::Ok);
     driver.find<QAction>("predict")->trigger();
-    VERIFY_CONTAINS(driver.asked, "The model is from an Explore run");
-    VERIFY_CONTAINS(driver.asked, "400 predictions");
-    QCOMPARE(std::ranges::count(read_file(driver.scratch / "out.csv"), '\n'), 401);
+    VERIFY_CONTAINS(driver.asked, "has no privacy guarantee");
+    VERIFY_CONTAINS(driver.asked, "2,000 predictions");
+    QCOMPARE(std::ranges::count(read_file(driver.scratch / "out.csv"), '\n'), 2001);
+  }
+
+  void an_own_file_is_asked_about_trained_on_and_exported_with_a_guarantee() {
+    Driver driver;
+    const ui::ExperimentDraft& draft = driver.train().draft();
+    auto* use = driver.find<QPushButton>("import.use");
+    auto* person = driver.find<QComboBox>("import.person");
+    drop(driver, driver.scratch.write("own.csv", std::string("case_id,") + patient_columns +
+                                                     patient_rows(900, 1, 3) +
+                                                     "Nemo,40,50.5,Atlantis,Plague\n"));
+    WAIT_FOR(driver.label("import.warnings").contains(R"("case_id" repeats)"));
+    QVERIFY(!use->isEnabled() && person->currentIndex() < 0);
+    Driver::choose(person, "case_id");
+    WAIT_FOR(driver.label("import.warnings").contains(R"(the classes "Plague")"));
+
+    QTimer declaring;
+    declaring.callOnTimeout([] {
+      auto* dialog = qobject_cast<QInputDialog*>(QApplication::activeModalWidget());
+      if (dialog == nullptr || !dialog->textValue().isEmpty()) return;
+      dialog->setTextValue("Well, Ill, Unknown");
+      dialog->accept();
+    });
+    declaring.start(10);
+    QTest::mouseClick(driver.find<QPushButton>("import.declare"), Qt::LeftButton);
+    WAIT_FOR(use->isEnabled() && draft.data()->outputs == 3);
+    QTest::mouseClick(use, Qt::LeftButton);
+    WAIT_FOR(draft.plan().has_value());
+    VERIFY_CONTAINS(driver.label("division"), "preparing the data 2");
+    driver.press("run");
+    WAIT_FOR(driver.train().result().has_value() && driver.is(ui::RunController::State::idle));
+
+    QString shown;
+    QTimer exporting;
+    exporting.callOnTimeout([&] {
+      QWidget* dialog = QApplication::activeModalWidget();
+      if (dialog == nullptr) return;
+      if (dialog->objectName() == "export.question") {
+        driver.asked = qobject_cast<QMessageBox*>(dialog)->text();
+        qobject_cast<QMessageBox*>(dialog)->defaultButton()->click();
+      } else if (dialog->objectName() == "export") {
+        shown = dialog->findChild<QLabel*>("export.headline")->text();
+        const auto* values = dialog->findChild<QTableWidget*>("export.values");
+        for (int row = 0; row < values->rowCount(); ++row)
+          shown += '\n' + values->item(row, 1)->text();
+        dialog->findChild<QPushButton*>("export.write")->click();
+      }
+    });
+    exporting.start(10);
+    fs::create_directory(driver.scratch / "out");
+    pick(driver, {driver.scratch / "out"});
+    driver.find<QAction>("export model")->trigger();
+    VERIFY_CONTAINS(driver.asked, "once more, as a Release run");
+    const Json card = parse_json(read_file(driver.scratch / "out" / model_card_file));
+    QVERIFY(card["privacy"]["certified"] == true && card["privacy"]["unit"] == "person");
+    for (const QString& part :
+         QStringList{"Certified: ε = 3.00", "Ill, Unknown, Well", "lima, oslo, rome",
+                     card["encoding"]["columns"][1]["mean"].dump().c_str()})
+      VERIFY_CONTAINS(shown, part);
+    QVERIFY(!QString::fromStdString(card.dump())
+                 .contains(QRegularExpression("atlantis|plague|someone",
+                                              QRegularExpression::CaseInsensitiveOption)));
   }
 
   void pictures_are_shown_and_cancel_brings_the_experiment_back() {
@@ -148,4 +209,8 @@ NOISEFLOOR_SUITE(ImportTest);
 }  // namespace
 }  // namespace noisefloor::testing
 
+#include <QInputDialog>
+#include <QTableWidget>
+
 #include "import_test.moc"
+#include "tests/support/made_up_people.h"

@@ -36,6 +36,19 @@ class PlanTest : public QObject {
     }
   }
 
+  void a_person_with_several_rows_gets_the_true_cost() {
+    Driver driver;
+    driver.find<QTabBar>("pages")->setCurrentIndex(1);
+    for (const auto& [key, value] : {std::pair("plan.records", "100000"),
+                                     {"plan.batch_size", "1000"},
+                                     {"plan.epochs", "10"},
+                                     {"plan.noise_multiplier", "1"},
+                                     {"plan.rows_per_person", "4"}})
+      driver.type(key, value);
+    WAIT_FOR(driver.window.planPage().isSettled());
+    VERIFY_CONTAINS(driver.label("plan.meaning"), "A person with 4 rows has ε = 8.9");
+  }
+
   void the_charts_end_on_the_last_position_of_a_drag() {
     Driver driver;
     driver.find<QTabBar>("pages")->setCurrentIndex(1);

@@ -1,5 +1,6 @@
 #include <QAbstractItemModelTester>
 
+#include "engine/export/publish.h"
 #include "engine/export/report.h"
 #include "engine/workspace/ledger.h"
 #include "tests/ui/driver.h"
@@ -95,7 +96,8 @@ class RunsTest : public QObject {
     QVERIFY(driver.train().result()->plan.certificate->history == history);
     VERIFY_CONTAINS(driver.label("length"), "Planned: from step 2, σ 2.");
     VERIFY_CONTAINS(
-        report_text(make_report(Workspace(default_workspace()).run(driver.train().result()->id)))
+        report_text(
+            make_report(publish(Workspace(default_workspace()).run(driver.train().result()->id))))
             .c_str(),
         "Changes: from step 2, σ 2");
     QVERIFY(driver.points("loss", 0).empty() && driver.points("norms", 1).empty() &&
@@ -103,7 +105,7 @@ class RunsTest : public QObject {
 
     WAIT_FOR(!driver.train().draft().data()->identity.fingerprint.empty());
     driver.find<QAction>("ledger")->trigger();
-    VERIFY_CONTAINS(driver.label("ledger.total"), "of 1 Release run is");
+    VERIFY_CONTAINS(driver.label("ledger.total"), "of 1 charged run is");
     driver.type("cap", QString::number(1.3 * driver.train().result()->epsilon));
     driver.find<QPushButton>("ledger.set")->click();
     VERIFY_CONTAINS(driver.label("ledger.total"), "of a cap of");
@@ -158,4 +160,5 @@ NOISEFLOOR_SUITE(RunsTest);
 }  // namespace
 }  // namespace noisefloor::testing
 
+#include "engine/export/publish.h"
 #include "runs_test.moc"

@@ -1,5 +1,7 @@
 #include "ui/data/class_balance.h"
 
+#include <numeric>
+
 #include <QPainter>
 
 #include "ui/text.h"
@@ -13,11 +15,12 @@ ClassBalance::ClassBalance() {
 
 void ClassBalance::display(const DataSummary* data) {
   shares_.clear();
-  for (std::size_t i = 0;
-       data != nullptr && data->test_records > 0 && i < data->class_counts.size(); ++i)
-    shares_.emplace_back(
-        qs(data->classes[i]).simplified(),
-        static_cast<double>(data->class_counts[i]) / static_cast<double>(data->test_records));
+  const double total =
+      data == nullptr ? 0
+                      : std::accumulate(data->class_counts.begin(), data->class_counts.end(), 0.0);
+  for (std::size_t i = 0; total > 0 && i < data->class_counts.size(); ++i)
+    shares_.emplace_back(qs(data->classes[i]).simplified(),
+                         static_cast<double>(data->class_counts[i]) / total);
   std::ranges::stable_sort(shares_, std::greater(), &std::pair<QString, double>::second);
   QStringList spoken;
   for (const auto& [name, share] : shares_.mid(0, 20)) spoken << name + ' ' + percentText(share);

@@ -112,9 +112,14 @@ void DataSection::display() {
                                              : "Reading…");
   facts_->say(data ? qs(count_line(*data)) : "");
   QStringList warnings;
-  for (std::size_t i = 0; data && i < data->remarks.size(); ++i) {
-    if (data->remarks[i].is_warning) warnings << qs(data->remarks[i].text);
+  for (const auto& known : {data, draft_.prepared()}) {
+    for (std::size_t i = 0; known && i < known->remarks.size(); ++i) {
+      const Remark& remark = known->remarks[i];
+      // The question of who is a person is shown as the run's problem.
+      if (remark.is_warning && remark.key != "data.person") warnings << qs(remark.text);
+    }
   }
+  warnings.removeDuplicates();
   warnings_->say(warnings.join('\n'));
 }
 

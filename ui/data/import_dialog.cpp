@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QComboBox>
 #include <QDialogButtonBox>
+#include <QInputDialog>
 #include <QListWidget>
 #include <QProgressBar>
 #include <QPushButton>
@@ -22,8 +23,9 @@
 namespace noisefloor::ui {
 namespace {
 
-/// A wider table keeps only the entries that the user edited.
-constexpr std::size_t widestSavedSchema = 1000;
+int nameWidth(const QWidget& dialog) {
+  return dialog.fontMetrics().horizontalAdvance("Decimal mark") + gap;
+}
 
 }  // namespace
 
@@ -40,14 +42,19 @@ ImportDialog::ImportDialog(ExperimentDraft& draft, RunController& controller, QW
       progress_(new QProgressBar) {
   setWindowTitle("Data");
   setObjectName("import");
-  resize(1080, 620);
+  resize(1180, 640);
   problem_->setObjectName("import.problem");
   warnings_->setObjectName("import.warnings");
   progress_->setAccessibleName("Reading the data");
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
   use_ = buttons->addButton("Use this data", QDialogButtonBox::AcceptRole);
   use_->setObjectName("import.use");
+  declare_ = new QPushButton("Declare the classes…");
+  declare_->setObjectName("import.declare");
+  declare_->setAutoDefault(false);
+  connect(declare_, &QPushButton::clicked, this, &ImportDialog::askForClasses);
   auto* bottom = new QHBoxLayout;
+  bottom->addWidget(declare_);
   bottom->addWidget(progress_, 1);
   bottom->addWidget(buttons, 1);
 
@@ -77,22 +84,33 @@ ImportDialog::ImportDialog(ExperimentDraft& draft, RunController& controller, QW
   connect(schema_, &SchemaModel::refused, problem_, &Note::say);
 }
 
+QWidget* ImportDialog::makeQuestion(const QString& name, const QString& tip, QComboBox*& answers) {
+  auto* widget = new QWidget(this);
+  auto* row = new QHBoxLayout(widget);
+  row->setContentsMargins({});
+  row->setSpacing(gap);
+  row->addWidget(new Label(name));
+  row->itemAt(0)->widget()->setMinimumWidth(nameWidth(*this));
+  row->addWidget(answers = new QComboBox, 1);
+  answers->setObjectName("import." + name.toLower());
+  answers->setAccessibleName(name);
+  answers->setToolTip(toolTipText(tip));
+  answers->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  return widget;
+}
+
 QGridLayout* ImportDialog::makeSettings() {
   grid_ = new QGridLayout;
   grid_->setHorizontalSpacing(3 * gap);
   grid_->setVerticalSpacing(gap);
-  const int nameWidth = fontMetrics().horizontalAdvance("Decimal mark") + gap;
-  auto* row = new QHBoxLayout(labelRow_ = new QWidget(this));
-  row->setContentsMargins({});
-  row->setSpacing(gap);
-  row->addWidget(new Label("Label"));
-  row->itemAt(0)->widget()->setMinimumWidth(nameWidth);
-  row->addWidget(label_ = new QComboBox, 1);
-  label_->setObjectName("import.label");
-  label_->setAccessibleName("Label");
-  label_->setToolTip(toolTipText("The column to predict."));
+  labelRow_ = makeQuestion("Label", "The column to predict.", label_);
   label_->setPlaceholderText("choose a column");
-  label_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  personRow_ = makeQuestion(
+      "Person", "Which column names the person? ε protects each person with all their rows.",
+      person_);
+  person_->setPlaceholderText("who is a person here?");
+  connect(person_, &QComboBox::activated, this,
+          [this](int index) { draft_.set("data.person", Json(personAnswers_.at(index))); });
   connect(label_, &QComboBox::activated, this, [this](int index) {
     // A label's kind says the task, so what was said of the column as an input goes.
     Json schema;
@@ -105,10 +123,12 @@ QGridLayout* ImportDialog::makeSettings() {
     draft_.set("data.label", label);
   });
   for (const ExperimentSetting& setting : experiment_settings()) {
-    if (!isImportSetting(setting.key) || setting.key == "data.label") continue;
+    if (!isImportSetting(setting.key) || setting.key == "data.label" ||
+        setting.key == "data.person")
+      continue;
     auto* field = new SettingField(setting, qs(setting.label));
     field->setObjectName("import." + field->objectName());
-    field->setLabelWidth(nameWidth);
+    field->setLabelWidth(nameWidth(*this));
     field->setParent(this);
     connect(field, &SettingField::edited, this,
             [this, key = setting.key](const Json& value) { draft_.set(key, value); });
@@ -123,13 +143,13 @@ QLayout* ImportDialog::makeViews() {
   columns_->setModel(schema_);
   columns_->setItemDelegate(new SchemaDelegate(columns_));
   columns_->setSelectionMode(QAbstractItemView::SingleSelection);
-  styleTable(columns_, "Columns", {20, 11, 7, 7, 15, 19});
+  styleTable(columns_, "Columns", {20, 11, 6, 6, 11, 21, 22});
   connect(columns_, &QTableView::clicked, this, [this](const QModelIndex& index) {
     if (index.flags().testFlag(Qt::ItemIsEditable)) columns_->edit(index);
   });
 
   pictures_ = new QListWidget;
-  pictures_->setAccessibleName("Held-out pictures");
+  pictures_->setAccessibleName("Some of the pictures");
   pictures_->setViewMode(QListView::IconMode);
   pictures_->setMovement(QListView::Static);
   pictures_->setResizeMode(QListView::Adjust);
@@ -154,13 +174,10 @@ void ImportDialog::review(const QString& path) {
 }
 
 void ImportDialog::accept() {
-  if (!draft_.data()) return;
-  if (const DataSummary& data = *draft_.data();
-      data.has_schema() && (isNew_ || draft_.experiment().data != before_.data)) {
-    draft_.pinSchema(data.columns.size() <= widestSavedSchema ? schema_of(data)
-                                                              : draft_.experiment().data.schema);
-  }
+  if (!use_->isEnabled()) return;
+  const bool isSettled = isNew_ || draft_.experiment().data != before_.data;
   QDialog::accept();
+  if (isSettled) draft_.confirmData();
 }
 
 void ImportDialog::reject() {
@@ -189,9 +206,84 @@ void ImportDialog::display() {
               : !hasFailed ? "Reading…"
               : draft_.problem()->key == "data.schema" ? "The columns below are not ready."
                                                        : "The data could not be read.");
-  problem_->say(hasFailed ? qs(draft_.problem()->message) : "");
   progress_->setVisible(!data && !hasFailed);
-  use_->setEnabled(data != nullptr);
+  use_->setEnabled(data && data->person_question.empty());
+  displayPersons();
+  displayRemarks();
+}
+
+void ImportDialog::displayPersons() {
+  if (person_->view()->isVisible()) return;
+  const bool isFolder = shown_ && shown_->is_folder_of_files;
+  person_->clear();
+  personAnswers_.clear();
+  const auto add = [&](const QString& text, const Json& answer, bool isChosen) {
+    person_->addItem(text);
+    personAnswers_.push_back(answer);
+    if (isChosen) person_->setCurrentIndex(person_->count() - 1);
+  };
+  if (!shown_) return;
+  const std::string& chosen = shown_->person;
+  add(isFolder ? "each file is a different person" : "each row is a different person", false,
+      chosen.empty() && shown_->person_question.empty());
+  if (isFolder) {
+    add("a folder inside each class", "folder", chosen == "folder");
+    add("the file's name, up to an underscore", "prefix", chosen == "prefix");
+  } else if (shown_->has_schema()) {
+    for (std::size_t i = 0; i < shown_->columns.size(); ++i) {
+      const std::string& name = shown_->columns[i].name;
+      if (i != shown_->label) add(qs(name), column_reference(*shown_, i), name == chosen);
+    }
+  } else {
+    for (const std::string& name : shown_->other_arrays) add(qs(name), name, name == chosen);
+  }
+}
+
+void ImportDialog::displayRemarks() {
+  const auto& found = draft_.prepared();
+  const bool isNoisy = shown_ && shown_->census && found && found != draft_.data() &&
+                       found->overhead.count_epsilon > 0;
+  schema_->displayFound(isNoisy ? found : nullptr);
+  columns_->setColumnHidden(SchemaModel::underNoise, !shown_ || !shown_->census);
+
+  const auto& problem = draft_.problem();
+  const bool isOurs =
+      problem &&
+      (!draft_.data() || (problem->key.starts_with("data.") && problem->key != "data.person"));
+  problem_->say(isOurs ? qs(problem->message) : "");
+  bool lacksClasses = isOurs && problem->key == "data.schema";
+  std::array<QStringList, 2> remarks;
+  for (const auto& known : {shown_, found}) {
+    for (std::size_t i = 0; known && i < known->remarks.size(); ++i) {
+      const Remark& remark = known->remarks[i];
+      // Using the data confirms its header.
+      if (remark.key != "data.label" || remark.is_warning)
+        remarks.at(remark.is_warning ? 1 : 0) << qs(remark.text);
+      lacksClasses = lacksClasses || remark.key == "data.schema";
+    }
+  }
+  if (shown_ && !shown_->credit.empty()) remarks[0] << qs(shown_->credit);
+  for (QStringList& list : remarks) list.removeDuplicates();
+  remarks_->say(remarks[0].join('\n'));
+  warnings_->say(remarks[1].join('\n'));
+  declare_->setVisible(lacksClasses && draft_.data() && !draft_.data()->is_regression());
+}
+
+void ImportDialog::askForClasses() {
+  const std::string label = shown_->columns.at(*shown_->label).name;
+  // The field starts empty, since a class that is copied from the records is not public knowledge.
+  const QString typed =
+      QInputDialog::getText(this, "Declare the classes",
+                            "Type all the classes, with commas between them. The export will list "
+                            "them as they are,\nso give "
+                            "those that could occur, and not just those that do.");
+  if (typed.trimmed().isEmpty()) return;
+  Json schema = Json::array();
+  for (const Json& entry : draft_.experiment().data.schema) {
+    if (entry["name"] != label) schema.push_back(entry);
+  }
+  schema.push_back({{"name", label}, {"kind", "category"}, {"categories", typedList(typed)}});
+  draft_.set("data.schema", schema);
 }
 
 void ImportDialog::displaySettings() {
@@ -204,6 +296,7 @@ void ImportDialog::displaySettings() {
     place += isShown ? 1 : 0;
   };
   put(labelRow_, shown_ && shown_->has_schema());
+  put(personRow_, shown_ && experiment.data.builtin.empty());
   for (const auto& [key, field] : fields_) {
     field->setValue(experiment_setting(key).get(experiment));
     put(field, isRelevant(key, experiment, shown_.get()));
@@ -218,13 +311,9 @@ void ImportDialog::displayRecords() {
   pictures_->setVisible(hasPictures);
   pictures_->clear();
   label_->clear();
-  std::array<QStringList, 2> remarks;
   if (shown_) {
     for (const ColumnSummary& column : shown_->columns) label_->addItem(qs(column.name));
     label_->setCurrentIndex(shown_->label ? static_cast<int>(*shown_->label) : -1);
-    for (const Remark& remark : shown_->remarks)
-      remarks.at(remark.is_warning ? 1 : 0) << qs(remark.text);
-    if (!shown_->credit.empty()) remarks[0] << qs(shown_->credit);
   }
   for (std::size_t i = 0; hasPictures && i < shown_->samples.size(); ++i) {
     const QImage image = picture(shown_->samples[i].pixels, shown_->input.shape);
@@ -232,8 +321,6 @@ void ImportDialog::displayRecords() {
         QPixmap::fromImage(image.scaled(2 * pictures_->iconSize(), Qt::KeepAspectRatio));
     pictures_->addItem(new QListWidgetItem(icon, qs(shown_->samples[i].label)));
   }
-  remarks_->say(remarks[0].join('\n'));
-  warnings_->say(remarks[1].join('\n'));
 }
 
 }  // namespace noisefloor::ui

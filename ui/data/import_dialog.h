@@ -37,7 +37,12 @@ class ImportDialog : public QDialog {
 
  private:
   QGridLayout* makeSettings();
+  QWidget* makeQuestion(const QString& name, const QString& tip, QComboBox*& answers);
   QLayout* makeViews();
+  void displayPersons();
+  /// The remarks on the data, and what the noisy preparation makes of it.
+  void displayRemarks();
+  void askForClasses();
   /// What was last read, or what was seen of a table before it was refused.
   std::shared_ptr<const DataSummary> known() const;
   void display();
@@ -54,6 +59,9 @@ class ImportDialog : public QDialog {
   QGridLayout* grid_ = nullptr;
   QWidget* labelRow_ = nullptr;
   QComboBox* label_ = nullptr;
+  QWidget* personRow_ = nullptr;
+  QComboBox* person_ = nullptr;
+  std::vector<Json> personAnswers_;
   std::vector<std::pair<std::string, SettingField*>> fields_;
   SchemaModel* schema_;
   QTableView* columns_ = nullptr;
@@ -63,6 +71,7 @@ class ImportDialog : public QDialog {
   Note* warnings_;
   Note* remarks_;
   QProgressBar* progress_;
+  QPushButton* declare_ = nullptr;
   QPushButton* use_ = nullptr;
 };
 

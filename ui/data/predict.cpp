@@ -3,6 +3,7 @@
 #include <QAbstractButton>
 #include <QFileDialog>
 
+#include "engine/base/safe_writing.h"
 #include "engine/training/prediction.h"
 #include "ui/text.h"
 #include "ui/widgets/background_task.h"
@@ -14,11 +15,9 @@ namespace {
 /// The folder of a model, or nothing if the user cancels.
 fs::path askForModel(QWidget* parent, const std::optional<RunResult>& shown) {
   if (shown) {
-    const QString privacy = !std::isfinite(shown->epsilon)
-                                ? "has no privacy"
-                                : QString("is %1 run, with ε = %2")
-                                      .arg(shown->plan.certificate ? "a Release" : "an Explore",
-                                           epsilonText(shown->epsilon));
+    const QString privacy = shown->is_certified
+                                ? "is certified, with ε = " + epsilonText(shown->epsilon)
+                                : "is not certified";
     QMessageBox box(QMessageBox::Question, "Predict",
                     "Which model should predict? The run on the Train page " + privacy + '.',
                     QMessageBox::Yes | QMessageBox::No | QMessageBox::Cancel, parent);
@@ -44,6 +43,12 @@ void askToPredict(QWidget* parent, const std::optional<RunResult>& shown, bool w
   if (out.empty()) return;
   Predictions result;
   const auto work = [&](const Monitor& monitor) {
+    // The file dialog has asked about replacing.
+    OutputRules rules{prediction_inputs(folder, source.toStdString()), true};
+    if (shown)
+      rules.inputs.insert(rules.inputs.end(),
+                          {shown->plan.experiment.data.train, shown->plan.experiment.data.test});
+    check_replaceable(out, rules, {});
     result = predict_file(folder, {.train = source.toStdString()}, options, monitor);
     write_file(out, result.csv);
   };

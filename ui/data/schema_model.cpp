@@ -25,6 +25,16 @@ QString listText(const Json& categories) {
   return names.join(", ");
 }
 
+Json typedValue(int field, const QString& text) {
+  if (text.isEmpty()) return {};
+  if (field == SchemaModel::categories) return typedList(text);
+  const std::string typed = text.toStdString();
+  const Cell cell = parse_cell(typed);
+  return cell.is_number() ? Json(cell.number) : Json(typed);
+}
+
+}  // namespace
+
 Json typedList(const QString& text) {
   static const QRegularExpression item(R"(\s*("(?:[^"\\]|\\.)*"|[^,]+))");
   Json list = Json::array();
@@ -35,16 +45,6 @@ Json typedList(const QString& text) {
   }
   return list;
 }
-
-Json typedValue(int field, const QString& text) {
-  if (text.isEmpty()) return {};
-  if (field == SchemaModel::categories) return typedList(text);
-  const std::string typed = text.toStdString();
-  const Cell cell = parse_cell(typed);
-  return cell.is_number() ? Json(cell.number) : Json(typed);
-}
-
-}  // namespace
 
 void SchemaModel::display(std::shared_ptr<const DataSummary> data, const Json& schema) {
   // A reset would close the editor that the user has gone on to.
@@ -66,6 +66,11 @@ void SchemaModel::display(std::shared_ptr<const DataSummary> data, const Json& s
   Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, fieldCount - 1));
 }
 
+void SchemaModel::displayFound(std::shared_ptr<const DataSummary> found) {
+  found_ = std::move(found);
+  if (rowCount() > 0) Q_EMIT dataChanged(index(0, underNoise), index(rowCount() - 1, underNoise));
+}
+
 int SchemaModel::rowCount(const QModelIndex& parent) const {
   return parent.isValid() || !data_ ? 0 : static_cast<int>(data_->columns.size());
 }
@@ -76,6 +81,10 @@ int SchemaModel::columnCount(const QModelIndex& parent) const {
 
 QString SchemaModel::text(int row, int field) const {
   if (field == values) return qs(column_values(data_->columns[row]));
+  if (field == underNoise) {
+    const bool isKnown = found_ && found_->columns.size() == data_->columns.size();
+    return isKnown ? qs(noisy_values(data_->columns[row], found_->columns[row])) : QString();
+  }
   if (field == examples) {
     QStringList cells;
     for (std::size_t i = 0; i < std::min<std::size_t>(data_->samples.size(), 8); ++i)
@@ -93,12 +102,14 @@ QVariant SchemaModel::data(const QModelIndex& index, int role) const {
   const int row = index.row();
   const int field = index.column();
   const bool isLabel = data_->label == static_cast<std::size_t>(row);
+  const bool isPerson = data_->columns[row].name == data_->person;
   const Json& itsKind = shown_[row]["kind"];
   const bool isOpen = text(row, field).isEmpty() && flags(index).testFlag(Qt::ItemIsEditable);
   switch (role) {
     case Qt::DisplayRole:
-      if (isOpen) return field == categories ? "list them" : "none";
+      if (isOpen) return field == categories ? "declare…" : "none";
       if (field == name && isLabel) return text(row, field) + "  (label)";
+      if (field == name && isPerson) return text(row, field) + "  (person)";
       return field == kind && flags(index).testFlag(Qt::ItemIsEditable) ? text(row, field) + " ▾"
                                                                         : text(row, field);
     case Qt::EditRole:
@@ -116,8 +127,8 @@ QVariant SchemaModel::data(const QModelIndex& index, int role) const {
 }
 
 QVariant SchemaModel::headerData(int section, Qt::Orientation orientation, int role) const {
-  constexpr std::array titles{"Column",          "Kind",    "Min", "Max", "Categories",
-                              "Held-out values", "Examples"};
+  constexpr std::array titles{"Column",     "Kind",        "Min",         "Max",
+                              "Categories", "In the file", "Under noise", "Examples"};
   if (role != Qt::DisplayRole) return {};
   return orientation == Qt::Horizontal ? QVariant(titles.at(section)) : QVariant(section + 1);
 }
@@ -129,10 +140,10 @@ Qt::ItemFlags SchemaModel::flags(const QModelIndex& index) const {
   const bool isEditable =
       field == kind ||
       ((field == min || field == max) && (itsKind == "number" || itsKind == "date")) ||
-      (field == categories && itsKind == "category" &&
-       data_->label != static_cast<std::size_t>(index.row()));
-  return QAbstractTableModel::flags(index).setFlag(Qt::ItemIsEditable,
-                                                   isEditable && data_->has_schema());
+      (field == categories && itsKind == "category");
+  return QAbstractTableModel::flags(index).setFlag(
+      Qt::ItemIsEditable,
+      isEditable && data_->has_schema() && data_->columns[index.row()].name != data_->person);
 }
 
 bool SchemaModel::setData(const QModelIndex& index, const QVariant& value, int role) {

@@ -12,12 +12,25 @@ class SchemaModel : public QAbstractTableModel {
   Q_OBJECT
 
  public:
-  enum Field : std::uint8_t { name, kind, min, max, categories, values, examples, fieldCount };
+  enum Field : std::uint8_t {
+    name,
+    kind,
+    min,
+    max,
+    categories,
+    values,
+    underNoise,
+    examples,
+    fieldCount
+  };
 
   using QAbstractTableModel::QAbstractTableModel;
 
   /// `schema` is what the user has said so far, which edits add to.
   void display(std::shared_ptr<const DataSummary> data, const Json& schema);
+
+  /// What the noisy preparation has found of the same columns, or null.
+  void displayFound(std::shared_ptr<const DataSummary> found);
 
   int rowCount(const QModelIndex& parent = {}) const override;
   int columnCount(const QModelIndex& parent = {}) const override;
@@ -34,6 +47,7 @@ class SchemaModel : public QAbstractTableModel {
   QString text(int row, int field) const;
 
   std::shared_ptr<const DataSummary> data_;
+  std::shared_ptr<const DataSummary> found_;
   std::vector<Json> shown_;  ///< Each column's entry as it was read, with the edits since.
   std::vector<Json> given_;  ///< The part of that which the user has said.
 };
@@ -46,5 +60,8 @@ class SchemaDelegate : public QStyledItemDelegate {
   QWidget* createEditor(QWidget* parent, const QStyleOptionViewItem& option,
                         const QModelIndex& index) const override;
 };
+
+/// Values with commas between them. One that holds a comma is in quotation marks, as in JSON.
+Json typedList(const QString& text);
 
 }  // namespace noisefloor::ui

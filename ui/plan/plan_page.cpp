@@ -3,6 +3,7 @@
 #include <QPushButton>
 
 #include "engine/accounting/risk.h"
+#include "engine/accounting/rows_per_person.h"
 #include "engine/training/settings.h"
 #include "ui/plan/plan_charts.h"
 #include "ui/text.h"
@@ -19,7 +20,7 @@ using Q = PlanQuestion;
 std::vector<ExperimentSetting> quantities() {
   std::vector<ExperimentSetting> all{{{"records",
                                        Setting::Kind::integer,
-                                       "The number of training records, which counts as public.",
+                                       "The number of people, or of rows, that are trained on.",
                                        {},
                                        1,
                                        1e10},
@@ -74,6 +75,22 @@ class PlanPage::Form : public SidePanel {
       });
       rows->addWidget(page.fields_.at(i) = field);
     }
+    auto* perPerson = new SettingField(
+        {.key = "plan.rows_per_person",
+         .kind = Setting::Kind::integer,
+         .help =
+             "The rows that one person has, in a run that takes each row for a different person.",
+         .fallback = 1,
+         .least = 1,
+         .most = max_rows_per_person,
+         .required = true},
+        "Rows a person", 1, 100);
+    perPerson->setValue(1);
+    connect(perPerson, &SettingField::edited, &page, [&page](const Json& value) {
+      page.question_.rowsPerPerson = value;
+      page.ask(Effort::preview);
+    });
+    rows->addWidget(perPerson);
     rows->addWidget(page.length_ = new Note);
     rows->addWidget(page.warning_ = new Note(Ink::warning));
     page.warning_->setObjectName("plan.warning");
@@ -219,6 +236,13 @@ void PlanPage::displayWords(const PlanAnswer& answer) {
       found[solved.unknown] +
       QString("ε = %1 at δ = %2").arg(epsilonText(spent), numberText(values[Q::delta])));
   meaning_->setText(qs(risk_in_words(answer.profile, spokenFalsePositiveRate)));
+  if (answer.forPerson) {
+    meaning_->setInk(Ink::warning);
+    meaning_->setText(
+        QString("That is for one row. A person with %1 rows has ε = %2, unless the person's "
+                "column is named when the data is opened.")
+            .arg(countText(solved.rowsPerPerson), epsilonText(*answer.forPerson)));
+  }
   length_->say(QString("%1 steps · sample rate %2")
                    .arg(countText(plan.step_count()), numberText(plan.rate(), 3)));
   warning_->say((qs(delta_warning(values[Q::delta], plan.records)) + '\n' + answer.note).trimmed());

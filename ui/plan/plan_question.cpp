@@ -4,6 +4,7 @@
 
 #include "engine/accounting/gdp.h"
 #include "engine/accounting/risk.h"
+#include "engine/accounting/rows_per_person.h"
 #include "engine/base/error.h"
 #include "ui/text.h"
 
@@ -89,6 +90,8 @@ PlanAnswer answer(PlanQuestion question, Effort effort) {
     const std::int64_t steps = total_steps(history);
     result.total = epsilonPoint(static_cast<double>(steps), history, delta, effort);
     if (effort == Effort::full) result.note = qs(prv_epsilon(history, delta).note);
+    if (effort == Effort::full && question.rowsPerPerson > 1)
+      result.forPerson = epsilon_for_rows(history, delta, question.rowsPerPerson);
     result.overSteps = {{}};
     for (const std::int64_t step : sampleSteps(0, steps, effort == Effort::full ? 24 : 10)) {
       result.overSteps.push_back(step == steps ? result.total

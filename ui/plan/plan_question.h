@@ -15,6 +15,7 @@ struct PlanQuestion {
 
   std::array<double, quantityCount> values{60'000, 256, 60, 1.1, 1e-5, 3};
   Quantity unknown = epsilon;
+  std::int64_t rowsPerPerson = 1;
 
   Plan plan() const;
 };
@@ -25,6 +26,7 @@ struct PlanAnswer {
   QString problem;  ///< If there is no answer.
   QString note;
   EpsilonPoint total;
+  std::optional<double> forPerson;  ///< ε for one with rowsPerPerson rows, if that is more than 1.
   std::vector<EpsilonPoint> overSteps;
   PrivacyProfile profile;
   double estimatedMu = 0;

@@ -143,7 +143,7 @@ void LedgerDialog::display() {
     const std::array<QString, 4> cells{
         qs(charge.run), QDateTime::fromSecsSinceEpoch(charge.created).toString("yyyy-MM-dd hh:mm"),
         qs(charge.mode),
-        (charge.history.empty() ? "an uncovered look" : epsilonText(charge.epsilon)) +
+        (!charge.is_charged() ? "not charged" : epsilonText(charge.epsilon)) +
             (charge.is_deleted ? ", deleted" : "")};
     for (int column = 0; column < 4; ++column)
       charges_->setItem(row, column, new QTableWidgetItem(cells.at(column)));

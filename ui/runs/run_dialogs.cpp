@@ -7,7 +7,7 @@
 #include <QTableWidget>
 
 #include "engine/export/export.h"
-#include "engine/export/model_card.h"
+#include "engine/export/publish.h"
 #include "ui/runs/run_list.h"
 #include "ui/text.h"
 #include "ui/widgets/background_task.h"
@@ -58,55 +58,20 @@ void showDifferences(QWidget* parent, const fs::path& workspace,
   dialog->show();
 }
 
-QString askToExport(QWidget* parent, const fs::path& workspace, const std::string& id) {
-  QString folder = QFileDialog::getExistingDirectory(parent, "Export the model into a folder");
-  if (folder.isEmpty()) return {};
-  if (QFileInfo::exists(folder + '/' + weights_file) &&
-      ask(parent, QMessageBox::Question, "Replace the model that is in this folder?",
-          QMessageBox::Yes | QMessageBox::Cancel) != QMessageBox::Yes) {
-    return {};
-  }
-  const auto work = [&](const Monitor& monitor) {
-    export_run(Workspace(workspace).run(id), folder.toStdString(), monitor);
-  };
-  return runInBackground(parent, "Exporting", "The model was not exported.", work) ? folder
-                                                                                   : QString();
-}
-
 QString askToSaveReport(QWidget* parent, const fs::path& workspace, const std::string& id,
                         const QString& ending) {
   QString path = askWhereToSave(parent, "Save the privacy report", "report", ending);
   const auto work = [&](const Monitor&) {
-    write_report(Workspace(workspace).run(id), path.toStdString());
+    const Workspace opened(workspace);
+    const StoredRun run = opened.run(id);
+    // The file dialog has asked about replacing.
+    check_replaceable(path.toStdString(), {inputs_of(run.plan.experiment), true}, {});
+    write_file(path.toStdString(), report_file(publish(opened, run), path.toStdString()));
   };
   return !path.isEmpty() &&
                  runInBackground(parent, "Writing the report", "The report was not saved.", work)
              ? path
              : QString();
-}
-
-bool askWhatIsPublic(QWidget* parent, DataSpec& data) {
-  if (!data.builtin.empty() || data.declared_public != "nothing") return true;
-  QMessageBox box(QMessageBox::Question, "Release run",
-                  "A Release run must know what it may treat as public.", QMessageBox::Cancel,
-                  parent);
-  box.setInformativeText(
-      "The held-out records: they get no protection. They set the encoding and give the "
-      "accuracy.\n\n"
-      "The schema: every record is trained on and protected, so there is no accuracy and no test "
-      "file. Next you give each column's bounds or categories from public knowledge, and then "
-      "press Run.");
-  const QPushButton* heldOut =
-      box.addButton("The held-out records are public", QMessageBox::YesRole);
-  const QPushButton* schema = box.addButton("The schema is public", QMessageBox::NoRole);
-  box.setDefaultButton(QMessageBox::Cancel);
-  box.exec();
-  if (box.clickedButton() == heldOut) data.declared_public = "held_out";
-  if (box.clickedButton() == schema) {
-    data.declared_public = "schema";
-    data.test.clear();
-  }
-  return data.declared_public != "nothing";
 }
 
 }  // namespace noisefloor::ui

@@ -28,9 +28,11 @@ std::pair<QString, std::optional<double>> cell(const RunEntry& run, int field) {
     case RunList::status:
       return {qs(run.status).replace('_', ' '), {}};
     case RunList::mode:
-      return {run.mode == "clipping"                 ? "clip only"
-              : run.steered && run.mode == "explore" ? "steered"
-                                                     : qs(run.mode),
+      if (run.has_narrow_guarantee && std::isfinite(run.epsilon)) return {"narrower ε", {}};
+      return {run.mode == "clipping"                      ? "clip only"
+              : run.is_certified && run.mode == "explore" ? "certified"
+              : run.steered && run.mode == "explore"      ? "steered"
+                                                          : qs(run.mode),
               {}};
     case RunList::epsilon:
       return {epsilonText(run.epsilon), run.epsilon};
@@ -159,9 +161,10 @@ QVariant RunList::data(const QModelIndex& index, int role) const {
     case Qt::TextAlignmentRole:
       return headerData(field, Qt::Horizontal, role);
     case Qt::ForegroundRole:
-      return field == status && run.status == "interrupted" ? color(Ink::warning)
-             : field == mode && run.mode == "release"       ? color(Ink::green)
-                                                            : QVariant();
+      return field == status && (run.status == "interrupted" || run.status == "failed")
+                 ? color(Ink::warning)
+             : field == mode && run.is_certified ? color(Ink::green)
+                                                 : QVariant();
     default:
       return {};
   }

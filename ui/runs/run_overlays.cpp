@@ -19,9 +19,9 @@ Overlay overlayOf(const StoredRun& run) {
   if (entry.noise_multiplier == 0) return overlay;
   overlay.epsilon.append(QPointF());
   for (const std::int64_t step : sampleSteps(0, entry.steps, 16))
-    overlay.epsilon.append(
-        {static_cast<double>(step), epsilon(slice(run.charged, 0, step), entry.delta,
-                                            run.plan.accountant(), Effort::preview)});
+    overlay.epsilon.append({static_cast<double>(step),
+                            run.plan.overhead.epsilon(slice(run.charged, 0, step), run.plan.delta(),
+                                                      run.plan.accountant(), Effort::preview)});
   return overlay;
 }
 

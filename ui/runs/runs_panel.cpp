@@ -116,7 +116,7 @@ void RunsPanel::addWishes() {
   addWish("&Resume", "Go on from its checkpoint", Wish::resume, &RunEntry::can_resume);
   addWish("Replay as Re&lease",
           "Train it again, with its steering fixed beforehand, for a guarantee", Wish::replay,
-          [](const RunEntry& run) { return run.mode != "release"; });
+          [](const RunEntry& run) { return run.mode != "release" || run.has_narrow_guarantee; });
   add(
       "&Differences…", [](const Runs& runs) { return runs.size() > 1 && runs.size() <= 100; },
       [this](const Runs& runs) { showDifferences(this, list_.folder(), runs); })
@@ -128,8 +128,7 @@ void RunsPanel::addChanges() {
   const auto isOne = [](const Runs& runs) { return runs.size() == 1; };
   const auto hasEnded = [](const Runs& runs) { return runs.size() == 1 && runs[0].has_ended(); };
   menu_->addSeparator();
-  add("&Export model…", hasEnded,
-      [this](const Runs& runs) { askToExport(this, list_.folder(), runs[0].id); });
+  add("&Export model…", hasEnded, [this](const Runs& runs) { Q_EMIT wantsExport(runs[0].id); });
   for (const QString ending : {"html", "pdf"}) {
     add(QString("Report as %1…").arg(ending.toUpper()), hasEnded,
         [=, this](const Runs& runs) { askToSaveReport(this, list_.folder(), runs[0].id, ending); });

@@ -30,6 +30,7 @@ class RunsPanel : public QWidget {
   QSize sizeHint() const override;
 
  Q_SIGNALS:
+  void wantsExport(const std::string& id);
   void wished(noisefloor::ui::RunsPanel::Wish wish, const std::string& id);
 
  private:

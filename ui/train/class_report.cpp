@@ -67,7 +67,8 @@ void ClassReport::fill() {
     table_->setItem(row, column, item);
   };
   for (int row = 0; row < rows; ++row) {
-    put(row, 0, percentText(evaluation_.class_accuracy[row]), Ink::blue, 0);
+    const double share = evaluation_.class_accuracy[row];
+    put(row, 0, std::isnan(share) ? "–" : percentText(share), Ink::blue, 0);
     const double total =
         guesses == 0
             ? 1

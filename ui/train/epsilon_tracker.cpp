@@ -49,8 +49,8 @@ void EpsilonTracker::poll() {
   const Effort effort = hasEnded_ || history_.size() <= 8 ? Effort::full : Effort::preview;
 
   job_.submit(
-      [history = history_, step = step_, delta = plan_.delta(), due, upcoming,
-       effort](const LatestJob::IsStale& isStale) {
+      [history = history_, step = step_, delta = plan_.delta(), overhead = plan_.overhead, due,
+       upcoming, effort](const LatestJob::IsStale& isStale) {
         QElapsedTimer clock;
         clock.start();
         const History whole = concatenated(history, upcoming.value_or(History()));
@@ -60,12 +60,12 @@ void EpsilonTracker::poll() {
             if (isStale()) break;
             const bool isLast = at == total_steps(whole);
             points.push_back(epsilonPoint(static_cast<double>(at), slice(whole, 0, at), delta,
-                                          isLast ? effort : Effort::preview));
+                                          isLast ? effort : Effort::preview, overhead));
           }
           return points;
         };
         Answer answer{pointsAt(due),
-                      epsilonPoint(static_cast<double>(step), history, delta, effort)};
+                      epsilonPoint(static_cast<double>(step), history, delta, effort, overhead)};
         if (upcoming)
           answer.forecast =
               pointsAt(sampleSteps(step, total_steps(whole), whole.size() > 8 ? 10 : 24));
@@ -89,7 +89,8 @@ void EpsilonTracker::take(const Answer& answer) {
 
 std::vector<EpsilonPoint> EpsilonTracker::curve() const {
   if (now_.x == 0) return {};
-  std::vector<EpsilonPoint> points{{}};
+  std::vector<EpsilonPoint> points{
+      epsilonPoint(0, {}, plan_.delta(), Effort::preview, plan_.overhead)};
   std::ranges::copy_if(passed_, std::back_inserter(points),
                        [&](const EpsilonPoint& point) { return point.x < now_.x; });
   points.push_back(now_);

@@ -3,12 +3,17 @@
 #include "engine/base/text.h"
 #include "engine/data/description.h"
 #include "engine/sweeps/sweep.h"
+#include "engine/training/forecast.h"
 #include "engine/training/settings.h"
 
 namespace noisefloor::ui {
 
 Experiment ExperimentDraft::complete() const {
-  return data_ ? with_defaults(experiment_, *data_) : experiment_;
+  return data_ ? with_defaults(experiment_, *prepared()) : experiment_;
+}
+
+Experiment ExperimentDraft::lasting() const {
+  return data_ ? with_lasting_defaults(experiment_, *prepared()) : experiment_;
 }
 
 void ExperimentDraft::replace(Experiment experiment) {
@@ -53,8 +58,8 @@ void ExperimentDraft::setHoldsBoth(bool holds) {
   if (!holds) {
     privacy.noise_multiplier.reset();
   } else if (plan() && plannedEpsilon() && std::isfinite(*plannedEpsilon())) {
-    privacy.noise_multiplier =
-        privacy.noise_multiplier.value_or(round_up(plan()->noise_multiplier, 4));
+    privacy.noise_multiplier = privacy.noise_multiplier.value_or(
+        round_up(plan()->noise_multiplier, data_->protection == Protection::none ? 4 : 2));
     privacy.target_epsilon = plan()->budget ? plan()->budget->value
                                             : std::clamp(round_up(*plannedEpsilon(), 3), 1e-4, 1e6);
   }
@@ -87,7 +92,10 @@ void ExperimentDraft::clearRivals(const std::string& key) {
     training = {.seed = training.seed};
   } else if (key == "model.layers" && model.layers.is_null()) {
     // A preset that is edited keeps the settings that it brought.
+    const Experiment kept = lasting();
     experiment_ = complete();
+    training.batch_size = kept.training.batch_size;
+    privacy.delta = kept.privacy.delta;
     model.preset.clear();
   } else if (key == "optimizer.name") {
     optimizer.learning_rate.reset();
@@ -115,12 +123,15 @@ void ExperimentDraft::set(const std::string& key, const Json& value) {
   Q_EMIT edited(key);
 }
 
-void ExperimentDraft::pinSchema(const Json& schema) {
+void ExperimentDraft::confirmData() {
   DataSpec& spec = experiment_.data;
-  spec.schema = schema;
-  spec.label = column_reference(*data_, *data_->label);
-  settle(false);
-  Q_EMIT edited("data.schema");
+  const DataSpec before = spec;
+  if (data_->has_schema()) spec.label = column_reference(*data_, *data_->label);
+  if (spec.person.is_null() && spec.builtin.empty())
+    spec.person = data_->person.empty() ? Json(false) : Json(data_->person);
+  if (spec == before) return;
+  settle(true);
+  Q_EMIT edited("data.label");
 }
 
 void ExperimentDraft::setData(std::shared_ptr<const DataSummary> data) {
@@ -145,6 +156,7 @@ void ExperimentDraft::setRunning(bool isRunning) {
 }
 
 void ExperimentDraft::settle(bool dataChanged) {
+  if (dataChanged || !data_) prepared_.reset();
   if (dataChanged) {
     data_.reset();
     dataProblem_.reset();
@@ -155,12 +167,13 @@ void ExperimentDraft::settle(bool dataChanged) {
     planner_.cancel();
     const auto work = [experiment = experiment_, data = data_](const LatestJob::IsStale&) {
       try {
-        RunPlan plan = plan_run(experiment, *data);
-        const double cost =
-            plan.noise_multiplier > 0
-                ? epsilon(plan.upcoming(0, plan.noise_multiplier), plan.delta(), plan.accountant())
-                : INFINITY;
-        return Outcome{std::move(plan), cost, {}};
+        auto [prepared, plan] = forecast(experiment, *data);
+        const double cost = plan.noise_multiplier > 0
+                                ? plan.overhead.epsilon(plan.upcoming(0, plan.noise_multiplier),
+                                                        plan.delta(), plan.accountant())
+                                : INFINITY;
+        return Outcome{
+            std::move(plan), cost, {}, std::make_shared<DataSummary>(std::move(prepared))};
       } catch (const std::exception&) {
         return Outcome{{}, {}, current_failure()};
       }
@@ -168,6 +181,9 @@ void ExperimentDraft::settle(bool dataChanged) {
     if (data_) {
       planner_.submit(work, [this](const Outcome& outcome, bool /*isCurrent*/) {
         outcome_ = outcome;
+        // A fault of the model leaves the preparation as it was.
+        if (outcome.prepared || outcome.problem->key.starts_with("data."))
+          prepared_ = outcome.prepared;
         Q_EMIT changed();
         Q_EMIT planned();
       });

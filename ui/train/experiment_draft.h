@@ -17,7 +17,15 @@ class ExperimentDraft : public QObject {
   const Experiment& experiment() const { return experiment_; }
   /// With its defaults filled in, once the data is known.
   Experiment complete() const;
+  /// With those defaults that a kept experiment may hold.
+  Experiment lasting() const;
+
   const std::shared_ptr<const DataSummary>& data() const { return data_; }
+
+  /// The data as the latest forecast has prepared it, or else as it is.
+  const std::shared_ptr<const DataSummary>& prepared() const {
+    return prepared_ ? prepared_ : data_;
+  }
 
   /// These are empty from an edit until its answer is in, so an old answer is never shown.
   const std::optional<RunPlan>& plan() const { return outcome_.plan; }
@@ -30,9 +38,9 @@ class ExperimentDraft : public QObject {
   /// Sets one key, and clears those that it takes the place of.
   void set(const std::string& key, const Json& value);
 
-  /// Writes the label and `schema` into the experiment. They are how the data was read, so it
-  /// stays.
-  void pinSchema(const Json& schema);
+  /// Writes the label and the person into the experiment, which confirms them and the header. They
+  /// are how the data was read. Nothing that was fitted to the records is written.
+  void confirmData();
 
   enum class Kind : std::uint8_t { noisy, clipping, plain };
   Kind kind() const;
@@ -63,6 +71,7 @@ class ExperimentDraft : public QObject {
     std::optional<RunPlan> plan;
     std::optional<double> epsilon;
     std::optional<Failure> problem;
+    std::shared_ptr<const DataSummary> prepared;
   };
 
   void clearRivals(const std::string& key);
@@ -70,6 +79,7 @@ class ExperimentDraft : public QObject {
 
   Experiment experiment_;
   std::shared_ptr<const DataSummary> data_;
+  std::shared_ptr<const DataSummary> prepared_;
   std::optional<Failure> dataProblem_;
   std::optional<Experiment> beforeBaseline_;
   Outcome outcome_;

@@ -5,6 +5,7 @@
 #include <QPushButton>
 #include <QRadioButton>
 
+#include "engine/data/preparation.h"
 #include "engine/training/settings.h"
 #include "ui/data/data_section.h"
 #include "ui/text.h"
@@ -54,6 +55,8 @@ ExperimentForm::ExperimentForm(ExperimentDraft& draft) : SidePanel("Experiment")
       "When this is off, editing ε sets σ and editing σ sets ε. The one in italics follows."));
   connect(holdsBoth_, &QCheckBox::clicked, &draft_, &ExperimentDraft::setHoldsBoth);
   for (const char* key : {"privacy.max_grad_norm", "privacy.delta"}) addField(key, rows);
+  rows->addWidget(division_ = new Note);
+  division_->setObjectName("division");
   rows->addWidget(warnings_ = new Note(Ink::warning));
 
   rows->addWidget(sectionHeading("Training"));
@@ -162,6 +165,9 @@ void ExperimentForm::displayPlan() {
                      : QString("%1 steps · sample rate %2")
                                .arg(countText(plan->steps), numberText(plan->sample_rate, 3)) +
                            plannedChanges(*plan));
+  division_->say(
+      plan ? qs(describe_division(plan->overhead, *draft_.plannedEpsilon(), plan->delta()))
+           : QString());
   warnings_->say(plan ? lines(plan->notices) : QString());
 }
 

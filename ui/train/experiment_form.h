@@ -45,6 +45,7 @@ class ExperimentForm : public SidePanel {
   DataSection* data_ = nullptr;
   ModelSection* model_ = nullptr;
   QButtonGroup* kinds_ = nullptr;
+  Note* division_ = nullptr;
   Note* warnings_ = nullptr;
   Note* length_ = nullptr;
   QCheckBox* holdsBoth_ = nullptr;

@@ -124,12 +124,12 @@ void ModelSection::download() {
 void ModelSection::edit() {
   Json layers = Json::array();
   try {
-    layers = model_layers(draft_.experiment(), *draft_.data());
+    layers = model_layers(draft_.experiment(), *draft_.prepared());
   } catch (const InputError& error) {
     showProblem(
         qs(error.what()));  // The preset does not suit the data, so the editor starts empty.
   }
-  auto* editor = new ModelEditor(layers, draft_.data(), this);
+  auto* editor = new ModelEditor(layers, draft_.prepared(), this);
   editor->setAttribute(Qt::WA_DeleteOnClose);
   connect(editor, &QDialog::accepted, this, [this, editor, layers] {
     if (editor->layers() != layers) draft_.set("model.layers", editor->layers());
@@ -161,7 +161,7 @@ void ModelSection::display() {
                          : QString("Download, %1 MB").arg(known->megabytes));
   fault_.reset();
   if (draft_.problem() && draft_.data() && !model.layers.is_null())
-    fault_ = summarise_model(model.layers, *draft_.data()).fault;
+    fault_ = summarise_model(model.layers, *draft_.prepared()).fault;
   fix_->setVisible(fault_ && !fault_->fix.is_null() && !draft_.isRunning());
   displayFacts();
 }

@@ -16,7 +16,7 @@ bool isRelevantToData(std::string_view key, const Experiment& experiment, const 
   const bool isImage = data != nullptr && data->kind == DataSummary::Kind::image;
   const bool isArray = data != nullptr && data->encoding.contains("channels");
   const std::string name = spec.train.filename().string();
-  if (key == "data.test" || key == "data.public") return isOwn;
+  if (key == "data.person" || key == "data.test" || key == "data.public") return isOwn;
   if (key == "data.task") return !isImage || isArray;
   if (key == "data.group") return isTable;
   if (key == "data.sheet") return name.find(".xls") != std::string::npos;

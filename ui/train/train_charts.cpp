@@ -76,8 +76,12 @@ void TrainCharts::showDiagnostic(Diagnostic diagnostic) {
 void TrainCharts::begin(const RunPlan& plan, bool isRegression) {
   clear();
   const bool holdsOut = plan.experiment.data.holds_out();
-  loss_->edit().placeholder = holdsOut || !plan.certificate ? lossPlaceholder : nothingHeldOut;
+  loss_->edit().placeholder = holdsOut || !plan.is_release() ? lossPlaceholder : nothingHeldOut;
   quality_->edit().placeholder = holdsOut ? qualityPlaceholder : nothingHeldOut;
+  if (plan.is_release() && plan.overhead.has_noisy_scores) {
+    loss_->edit().placeholder = quality_->edit().placeholder =
+        "A Release run scores its model once, at its end, under noise.";
+  }
   isRegression_ = isRegression;
   last_ = {.noise_multiplier = plan.noise_multiplier,
            .max_grad_norm =
@@ -104,8 +108,8 @@ void TrainCharts::begin(const RunPlan& plan, bool isRegression) {
   const QString hidden =
       "A Release run shows nothing of its training records but through the noise.";
   for (qsizetype i = 3; i < all().size(); ++i)
-    all()[i]->edit().placeholder = plan.certificate ? hidden : diagnosticPlaceholders.at(i - 3);
-  loss_->edit().series[0].inLegend = !plan.certificate;
+    all()[i]->edit().placeholder = plan.is_release() ? hidden : diagnosticPlaceholders.at(i - 3);
+  loss_->edit().series[0].inLegend = !plan.is_release();
   plannedSteps_ = static_cast<double>(std::max<std::int64_t>(plan.steps, 1));
   fitSteps();
   for (ChartView* view : all()) view->resetZoom();

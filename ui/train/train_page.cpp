@@ -5,6 +5,7 @@
 #include <QProgressBar>
 #include <QPushButton>
 
+#include "engine/export/report.h"
 #include "engine/training/settings.h"
 #include "ui/data/data_section.h"
 #include "ui/data/import_dialog.h"
@@ -161,9 +162,6 @@ void TrainPage::followRunState() {
   draft_.setRunning(controller_.isActive());
   panel_->setIdle(!controller_.isActive());
   runs_.refresh();
-  // A Release run tells less of its data than the form and the ledger need.
-  if (draft_.data() && draft_.data()->identity.fingerprint.empty())
-    controller_.load(draft_.experiment().data);
 }
 
 void TrainPage::loadOverlays() {
@@ -195,6 +193,10 @@ void TrainPage::showStored(const StoredRun& run) {
   showPlan(run.plan, &run);
   tracker_.end();
   if (run.entry.has_ended()) result_ = run.result();
+  if (run.scores && run.plan.is_release()) showScores(**run.scores);
+  if (run.entry.has_narrow_guarantee && run.data.protection != Protection::none)
+    say("This run is from an earlier version, and its ε covers only one training row. Export "
+        "trains it once more.");
   replay_->setVisible(run.entry.steered && !run.plan.certificate);
   panel_->select(shownId_);
   loadOverlays();
@@ -245,16 +247,19 @@ void TrainPage::clear() {
   strip_->clear();
 }
 
-void TrainPage::showPlan(const RunPlan& plan, const StoredRun* earlier) {
-  const DataSummary* data = earlier != nullptr ? &earlier->data : draft_.data().get();
+void TrainPage::showPlan(const RunPlan& plan, const StoredRun* earlier,
+                         const DataSummary* prepared) {
+  const DataSummary* data = earlier != nullptr    ? &earlier->data
+                            : prepared != nullptr ? prepared
+                                                  : draft_.prepared().get();
   const bool isRegression = data != nullptr && data->is_regression();
   shownClasses_ = data != nullptr ? data->classes : std::vector<std::string>();
   shownPlan_ = plan;
   last_ = {};
   charts_->begin(plan, isRegression);
-  strip_->showQuality("–", data != nullptr && data->test_records == 0 ? "nothing is held out"
-                           : isRegression                             ? "held-out RMSE"
-                                                                      : "held-out accuracy");
+  strip_->showQuality("–", !plan.experiment.data.holds_out() ? "nothing is held out"
+                           : isRegression                    ? "held-out RMSE"
+                                                             : "held-out accuracy");
   tracker_.begin(plan, earlier != nullptr ? earlier->charged : History());
   if (earlier == nullptr) return;
   for (const StepReport& report : earlier->steps) showStep(report);
@@ -269,7 +274,7 @@ void TrainPage::showPrivacy() {
   const double spent = showsRun_ && result_ ? result_->epsilon : tracker_.spent();
   strip_->showPrivacy(
       spent, plan.budget ? plan.budget->value : std::max(tracker_.expected(), spent), plan.delta(),
-      (plan.certificate ? "Release · " : "") + qs(plan.experiment.privacy.accountant).toUpper());
+      (plan.is_release() ? "Release · " : "") + qs(plan.experiment.privacy.accountant).toUpper());
 }
 
 void TrainPage::showTime() {
@@ -286,7 +291,7 @@ void TrainPage::showTime() {
   } else if (state != State::idle) {
     strip_->showTime(state == State::paused ? "Paused" : "Stopping", steps);
   } else if (showsRun_ && result_) {
-    constexpr std::array endings{"Finished", "Budget reached", "Stopped"};
+    constexpr std::array endings{"Finished", "Budget reached", "Stopped", "Failed"};
     strip_->showTime(endings.at(static_cast<std::size_t>(result_->status)),
                      countText(last_.step) + " steps in " + qs(format_duration(result_->seconds)));
   } else {
@@ -319,7 +324,7 @@ void TrainPage::on(const Started& started) {
   showsRun_ = true;
   result_.reset();
   shownId_ = started.id;
-  showPlan(started.plan, started.earlier.get());
+  showPlan(started.plan, started.earlier.get(), started.data.get());
   loadOverlays();
   // σ may have been moved while the run was starting.
   if (started.earlier && started.earlier->checkpoint) {
@@ -356,15 +361,25 @@ void TrainPage::showQuality(const Evaluation& evaluation) {
     strip_->showQuality(percentText(evaluation.accuracy), "held-out accuracy");
 }
 
+void TrainPage::showScores(const Scores& scores) {
+  const bool isShare = scores.rmse.margin == 0;
+  const Score& score = isShare ? scores.accuracy : scores.rmse;
+  const QString name = isShare ? "accuracy" : "RMSE";
+  if (std::isnan(score.value)) return strip_->showQuality("–", name + " too noisy to show");
+  const QStringList parts = qs(score_text(score, isShare)).split(" ± ");
+  strip_->showQuality(parts[0], QString("noisy %1, ± %2").arg(name, parts.value(1)));
+}
+
 void TrainPage::on(const Notice& notice) { say(qs(notice.text)); }
 
 void TrainPage::on(const RunResult& result) {
   result_ = result;
   if (result.status == RunResult::Status::budget_reached)
     say("The run ended early, because one more step would have cost more than the budget.");
-  if (result.plan.certificate && result.status == RunResult::Status::stopped)
+  if (result.plan.is_release() && result.status == RunResult::Status::stopped)
     say("A Release run certifies its whole planned budget, even when it is stopped early.");
-  if (result.plan.certificate) say("File ▸ Export model writes the model with its report.");
+  if (result.scores && result.plan.is_release()) showScores(**result.scores);
+  if (result.is_certified) say("File ▸ Export model writes the model with its report.");
   if (result.lost_steps > 0)
     say(countText(result.lost_steps) + " steps were lost in a crash, and are still counted.");
   if (result.plan.noise_multiplier == 0) pinBaseline(result);

@@ -71,9 +71,11 @@ class TrainPage : public QSplitter {
   void steer(const std::string& key);
   /// Takes the last run, or the last forecast, off the page.
   void clear();
-  void showPlan(const RunPlan& plan, const StoredRun* earlier = nullptr);
+  void showPlan(const RunPlan& plan, const StoredRun* earlier = nullptr,
+                const DataSummary* prepared = nullptr);
   void showStep(const StepReport& report);
   void showQuality(const Evaluation& evaluation);
+  void showScores(const Scores& scores);
   void showPrivacy();
   void showTime();
   void tick();

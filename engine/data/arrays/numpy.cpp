@@ -1,12 +1,14 @@
 #include "engine/data/arrays/numpy.h"
 
 #include <map>
+#include <regex>
 #include <sstream>
 
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/base/zip_archive.h"
 #include "engine/data/folders.h"
+#include "engine/data/persons.h"
 
 namespace noisefloor {
 namespace {
@@ -135,6 +137,50 @@ std::string labels_for(const std::string& name, const Shelf& shelf) {
   return {};
 }
 
+/// An array's name without the word for its split: "patient" for patient_train or test_patient.
+std::string stem_of(const std::string& name) {
+  static const std::regex split("^(train|test|val)[a-z]*_|_(train|test|val)[a-z]*$");
+  return std::regex_replace(name, split, "");
+}
+
+/// The stem of the arrays that name the persons, or nothing.
+std::string persons_for(const Json& person, std::vector<std::string> names) {
+  if (person == false) return {};
+  if (!person.is_null())
+    return stem_of(lower_case(person.is_string() ? person.get<std::string>() : person.dump()));
+  std::ranges::transform(names, names.begin(), stem_of);
+  const auto found = default_person(names);
+  return found ? names[*found] : "";
+}
+
+/// The ids that go with the inputs `name`: patient_test for x_test, or patient for x.
+std::vector<std::uint64_t> read_persons(const Shelf& shelf, const std::string& stem,
+                                        const std::string& name, bool is_test, std::int64_t records,
+                                        const Monitor& monitor) {
+  std::string array = name;
+  array.replace(name.find(stem_of(name)), stem_of(name).size(), stem);
+  if (!shelf.has(array) && !is_test && shelf.has(stem)) array = stem;
+  if (!shelf.has(array))
+    refuse_key("data.person", "it has no array {} to say whose each of {} is", in_quotes(array),
+               name);
+  RawRecords ids = shelf.read(array, monitor);
+  if (ids.x.defined()) {
+    const Tensor numbers = ids.x.flatten();
+    const Tensor wide = numbers.to(numbers.is_floating_point() ? at::kDouble : at::kLong);
+    for (std::int64_t i = 0; i < wide.numel(); ++i) {
+      ids.words.push_back(wide.is_floating_point()
+                              ? fmt::format("{}", elements<double>(wide)[i])
+                              : std::to_string(elements<std::int64_t>(wide)[i]));
+    }
+  }
+  if (std::ssize(ids.words) != records)
+    refuse_key("data.person", "{} has {} records, but {} has {} ids", name, records, array,
+               ids.words.size());
+  std::vector<std::uint64_t> persons(ids.words.size());
+  std::ranges::transform(ids.words, persons.begin(), person_id);
+  return persons;
+}
+
 }  // namespace
 
 RawRecords read_npy(ByteStream& stream, const Monitor& monitor) {
@@ -165,7 +211,8 @@ RawRecords read_npy(ByteStream& stream, const Monitor& monitor) {
   return {array.permute(reversed).contiguous()};
 }
 
-RawSplits read_numpy_splits(const fs::path& path, bool needs_labels, const Monitor& monitor) {
+RawSplits read_numpy_splits(const fs::path& path, bool needs_labels, const Json& person,
+                            const Monitor& monitor) {
   return in_file(path, [&] {
     const Shelf shelf(path);
     std::vector<std::string> names = shelf.names();
@@ -175,13 +222,18 @@ RawSplits read_numpy_splits(const fs::path& path, bool needs_labels, const Monit
       });
       return found == names.end() ? std::string() : *found;
     };
-    const auto read = [&](const std::string& name) {
+    const std::string persons = persons_for(person, names);
+    const auto read = [&](const std::string& name, bool is_test) {
       RawRecords records = shelf.read(name, monitor);
       if (!records.x.defined())
         refuse("array {} holds strings; save text as CSV or JSON Lines", name);
       if (!needs_labels) return records;
       RawRecords labels = shelf.read(labels_for(name, shelf), monitor);
-      return RawRecords{records.x, labels.x, std::move(labels.words)};
+      records.y = labels.x;
+      records.words = std::move(labels.words);
+      if (!persons.empty() && records.x.dim() > 0)
+        records.persons = read_persons(shelf, persons, name, is_test, records.x.size(0), monitor);
+      return records;
     };
     std::string train = shelf.chosen;
     if (train.empty() && shelf.has("x")) train = "x";
@@ -195,10 +247,16 @@ RawSplits read_numpy_splits(const fs::path& path, bool needs_labels, const Monit
           "arrays are {}",
           joined(names));
     }
-    RawSplits splits{read(train)};
+    RawSplits splits{.train = read(train, false), .person = persons};
+    for (const std::string& name : names) {
+      const bool is_used =
+          stem_of(name) == stem_of(train) || stem_of(name) == stem_of(labels_for(train, shelf));
+      if (!is_used && std::ranges::count(splits.other_arrays, stem_of(name)) == 0)
+        splits.other_arrays.push_back(stem_of(name));
+    }
     std::string test = find("test");
     if (test.empty()) test = find("val");
-    if (shelf.chosen.empty() && !test.empty() && test != train) splits.test = read(test);
+    if (shelf.chosen.empty() && !test.empty() && test != train) splits.test = read(test, true);
     if (const std::string third = find("val");
         splits.test.x.defined() && !third.empty() && third != test)
       splits.notice = fmt::format("The array {} is left out.", in_quotes(third));

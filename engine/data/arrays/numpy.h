@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/base/json.h"
 #include "engine/data/arrays/raw_array.h"
 
 namespace noisefloor {
@@ -9,7 +10,8 @@ namespace noisefloor {
 RawRecords read_npy(ByteStream& stream, const Monitor& monitor = unmonitored);
 
 /// An .npz archive, a folder of .npy files, or one of those with its labels in a file beside it.
-/// The arrays are found by their usual names.
-RawSplits read_numpy_splits(const fs::path& path, bool needs_labels, const Monitor& monitor);
+/// The arrays are found by their usual names. `person` is DataSpec's.
+RawSplits read_numpy_splits(const fs::path& path, bool needs_labels, const Json& person,
+                            const Monitor& monitor);
 
 }  // namespace noisefloor

@@ -11,8 +11,9 @@ inline constexpr std::size_t max_array_axes = 8;
 /// Inputs and labels as a file holds them. `x` is undefined for a split that the file lacks.
 struct RawRecords {
   Tensor x;
-  Tensor y;                        ///< Undefined where the labels are words, or there are none.
-  std::vector<std::string> words;  ///< A label for each record.
+  Tensor y;                            ///< Undefined where the labels are words, or there are none.
+  std::vector<std::string> words;      ///< A label for each record.
+  std::vector<std::uint64_t> persons;  ///< A person_id for each record, if an array has those.
 };
 
 struct RawSplits {
@@ -20,6 +21,9 @@ struct RawSplits {
   RawRecords test;
   std::vector<std::string> class_names;  ///< For labels that are numbers from 0, if it has them.
   std::string notice;
+  std::string person;                     ///< What names the persons, if anything does.
+  std::vector<std::string> other_arrays;  ///< See DataSummary.
+  bool has_whole_labels = false;          ///< By the type of their array.
 };
 
 /// The rest of `stream`, which must be exactly the values of `shape`, at `width` bytes each. A

@@ -1,10 +1,12 @@
 #include "engine/data/images/image_data.h"
 
 #include <algorithm>
+#include <set>
 
 #include <ATen/ops/_upsample_bilinear2d_aa.h>
 
 #include "engine/base/text.h"
+#include "engine/data/arrays/array_census.h"
 #include "engine/data/arrays/array_data.h"
 #include "engine/data/folders.h"
 #include "engine/data/images/image_file.h"
@@ -13,10 +15,6 @@
 namespace noisefloor {
 namespace {
 
-constexpr std::int64_t usual_size = 64;
-constexpr std::int64_t pretrained_size = 224;
-/// Pictures that all have one size keep it, if no side is longer than this.
-constexpr std::int64_t longest_kept_side = 128;
 constexpr std::int64_t max_image_file_bytes = 512 << 20;
 
 /// Cuts the middle of `picture` to the shape of the target, and scales it with antialiasing.
@@ -83,92 +81,95 @@ Tensor room_for(std::size_t count, Shape shape) {
 
 class ImageLoader {
  public:
-  ImageLoader(const DataSpec& spec, const Monitor& monitor) : spec_(spec), monitor_(monitor) {}
+  ImageLoader(const DataSpec& spec, const Monitor& monitor)
+      : spec_(spec),
+        monitor_(monitor),
+        splits_{.person = file_grouping(spec.person)},
+        units_(spec, !splits_.person.empty(), !spec.test.empty()) {}
 
   Dataset load() {
-    read_folder(spec_.train,
-                spec_.test.empty() && spec_.holds_out() ? std::nullopt : std::optional(0));
+    read_folder(spec_.train, 0);
     if (!spec_.test.empty()) read_folder(spec_.test, 1);
-    const Shape shape = choose_shape();
-    const std::array sides{&splits_.train, &splits_.test};
-    SplitHashes hashes;
-    for (std::size_t side = 0; side < 2; ++side) {
-      std::vector<Picture>& pictures = pictures_.at(side);
-      const Tensor x = sides.at(side)->x = room_for(pictures.size(), shape);
-      for_each_index(pictures.size(), monitor_, "Sizing pictures",
-                     [&](std::int64_t i) { place(std::exchange(pictures[i].pixels, {}), x[i]); });
-      for (const Picture& picture : pictures) hashes.at(side).push_back(picture.hash);
-    }
-    Dataset data = assemble_array_data(spec_, splits_);
-    data.summary.rows = data.train.size() + (spec_.test.empty() ? data.test.size() : 0);
+    const Tensor x = room_for(pixels_.size(), choose_shape());
+    for_each_index(pixels_.size(), monitor_, "Sizing pictures",
+                   [&](std::int64_t i) { place(std::exchange(pixels_[i], {}), x[i]); });
+    splits_.train.x = x.slice(0, 0, std::ssize(hashes_[0]));
+    if (!spec_.test.empty()) splits_.test.x = x.slice(0, std::ssize(hashes_[0]));
+    Dataset data = assemble_array_data(spec_, splits_, units_, files_);
     data.summary.remarks.insert(data.summary.remarks.end(), remarks_.begin(), remarks_.end());
-    describe_split(std::move(hashes), !spec_.test.empty(), data.summary);
+    data.summary.person_question = question_;
+    describe_split(std::move(hashes_), !spec_.test.empty() || !spec_.holds_out(), data.summary);
     return data;
   }
 
  private:
-  /// Without a `side`, each picture's hash decides.
-  void read_folder(const fs::path& folder, std::optional<std::size_t> side) {
+  /// `file` is 0 for the training folder, and 1 for the test folder.
+  void read_folder(const fs::path& folder, std::size_t file) {
     const ClassListing listing = in_file(folder, [&] { return list_classes(folder, monitor_); });
-    std::vector<fs::path> files;
-    files.reserve(listing.files.size());
-    for (const auto& file : listing.files) files.push_back(file.path);
-    for (const std::string& text : {listing.notice(), keep_images(files, monitor_)}) {
-      if (!text.empty()) remarks_.push_back({.text = text, .is_warning = true, .is_exact = true});
+    if (spec_.person.is_null() && question_.empty()) question_ = listing.person_question();
+    std::vector<fs::path> paths;
+    paths.reserve(listing.files.size());
+    for (const auto& listed : listing.files) paths.push_back(listed.path);
+    for (const std::string& text : {listing.notice(), keep_images(paths, monitor_)}) {
+      if (!text.empty()) remarks_.push_back({text, true});
     }
-    if (files.empty())
+    if (paths.empty())
       refuse(
           "{}: pictures get their labels from their folders, so put each class in a folder of its "
           "own",
           folder.string());
 
-    std::vector<Picture> pictures(files.size());
-    const std::int64_t size = spec_.image_size.value_or(default_size());
-    for_each_index(files.size(), monitor_, "Reading pictures", [&](std::int64_t i) {
-      pictures[i] = read_picture(files[i], spec_.image_size ? 0 : longest_kept_side, {size, size});
+    std::vector<Picture> pictures(paths.size());
+    for_each_index(paths.size(), monitor_, "Reading pictures", [&](std::int64_t i) {
+      pictures[i] =
+          read_picture(paths[i], spec_.image_size ? 0 : longest_kept_side, picture_size(spec_, {}));
     });
     auto listed = listing.files.begin();
-    for (std::size_t i = 0; i < files.size(); ++i) {
-      while (listed->path != files[i]) ++listed;
+    for (std::size_t i = 0; i < paths.size(); ++i) {
+      while (listed->path != paths[i]) ++listed;
       Picture& picture = pictures[i];
-      picture.hash =
+      const std::uint64_t hash =
           record_hash(fmt::format("{} {}", picture.hash, parse_name(listed->label).canonical()));
-      const std::size_t chosen = side.value_or(is_held_out(picture.hash) ? 1 : 0);
-      (chosen == 0 ? splits_.train : splits_.test).words.push_back(listed->label);
-      pictures_.at(chosen).push_back(std::move(picture));
+      units_.add(hash,
+                 units_.has_persons() ? std::optional(person_id(listed->person(splits_.person)))
+                                      : std::nullopt,
+                 file == 1);
+      hashes_.at(file).push_back(hash);
+      (file == 0 ? splits_.train : splits_.test).words.push_back(listed->label);
+      files_.push_back({paths[i], picture.size, picture.pixels.size(0) == 3});
+      pixels_.push_back(std::move(picture.pixels));
     }
   }
 
-  /// From the settings and the held-out pictures alone.
+  /// From the settings and the pictures, or from the held-out ones if only those are public.
   Shape choose_shape() {
-    const std::vector<Picture>& seen = pictures_[1];
-    const bool has_colour = seen.empty() || std::ranges::any_of(seen, [](const Picture& one) {
-                              return one.pixels.size(0) == 3;
-                            });
-    const std::int64_t channels =
-        spec_.colour == "colour" || (spec_.colour == "auto" && has_colour) ? 3 : 1;
-    if (spec_.image_size) return {channels, *spec_.image_size, *spec_.image_size};
-    const bool are_alike = !seen.empty() && std::ranges::all_of(seen, [&](const Picture& one) {
-      return one.size == seen[0].size;
-    });
-    if (are_alike && std::ranges::max(seen[0].size) <= longest_kept_side)
-      return {channels, seen[0].size[0], seen[0].size[1]};
-    remarks_.push_back(
-        {fmt::format("Pictures are cut square and scaled to {0}×{0}; data.image_size changes that.",
-                     default_size())});
-    return {channels, default_size(), default_size()};
-  }
-
-  /// A pretrained model has learnt from larger pictures than one that starts afresh can afford.
-  std::int64_t default_size() const {
-    return spec_.pretrained.empty() ? usual_size : pretrained_size;
+    std::set<Shape> sizes;
+    bool has_colour = false;
+    for (std::size_t i = 0; i < files_.size(); ++i) {
+      if (spec_.protection() == Protection::training && units_.side(i) != 1) continue;
+      sizes.insert(files_[i].size);
+      has_colour = has_colour || files_[i].has_colour;
+    }
+    const Shape common = sizes.size() == 1 ? *sizes.begin() : Shape();
+    const Shape size = picture_size(spec_, common);
+    if (!spec_.image_size && size != common) {
+      remarks_.push_back({fmt::format(
+          "Pictures are cut square and scaled to {0}×{0}; data.image_size changes that.",
+          size[0])});
+    }
+    return {spec_.colour == "colour" || (spec_.colour == "auto" && has_colour) ? 3 : 1, size[0],
+            size[1]};
   }
 
   const DataSpec& spec_;
   const Monitor& monitor_;
-  std::array<std::vector<Picture>, 2> pictures_;
   RawSplits splits_;
+  Units units_;
+  std::vector<Tensor> pixels_;
+  std::vector<PictureFile> files_;
+  SplitHashes hashes_;
   std::vector<Remark> remarks_;
+  std::string question_;
 };
 
 }  // namespace

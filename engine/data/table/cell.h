@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "engine/data/table/date.h"
@@ -18,6 +19,12 @@ struct Cell {
 
   bool is_missing() const { return type == Type::missing; }
   bool is_number() const { return type == Type::number; }
+
+  /// A number, or a date as a number that is the same with its day and its month either way round.
+  double as_number() const {
+    const auto [low, high] = std::minmax(date.month, date.day);
+    return is_number() ? number + 0.0 : ((date.year * 32.0 + low) * 32 + high) * 1e5 + date.seconds;
+  }
 
   /// Equal for cells that differ only in how a number is written, in case, in spaces, or in a final
   /// full stop.

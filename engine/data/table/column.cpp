@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <set>
 
 #include <zlib.h>
@@ -36,28 +37,29 @@ double quantity(const std::string& key, const Json& value) {
   return checked({.key = key, .least = key == "scale" ? 1e-300 : -1e300, .most = 1e300}, value);
 }
 
-std::vector<std::string> category_list(const Json& values) {
+void read_categories(const Json& values, Column& column) {
   if (!values.is_array() || values.size() > max_listed_categories)
     refuse("categories must be a list of at most {} values", format_count(max_listed_categories));
-  std::vector<std::string> categories;
+  column.categories.emplace();
   std::set<std::string> seen;
   for (const Json& value : values) {
     if (value.is_structured())
       refuse("a category must be text or a number, but is {}", describe(value));
-    std::string name =
-        parse_name(value.is_string() ? value.get<std::string>() : value.dump()).canonical();
-    if (seen.insert(name).second) categories.push_back(std::move(name));
+    std::string spelling = value.is_string() ? value.get<std::string>() : value.dump();
+    std::string name = parse_name(spelling).canonical();
+    if (!seen.insert(name).second) continue;
+    column.categories->push_back(std::move(name));
+    column.spellings.push_back(std::move(spelling));
   }
-  return categories;
 }
 
 Column column_from_json(const Json& entry) {
   check_keys(entry,
              {"name", "kind", "min", "max", "mean", "scale", "missing_flag", "order", "categories",
-              "buckets"},
+              "buckets", "logarithmic", "words_are_missing"},
              "it");
   if (!entry.value("name", Json()).is_string()) refuse("it needs a name, in quotation marks");
-  Column column{.name = entry["name"]};
+  Column column{.name = entry["name"], .is_named = true};
   for (const auto& [key, value] : entry.items()) {
     if (value.is_null()) continue;
     if (key == "kind")
@@ -74,7 +76,10 @@ Column column_from_json(const Json& entry) {
       column.buckets =
           checked({.key = key, .kind = Setting::Kind::integer, .least = 1, .most = 65'536}, value)
               .get<std::int64_t>();
-    if (key == "categories") column.categories = category_list(value);
+    if (key == "logarithmic") column.is_logarithmic = checked({key, Setting::Kind::flag}, value);
+    if (key == "words_are_missing")
+      column.words_are_missing = checked({key, Setting::Kind::flag}, value);
+    if (key == "categories") read_categories(value, column);
   }
   if (column.min && column.max && !(*column.min < *column.max)) refuse("min must be below max");
   if (!column.kind && column.categories) column.kind = Column::Kind::category;
@@ -93,12 +98,17 @@ const std::string& kind_name(Column::Kind kind) {
   return column_kinds().at(static_cast<std::size_t>(kind));
 }
 
-std::optional<double> Column::value(const Cell& cell) const {
-  if (cell.is_missing()) return {};
-  std::optional<double> found;
-  if (kind == Kind::number && cell.is_number()) found = cell.number;
-  if (kind == Kind::date && cell.type == Cell::Type::date) found = cell.date.days(order);
-  if (found) return bounded(*found);
+void Column::complete() {
+  if (kind == Kind::text) buckets = buckets.value_or(512);
+  if (!is_quantity()) return;
+  if (min && max) {
+    mean = mean.value_or(std::midpoint(*min, *max));
+    scale = scale.value_or((*max - *min) / std::sqrt(12.0));
+  }
+  missing_flag = missing_flag.value_or(false);
+}
+
+void Column::refuse_cell(const Cell& cell) const {
   if (kind == Kind::date && cell.type == Cell::Type::date) {
     refuse_key("data.date_order",
                R"({} in column {} {}; set data.date_order to "day_first" or "month_first")",
@@ -125,12 +135,16 @@ Json column_to_json(const Column& column) {
     if (column.mean) entry["mean"] = *column.mean;
     if (column.scale) entry["scale"] = *column.scale;
     if (column.missing_flag) entry["missing_flag"] = *column.missing_flag;
+    if (column.is_logarithmic) entry["logarithmic"] = true;
+    if (column.words_are_missing) entry["words_are_missing"] = true;
     if (column.order != DateOrder::unknown)
       entry["order"] = order_names().at(static_cast<std::size_t>(column.order));
   }
   if (column.kind == Column::Kind::category && column.categories)
-    entry["categories"] = *column.categories;
-  if (column.kind == Column::Kind::text && column.buckets) entry["buckets"] = *column.buckets;
+    entry["categories"] = column.spellings.empty() ? *column.categories : column.spellings;
+  if (column.buckets &&
+      (column.kind == Column::Kind::text || column.kind == Column::Kind::category))
+    entry["buckets"] = *column.buckets;
   return entry;
 }
 
@@ -166,17 +180,19 @@ ColumnEncoder::ColumnEncoder(Column column) : column_(std::move(column)) {
     width_ = *column_.buckets;
   } else if (column_.kind == Column::Kind::category) {
     for (const std::string& category : *column_.categories) places_.emplace(category, width_++);
+    width_ += column_.buckets.value_or(0);
   }
 }
 
 void ColumnEncoder::encode(const Cell& cell, float* values) const {
   const auto standardised = [&](double value) {
+    if (column_.is_logarithmic) value = std::copysign(std::log1p(std::abs(value)), value);
     return static_cast<float>(std::clamp((value - *column_.mean) / *column_.scale, -3e38, 3e38));
   };
   if (column_.kind == Column::Kind::number && cell.is_number()) {
     *values = standardised(column_.bounded(cell.number));
   } else if (column_.is_quantity()) {
-    const auto value = column_.value(cell);
+    const auto value = column_.quantity(cell);
     if (!value && *column_.missing_flag) values[width_ - 1] = 1;
     if (!value) return;
     *values = standardised(*value);
@@ -191,8 +207,13 @@ void ColumnEncoder::encode(const Cell& cell, float* values) const {
       values[word_bucket(word, width_)] = 1;
       return true;
     });
-  } else if (const auto found = places_.find(cell.canonical(room_)); found != places_.end()) {
-    values[found->second] = 1;
+  } else {
+    const std::string_view name = cell.canonical(room_);
+    if (const auto found = places_.find(name); found != places_.end()) {
+      values[found->second] = 1;
+    } else if (column_.buckets) {
+      values[std::ssize(places_) + word_bucket(name, *column_.buckets)] = 1;
+    }
   }
 }
 

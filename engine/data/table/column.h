@@ -12,8 +12,8 @@ namespace noisefloor {
 /// The commonest categories of a column that get an input of their own, unless a schema lists them.
 inline constexpr std::size_t max_fitted_categories = 200;
 
-/// One entry of a schema: how a column becomes inputs. What the user leaves out is fitted to the
-/// held-out records alone (privacy rule 6), so that no training record changes another's encoding.
+/// One entry of a schema: how a column becomes inputs. What the user leaves out is found under
+/// noise, or fitted to public records.
 struct Column {
   enum class Kind { number, category, date, text, identifier, ignore };
 
@@ -27,14 +27,31 @@ struct Column {
   std::optional<bool> missing_flag;
   DateOrder order = DateOrder::unknown;
   std::optional<std::vector<std::string>> categories;  ///< In canonical form.
-  std::optional<std::int64_t> buckets;                 ///< For text beside other columns.
+  /// The inputs that a text's words are hashed into, or the values that are no listed category.
+  std::optional<std::int64_t> buckets;
+  bool is_logarithmic = false;     ///< Whether x becomes sign(x)·log(1 + |x|) before it is scaled.
+  bool words_are_missing = false;  ///< Whether words are so common among its numbers.
+  std::vector<std::string> spellings;  ///< The categories as they were typed.
+  bool is_named = false;               ///< Whether the settings name this column.
 
   bool is_quantity() const { return kind == Kind::number || kind == Kind::date; }
   double bounded(double value) const {
     return std::clamp(value, min.value_or(-INFINITY), max.value_or(INFINITY));
   }
-  /// A number or date within the bounds. Refuses a cell that is neither that nor missing.
-  std::optional<double> value(const Cell& cell) const;
+  /// A number or date within the bounds, if the cell is one.
+  std::optional<double> quantity(const Cell& cell) const {
+    if (kind == Kind::number)
+      return cell.is_number() ? std::optional(bounded(cell.number)) : std::nullopt;
+    const auto days = cell.type == Cell::Type::date ? cell.date.days(order) : std::nullopt;
+    return days ? std::optional(bounded(*days)) : std::nullopt;
+  }
+
+  /// Says why the cell has no quantity.
+  [[noreturn]] void refuse_cell(const Cell& cell) const;
+
+  /// Fills in what follows from the rest. A number between bounds is taken as spread evenly there.
+  void complete();
+
   /// A bound as a user writes it.
   Json written(double bound) const;
 };
@@ -51,7 +68,7 @@ class ColumnEncoder {
  public:
   explicit ColumnEncoder(Column column);
 
-  /// Writes width() values into zeroed memory. A missing or unseen value leaves zeros.
+  /// Writes width() values into zeroed memory. A missing or unreadable value leaves zeros.
   void encode(const Cell& cell, float* values) const;
   std::int64_t width() const { return width_; }
 

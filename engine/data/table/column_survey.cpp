@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/base/text.h"
+#include "engine/data/persons.h"
 
 namespace noisefloor {
 namespace {
@@ -11,26 +12,6 @@ namespace {
 using enum Column::Kind;
 
 constexpr std::size_t most_counted = 100'000;
-constexpr std::int64_t default_buckets = 512;
-
-/// "id", "patient_id", "PassengerId", "Customer No." and their like.
-bool names_an_identifier(const std::string& name) {
-  const std::string lower = lower_case(name);
-  const std::size_t cut = lower.find_last_of(" _-");
-  const std::string last = lower.substr(cut + 1);
-  if (last == "id" || last == "uuid" || last == "ssn" || last == "mrn" || last == "email" ||
-      lower == "e-mail" || lower == "phone")
-    return true;
-  if (name.size() > 2 &&
-      (name.ends_with("Id") || (name.ends_with("ID") && name[name.size() - 3] >= 'a')))
-    return true;
-  const bool is_numbered =
-      cut == std::string::npos || last == "no" || last == "no." || last == "number" || last == "nr";
-  const std::string first = lower.substr(0, cut);
-  return lower == "userid" ||
-         (is_numbered && (first == "patient" || first == "customer" || first == "user" ||
-                          first == "participant" || first == "person"));
-}
 
 }  // namespace
 
@@ -90,18 +71,18 @@ Column::Kind ColumnSurvey::kind() const {
   if (given_.kind) return *given_.kind;
   const bool is_bounded = given_.min || given_.max;
   if (!is_bounded && 50 * present_ <= missing_) return ignore;
-  if (!is_bounded && names_an_identifier(given_.name) &&
+  const bool is_prose = spaces_ >= 4 * word_cells_ && word_cells_ > 0;
+  if (!is_bounded && !is_prose && names_an_identifier(given_.name) &&
       (distinct() > 20 || 2 * distinct() > static_cast<std::size_t>(present_)))
     return identifier;
   if (5 * date_cells_ > 4 * present_) return date;
   if (is_bounded) return number;
   if (holds_numbers()) {
-    // Row numbers rise by about five from one held-out record to the next.
+    // Row numbers rise by one, or by about five where only held-out rows are seen.
     const bool counts_rows = is_whole_ && is_rising_ && values_.count >= 20 &&
                              values_.most - values_.least < 10 * static_cast<double>(values_.count);
     return counts_rows ? identifier : number;
   }
-  const bool is_prose = spaces_ >= 4 * word_cells_ && word_cells_ > 0;
   if (is_mostly_distinct()) return is_prose ? text : identifier;
   return is_prose && words_.size() > max_fitted_categories ? text : category;
 }
@@ -131,28 +112,25 @@ Column ColumnSurvey::fitted(Column::Kind kind) const {
   Column column = given_;
   column.kind = kind;
   if (kind == category && !column.categories) column.categories = commonest();
-  if (kind == text) column.buckets = column.buckets.value_or(default_buckets);
-  if (!column.is_quantity()) return column;
-
-  const Moments& seen = moments(kind);
-  double mean = seen.mean;
-  double deviation = std::sqrt(seen.squares / static_cast<double>(seen.count));
-  if (seen.count == 0 && column.min && column.max) {
-    // As if the values were spread evenly between the bounds.
-    mean = std::midpoint(*column.min, *column.max);
-    deviation = (*column.max - *column.min) / std::sqrt(12.0);
+  if (column.is_quantity()) {
+    const Moments& seen = moments(kind);
+    const double deviation = std::sqrt(seen.squares / static_cast<double>(seen.count));
+    if (seen.count > 0 || !column.min || !column.max) {
+      column.mean = column.mean.value_or(seen.mean);
+      column.scale = column.scale.value_or(deviation > 1e-12 * std::abs(seen.mean) ? deviation : 1);
+    }
+    column.missing_flag = column.missing_flag.value_or(missing_ > 0);
+    column.order = kind == date ? date_order() : DateOrder::unknown;
   }
-  column.mean = column.mean.value_or(mean);
-  column.scale = column.scale.value_or(deviation > 1e-12 * std::abs(mean) ? deviation : 1);
-  column.missing_flag = column.missing_flag.value_or(missing_ > 0);
-  column.order = kind == date ? date_order() : DateOrder::unknown;
+  column.complete();
   return column;
 }
 
-ColumnSummary ColumnSurvey::summary(Column::Kind kind) const {
+ColumnSummary ColumnSurvey::summary(Column::Kind kind, bool is_public) const {
   Column entry = given_;
   entry.kind = kind;
-  entry.categories = fitted(kind).categories;
+  const auto categories = fitted(kind).categories;
+  if (is_public) entry.categories = categories;
   ColumnSummary summary{.name = given_.name,
                         .kind = kind_name(kind),
                         .schema = column_to_json(entry),
@@ -161,8 +139,9 @@ ColumnSummary ColumnSurvey::summary(Column::Kind kind) const {
     const auto shown = [&](double value) {
       return kind == date ? format_date(std::floor(value)) : format_number(value, 7);
     };
-    summary.range = {shown(seen.least), shown(seen.most)};
+    summary.values = shown(seen.least) + " to " + shown(seen.most);
   }
+  if (kind == category) summary.values = format_count(std::ssize(*categories)) + " categories";
   return summary;
 }
 

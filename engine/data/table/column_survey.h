@@ -7,7 +7,7 @@
 
 namespace noisefloor {
 
-/// What the held-out cells of a column show.
+/// What the cells of a column show, exactly.
 class ColumnSurvey {
  public:
   /// `given` has the column's name, and whatever the user's schema says of it.
@@ -16,11 +16,12 @@ class ColumnSurvey {
   void observe(const Cell& cell);
 
   const Column& given() const { return given_; }
+  Column& given() { return given_; }
   /// The user's kind, or else the evident one.
   Column::Kind kind() const;
   /// The complete entry for a column of that kind.
   Column fitted(Column::Kind kind) const;
-  ColumnSummary summary(Column::Kind kind) const;
+  ColumnSummary summary(Column::Kind kind, bool is_public) const;
 
   /// Numbers are counted only far enough to tell a quantity from a class.
   std::size_t distinct() const { return words_.size() + numbers_.size(); }

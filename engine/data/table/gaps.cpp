@@ -9,7 +9,7 @@ Gaps::Gaps(const RowEncoder& encoder) {
   for (std::size_t i = 0; i < is_input.size(); ++i) {
     if (!is_input[i]) continue;
     const Column& column = encoder.columns()[i];
-    Input& input = inputs_.emplace_back(Input{i, in_quotes(column.name)});
+    Input& input = inputs_.emplace_back(Input{i, in_quotes(column.name), &column});
     if (column.kind == Column::Kind::category && column.categories)
       input.categories.emplace(column.categories->begin(), column.categories->end());
   }
@@ -18,7 +18,10 @@ Gaps::Gaps(const RowEncoder& encoder) {
 void Gaps::add(const Table& table, const Table::Row& row) {
   for (const Input& input : inputs_) {
     const Cell& cell = row[input.place];
-    if (cell.is_missing()) {
+    const bool is_unreadable =
+        input.column->is_quantity() && !cell.is_missing() && !input.column->quantity(cell);
+    if (is_unreadable && !input.column->words_are_missing) input.column->refuse_cell(cell);
+    if (cell.is_missing() || is_unreadable) {
       if (empty_.count++ == 0)
         empty_.first = fmt::format("column {} of {}", input.name, table.where(row));
     } else if (input.categories && !input.categories->contains(cell.canonical(room_))) {
@@ -31,7 +34,7 @@ void Gaps::add(const Table& table, const Table::Row& row) {
 
 void Gaps::remark(std::vector<std::string>& remarks) const {
   if (unknown_.count > 0) {
-    remarks.push_back(fmt::format("Unknown to the model, and taken as missing: {}, such as {}.",
+    remarks.push_back(fmt::format("Not among the categories that the model names: {}, such as {}.",
                                   counted(unknown_.count, "cell"), unknown_.first));
   }
   if (empty_.count > 0) {

@@ -9,8 +9,10 @@ namespace noisefloor {
 /// Counts the input cells that tell a model nothing: empty ones, and categories that it lacks.
 class Gaps {
  public:
+  /// Keeps references into `encoder`.
   explicit Gaps(const RowEncoder& encoder);
 
+  /// Refuses a word where the model takes a number or a date.
   void add(const Table& table, const Table::Row& row);
   /// Adds a sentence for each kind that was found.
   void remark(std::vector<std::string>& remarks) const;
@@ -19,6 +21,7 @@ class Gaps {
   struct Input {
     std::size_t place;
     std::string name;
+    const Column* column;
     std::optional<std::set<std::string, std::less<>>> categories;
   };
   struct Tally {

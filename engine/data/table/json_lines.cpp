@@ -8,9 +8,6 @@
 namespace noisefloor {
 namespace {
 
-/// The columns are the keys of at least this many lines.
-constexpr std::int64_t surveyed_lines = 10'000;
-
 /// Python writes a missing number as NaN, which is not JSON.
 std::string with_nan_as_null(std::string_view line) {
   std::string text;
@@ -45,7 +42,7 @@ class JsonLinesSource : public RowSource {
       columns_[key] = 0;
       if (columns_.size() > max_columns) refuse("it has over {} keys", max_columns);
     };
-    for (std::string lines; line_ < surveyed_lines && text_->append_lines(lines); lines.clear())
+    for (std::string lines; text_->append_lines(lines); lines.clear())
       for_each_line(lines, [&](std::string_view line) { read(line, note); });
     // In the alphabet's order, since that of an object's keys means nothing.
     for (auto& [key, column] : columns_) {
@@ -76,10 +73,8 @@ class JsonLinesSource : public RowSource {
       batch.cells.resize(first + width);
       read(line, [&](const std::string& key, const Json& value) {
         const auto column = columns_.find(key);
-        if (column == columns_.end()) {
-          notice = fmt::format("Keys that the first {} lines lack are left out, such as {}.",
-                               format_count(surveyed_lines), in_quotes(key));
-        } else if (!value.is_null()) {
+        if (column == columns_.end()) refuse("it has changed while it was being read");
+        if (!value.is_null()) {
           batch.cells[first + column->second] =
               trimmed(batch.keep(value.is_string() ? value.get<std::string>() : value.dump()));
         }

@@ -34,6 +34,7 @@ RowEncoder::RowEncoder(std::vector<Column> columns, std::size_t label, bool has_
   if (label_ >= columns_.size()) refuse("its label is not one of its columns");
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     ColumnEncoder encoder(columns_[i]);
+    if (columns_[i].is_quantity()) quantities_.push_back(i);
     if (i == label_ || encoder.width() == 0) continue;
     gives_tokens_ = gives_tokens_ && columns_[i].kind == Column::Kind::text;
     width_ += encoder.width();
@@ -83,6 +84,15 @@ Json RowEncoder::to_json(bool keeps_ignored) const {
     if (i == label_) json["label"] = json["columns"].size();
   }
   return json;
+}
+
+void RowEncoder::describe(DataSummary& summary, bool keeps_ignored) const {
+  summary.outputs = summary.is_regression() ? 1 : std::ssize(summary.classes);
+  if (summary.is_regression()) summary.target_scale = columns_[label_].scale.value_or(1);
+  summary.kind = gives_tokens_ ? DataSummary::Kind::text : DataSummary::Kind::table;
+  summary.vocabulary = gives_tokens_ ? vocabulary() : 0;
+  summary.input = {{width_}, gives_tokens_, summary.vocabulary};
+  summary.encoding = to_json(keeps_ignored);
 }
 
 Table::Layout RowEncoder::layout() const {

@@ -22,12 +22,15 @@ class RowEncoder {
   /// other inputs.
   void use(Tokenizer tokenizer);
 
-  Json to_json(bool keeps_ignored) const;
+  /// Sets the summary's kind, input, outputs and encoding. Its classes must be there.
+  void describe(DataSummary& summary, bool keeps_ignored) const;
   /// What a file needs in order to be encoded, less the label.
   Table::Layout layout() const;
   const DataSpec& spec() const { return spec_; }
   const std::vector<Column>& columns() const { return columns_; }
   std::size_t label() const { return label_; }
+  /// The columns of numbers and dates, the label among them.
+  const std::vector<std::size_t>& quantities() const { return quantities_; }
 
   bool gives_tokens() const { return gives_tokens_; }
   bool has_tokenizer() const { return tokenizer_ != nullptr; }
@@ -43,7 +46,10 @@ class RowEncoder {
   void encode(const Table::Row& row, std::int32_t* pieces) const;
 
  private:
+  Json to_json(bool keeps_ignored) const;
+
   std::vector<Column> columns_;
+  std::vector<std::size_t> quantities_;
   std::size_t label_;
   bool has_header_;
   DataSpec spec_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/base/files.h"
+#include "engine/base/json.h"
 
 namespace noisefloor {
 
@@ -72,6 +73,9 @@ class RowSource {
   char separator = 0;
   /// Something that the user should know about how the rows so far were read.
   std::string notice;
+  bool is_folder = false;
+  bool is_sheet = false;        ///< Whether its width is only that of its widest row.
+  std::string person_question;  ///< See DataSummary.
 };
 
 /// CSV and TSV. The separator and the quotation mark are found from the first rows. With
@@ -88,8 +92,9 @@ std::unique_ptr<RowSource> open_workbook(const fs::path& path, const std::string
 std::unique_ptr<RowSource> open_json_lines(const fs::path& path);
 
 /// A folder for each class with a file for each record, or a file for each class with a line for
-/// each record. With `needs_no_labels`, files in no class's folder are records.
+/// each record. With `needs_no_labels`, files in no class's folder are records. `person` is
+/// DataSpec's, and adds a column of its name.
 std::unique_ptr<RowSource> open_text_folder(const fs::path& folder, bool needs_no_labels,
-                                            const Monitor& monitor);
+                                            const Json& person, const Monitor& monitor);
 
 }  // namespace noisefloor

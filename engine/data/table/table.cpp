@@ -12,6 +12,7 @@
 #include "engine/base/unicode.h"
 #include "engine/data/format.h"
 #include "engine/data/holdout.h"
+#include "engine/data/identity.h"
 
 namespace noisefloor {
 namespace {
@@ -39,7 +40,7 @@ std::unique_ptr<RowSource> open_rows(const fs::path& path, const DataSpec& spec,
     case Format::json_lines:
       return open_json_lines(path);
     case Format::text_folder:
-      return open_text_folder(path, only_column.has_value(), monitor);
+      return open_text_folder(path, only_column.has_value(), spec.person, monitor);
     case Format::delimited:
       return open_csv(path, only_column);
     default:
@@ -61,10 +62,7 @@ std::uint64_t row_hash(std::span<const Cell> cells, std::string& buffer, std::st
       const std::string_view word = cell.canonical(room);
       add(std::to_address(word.begin()), word.size());
     } else if (!cell.is_missing()) {
-      const auto [low, high] = std::minmax(cell.date.month, cell.date.day);
-      const double number =
-          cell.is_number() ? cell.number + 0.0
-                           : ((cell.date.year * 32.0 + low) * 32 + high) * 1e5 + cell.date.seconds;
+      const double number = cell.as_number();
       add(&number, sizeof number);
     }
   }
@@ -79,6 +77,8 @@ struct Table::Slot {
   std::size_t first = 0;  ///< Its first row that is a record.
   std::vector<Cell> cells;
   std::vector<std::uint64_t> hashes;
+  std::vector<std::uint64_t> spellings;
+
   bool needs_hashes = true;
   bool has_dressed_numbers = false;
   std::future<void> parsed;  ///< Last, so that it waits for the thread before the rest goes.
@@ -94,7 +94,9 @@ Table::Table(fs::path path, const DataSpec& spec, const Monitor& monitor, const 
                   spec.decimal == "comma" || (spec.decimal == "auto" && source_->separator == ';')};
     std::vector<std::int64_t> places;
     const TextRows sample = read_sample(places);
-    name_columns(sample, choose_top(sample, places, spec, layout));
+    const TableTop top = choose_top(sample, places, spec, layout);
+    has_guessed_header_ = top.has_header && !spec.header;
+    name_columns(sample, top);
     if (layout != nullptr) match(*layout);
     if (spec.decimal != "auto" || source_->separator == 0) return;
     decimal_check_.emplace(marks_);
@@ -163,25 +165,49 @@ void Table::name_columns(const TextRows& sample, const TableTop& top) {
              .has_header = !header.empty(),
              .is_keyed = source_->is_keyed};
   header.resize(source_->width);
+  const auto rows = std::span(sample).subspan(top.titles);
+  const auto filled = [&](std::size_t i) {
+    return std::ranges::count_if(
+        rows, [&](const auto& row) { return i < row.size() && !row[i].empty(); });
+  };
+  // A note beside one record may not add a column.
+  while (source_->is_sheet && header.size() > 1 && header.back().empty() &&
+         2 * filled(header.size() - 1) < std::ssize(rows)) {
+    if (filled(header.size() - 1) > 0)
+      notices_.push_back(fmt::format(
+          "Column {} has no name and few cells, so it is taken as notes beside the table.",
+          header.size()));
+    header.pop_back();
+  }
+
   for (std::size_t i = 0; i < header.size(); ++i) {
     layout_.names.push_back(header[i].empty() ? fmt::format("column {}", i + 1)
                                               : composed(header[i]));
-    const bool is_filled =
-        std::ranges::any_of(std::span(sample).subspan(top.titles),
-                            [&](const auto& row) { return i < row.size() && !row[i].empty(); });
+
     const bool is_index = layout_.has_header && i == first_data_column_ &&
                           (header[i].empty() || header[i].starts_with("Unnamed: 0"));
     if (is_index) first_data_column_ = i + 1;
-    layout_.is_needed.push_back(is_filled && !is_index);
+    layout_.is_needed.push_back(filled(i) > 0 && !is_index);
   }
   order_.resize(header.size());
   std::iota(order_.begin(), order_.end(), 0);
 }
 
+void Table::add_keys(const std::vector<std::string>& keys) {
+  for (const std::string& key : keys) {
+    const auto after = std::ranges::lower_bound(layout_.names, key);
+    if (after != layout_.names.end() && *after == key) continue;
+    const auto place = after - layout_.names.begin();
+    layout_.names.insert(after, key);
+    layout_.is_needed.insert(layout_.is_needed.begin() + place, false);
+    order_.insert(order_.begin() + place, source_->width);
+  }
+}
+
 void Table::match(const Layout& other) {
-  const std::size_t width = source_->width;
+  const std::size_t width = layout_.names.size();
   const std::size_t wanted = other.names.size();
-  order_.assign(wanted, width);
+  order_.assign(wanted, source_->width);
   if (layout_.has_header && other.has_header) {
     std::multimap<std::string, std::size_t> unused;
     for (std::size_t i = 0; i < width; ++i) unused.emplace(folded(layout_.names[i]), i);
@@ -241,6 +267,7 @@ void Table::parse(Slot& slot) const {
   const std::size_t width = order_.size();
   slot.cells.resize(slot.batch.rows.size() * width);
   slot.hashes.resize(slot.batch.rows.size());
+  slot.spellings.assign(slot.batch.rows.size(), 0);
   std::string buffer;
   std::string room;
   for (std::size_t row = slot.first; row < slot.batch.rows.size(); ++row) {
@@ -251,8 +278,11 @@ void Table::parse(Slot& slot) const {
       new (&cells[i]) Cell(parse_cell(order_[i] < source_->width ? texts[order_[i]] : "", marks_));
       slot.has_dressed_numbers = slot.has_dressed_numbers || cells[i].is_dressed;
     }
-    if (slot.needs_hashes)
-      slot.hashes[row] = row_hash(cells.subspan(first_data_column_), buffer, room);
+    if (!slot.needs_hashes) continue;
+    slot.hashes[row] = row_hash(cells.subspan(first_data_column_), buffer, room);
+    for (const Cell& cell : cells.subspan(first_data_column_))
+      slot.spellings[row] =
+          scrambled(slot.spellings[row] + std::hash<std::string_view>()(cell.text));
   }
 }
 
@@ -267,7 +297,8 @@ void Table::for_each(const Monitor& monitor, const std::function<void(const Row&
       if (visited == hashes_.size()) refuse("it has changed while it was being read");
       const Row row{{&slot.cells[i * order_.size()], order_.size()},
                     hashes_[visited++],
-                    slot.batch.rows[i].place};
+                    slot.batch.rows[i].place,
+                    slot.spellings[i]};
       try {
         for (std::size_t j = 0; decimal_check_ && slot.has_dressed_numbers && j < row.cells.size();
              ++j) {
@@ -310,8 +341,7 @@ void Table::remark(DataSummary& summary) const {
                  : ""});
   for (const std::string& text : notices) {
     if (!text.empty())
-      summary.remarks.push_back(
-          {.text = fmt::format("{}: {}", path_.filename().string(), text), .is_exact = true});
+      summary.remarks.push_back({.text = fmt::format("{}: {}", path_.filename().string(), text)});
   }
 }
 

@@ -16,6 +16,8 @@ class Table {
     std::span<const Cell> cells;
     std::uint64_t hash;  ///< Of its values, however they are written.
     std::int64_t place;
+    /// A hash of its cells as they are written, in the first pass alone.
+    std::uint64_t spelling;
 
     const Cell& operator[](std::size_t column) const { return cells[column]; }
   };
@@ -39,11 +41,19 @@ class Table {
   /// name and the line.
   void for_each(const Monitor& monitor, const std::function<void(const Row&)>& visit);
 
+  /// Gives a table of keyed records these keys too.
+  void add_keys(const std::vector<std::string>& keys);
+
   const fs::path& path() const { return path_; }
   const Layout& layout() const { return layout_; }
   std::string where(const Row& row) const { return source_->where(row.place); }
   /// The columns before it are the unnamed row numbers that pandas and R write, or empty.
   std::size_t first_data_column() const { return first_data_column_; }
+  /// Whether its first row is taken for a header with no setting to say so.
+  bool has_guessed_header() const { return has_guessed_header_; }
+  bool is_folder() const { return source_->is_folder; }
+  const std::string& person_question() const { return source_->person_question; }
+
   /// Says how the file was read, where it could have been read otherwise.
   void remark(DataSummary& summary) const;
 
@@ -68,6 +78,7 @@ class Table {
   std::size_t first_data_column_ = 0;
   std::deque<std::uint64_t> hashes_;  ///< Of each row, from the first pass.
   bool is_unread_ = true;
+  bool has_guessed_header_ = false;
   Layout layout_;
   std::vector<std::size_t>
       order_;  ///< For each column of a Row, the file's; past its last if none.

@@ -1,230 +1,261 @@
 #include "engine/data/table/table_data.h"
 
 #include <algorithm>
-#include <array>
+#include <bit>
 
 #include "engine/base/text.h"
 #include "engine/data/holdout.h"
-#include "engine/data/label_set.h"
+#include "engine/data/identity.h"
+#include "engine/data/table/table_census.h"
+#include "engine/data/table/table_source.h"
 #include "engine/data/table/table_survey.h"
 
 namespace noisefloor {
 namespace {
 
-constexpr std::size_t max_groups = 100;
+/// Past this many rows, the exact survey reads only the held-out ones.
+constexpr std::size_t fully_surveyed_rows = 100'000;
+constexpr std::size_t most_watched_identifiers = 8;
 
-/// Finds identifiers that stand in more than one training record.
-class RepeatCheck {
- public:
-  explicit RepeatCheck(const std::vector<Column>& columns) {
-    for (std::size_t i = 0; i < columns.size() && seen_.size() < 4; ++i) {
-      if (columns[i].kind == Column::Kind::identifier) seen_[i];
-    }
-  }
+/// Equal for cells that have the same value, however it is written; 0 for a missing one.
+std::uint64_t cell_hash(const Cell& cell, std::string& room) {
+  if (cell.is_missing()) return 0;
+  if (cell.type == Cell::Type::word) return record_hash(cell.canonical(room));
+  return scrambled(std::bit_cast<std::uint64_t>(cell.as_number()));
+}
 
-  void add(const Table::Row& row) {
-    for (auto& [column, hashes] : seen_) {
-      if (!row[column].is_missing()) hashes.push_back(record_hash(row[column].text));
-    }
-  }
-
-  void remark(DataSummary& summary) {
-    for (auto& [column, hashes] : seen_) {
-      std::ranges::sort(hashes);
-      std::int64_t longest = 1;
-      for (auto run = hashes.begin(); run != hashes.end();) {
-        const auto end = std::find_if(run, hashes.end(), [&](auto hash) { return hash != *run; });
-        longest = std::max(longest, end - std::exchange(run, end));
-      }
-      if (longest == 1) continue;
-      summary.remarks.push_back(
-          {.text = fmt::format("The identifier {} repeats, in up to {} records. The guarantee is "
-                               "per record: if this names a person, their ε is about {} times as "
-                               "large. Keep one record for each person.",
-                               in_quotes(summary.columns[column].name), format_count(longest),
-                               format_count(longest)),
-           .is_warning = true,
-           .is_exact = true});
-    }
-  }
-
- private:
-  std::map<std::size_t, std::vector<std::uint64_t>> seen_;
+/// Counts the cells of some kind, and keeps the place of the first.
+struct Tally {
+  std::int64_t count = 0;
+  std::string first;
 };
 
-/// Reads the rows twice: to survey the held-out ones, and to encode all into their final tensors.
+/// Reads the rows twice: to find their units and survey their columns, and to encode them.
 class TableLoader {
  public:
   TableLoader(const DataSpec& spec, const Monitor& monitor, Tokenizer tokenizer)
       : spec_(spec),
         monitor_(monitor),
         tokenizer_(std::move(tokenizer)),
-        train_(spec.train, spec, monitor),
-        survey_(in_file(spec.train, [&] { return TableSurvey(spec, train_); })) {
-    if (!spec.test.empty()) test_.emplace(spec.test, spec, monitor, &train_.layout());
-  }
+        files_(spec, monitor),
+        layout_(files_.train.layout()),
+        survey_(in_file(spec.train, [&] { return TableSurvey(spec, files_.train); })),
+        views_(layout_.names.size()) {}
 
   Dataset load() {
-    std::array<std::int64_t, 2> rows{};
-    for_each_row("Surveying the columns", [&](const Table::Row& row, std::size_t side) {
-      ++rows.at(side);
-      if (side == 1) survey_.observe(row);
-    });
     DataSummary& summary = data_.summary;
     summary.kind = DataSummary::Kind::table;
-    train_.remark(summary);
-    if (test_) test_->remark(summary);
-    summary.rows = rows[0] + (test_ ? 0 : rows[1]);
+    summary.protection = spec_.protection();
+    summary.is_folder_of_files = files_.train.is_folder();
+    if (const auto person = survey_.person()) summary.person = layout_.names[*person];
+    const std::shared_ptr<const TableSource> source = survey();
+    files_.train.remark(summary);
+    if (files_.test) files_.test->remark(summary);
+    // How the file was read may be the cause of a refusal.
+    const std::string hint = summary.remarks.empty() ? "" : " (" + summary.remarks[0].text + ")";
+    source->units().describe(summary);
+
     try {
-      const RowEncoder encoder = in_file(spec_.train, [&] { return prepare(rows); });
-      encode(encoder);
+      in_file(spec_.train, [&] { check_person_key(source->units()); });
+      RowEncoder encoder = in_file(spec_.train, [&] { return settle(); });
+      encode(*source, encoder);
       in_file(spec_.train, [&] { finish(encoder); });
     } catch (const InputError& error) {
-      // How the file was read may be the cause.
-      const std::string hint = summary.remarks.empty() || !summary.remarks[0].is_exact
-                                   ? ""
-                                   : " (" + summary.remarks[0].text + ")";
       throw TableError(InputError(error.what() + hint, error.key()),
                        std::make_shared<DataSummary>(summary));
     }
+    data_.source = source;
     return std::move(data_);
   }
 
  private:
-  /// `side` is 0 for a training record and 1 for a held-out one.
-  void for_each_row(std::string_view activity,
-                    const std::function<void(const Table::Row&, std::size_t side)>& visit) {
-    const Monitor monitor = [&](std::string_view, double fraction) {
-      monitor_(activity, fraction);
-    };
-    const bool splits = !test_ && spec_.holds_out();
-    train_.for_each(monitor, [&](const Table::Row& row) {
-      visit(row, splits && is_held_out(row.hash) ? 1 : 0);
-    });
-    if (test_) test_->for_each(monitor, [&](const Table::Row& row) { visit(row, 1); });
+  /// The columns of row numbers, which no hash covers, that the settings put to use.
+  std::vector<std::size_t> indices_in_use() const {
+    const std::vector<Column> given = survey_.given();
+    std::vector<std::size_t> indices;
+    for (std::size_t i = 0; i < files_.train.first_data_column(); ++i) {
+      const auto is = [&](const char* key, const Json& wanted) {
+        return !wanted.is_null() &&
+               in_file(spec_.train, [&] { return find_column(key, wanted, layout_.names); }) == i;
+      };
+      if (given[i].kind != Column::Kind::ignore || is("data.label", spec_.label) ||
+          is("data.group", spec_.group))
+        indices.push_back(i);
+    }
+    return indices;
   }
 
-  RowEncoder prepare(const std::array<std::int64_t, 2>& rows) {
+  std::shared_ptr<const TableSource> survey() {
+    const std::optional<std::size_t> person = survey_.person();
+    Units units(spec_, person.has_value(), files_.test.has_value());
+    const std::vector<std::size_t> indices = indices_in_use();
+    std::vector<std::uint64_t> hashes;
+    files_.for_each("Surveying the columns", monitor_,
+                    [&](const Table::Row& row, std::size_t number, bool is_in_test_file) {
+                      std::uint64_t spelling = row.spelling;
+                      for (const std::size_t i : indices)
+                        spelling = scrambled(spelling + record_hash(row[i].text));
+                      const bool has_id = person && !row[*person].is_missing();
+                      const std::size_t side = units.add(
+                          row.hash,
+                          has_id ? std::optional(person_id(row[*person].text)) : std::nullopt,
+                          is_in_test_file, spelling);
+                      hashes.push_back(row.hash);
+                      data_.summary.rows += is_in_test_file ? 0 : 1;
+                      const bool is_seen = spec_.protection() != Protection::training &&
+                                           number < fully_surveyed_rows;
+                      if (side == 1 || is_seen) survey_.observe(row);
+                    });
+    return std::make_shared<TableSource>(spec_, tokenizer_, std::move(units), std::move(hashes));
+  }
+
+  /// A key that only some records have could be one record's, and may not decide the unit.
+  void check_person_key(const Units& units) const {
+    if (!layout_.is_keyed || !spec_.person.is_null() || spec_.protection() == Protection::none ||
+        units.rows_without_id() == 0)
+      return;
+    refuse_key("data.person",
+               "the key {} seems to name the person, but it is missing from {}; set data.person to "
+               "it, or to false if each record is a different person",
+               in_quotes(data_.summary.person), counted(units.rows_without_id(), "record"));
+  }
+
+  RowEncoder settle() {
     RowEncoder encoder = survey_.settle(data_.summary);
     if (tokenizer_) encoder.use(tokenizer_);
-    if (!spec_.group.is_null())
-      group_ = find_column("data.group", spec_.group, train_.layout().names);
-    is_regression_ = encoder.columns()[encoder.label()].kind == Column::Kind::number;
-    for (std::size_t side = 0; side < 2; ++side) {
-      splits_.at(side)->x = room_for_rows(encoder, rows.at(side));
-      splits_.at(side)->y =
-          is_regression_ ? at::empty({rows.at(side), 1}) : at::empty({rows.at(side)}, at::kLong);
-      hashes_.at(side).reserve(rows.at(side) + (side == 0 ? rows[1] : 0));
+    if (!spec_.group.is_null()) find_column("data.group", spec_.group, layout_.names);
+    if (spec_.protection() == Protection::all)
+      census_ = std::make_shared<TableCensus>(spec_, layout_, survey_.given(), tokenizer_);
+    for (std::size_t i = 0; i < layout_.names.size(); ++i) {
+      const bool is_identifier = encoder.columns()[i].kind == Column::Kind::identifier;
+      is_content_.push_back(!is_identifier && i >= files_.train.first_data_column());
+      if (may_ask() && person_rank(layout_.names[i]) == 1)
+        name_parts_.push_back(i);
+      else if (is_identifier && may_ask() && identifiers_.size() < most_watched_identifiers)
+        identifiers_[i];
     }
     return encoder;
   }
 
-  void encode(const RowEncoder& encoder) {
-    const Column& label = encoder.columns()[encoder.label()];
-    RepeatCheck repeats(encoder.columns());
-    std::int64_t unlabelled = 0;
-    std::string first_unlabelled;
-    for_each_row("Encoding the rows", [&](const Table::Row& row, std::size_t side) {
-      const Records& split = *splits_.at(side);
-      const std::int64_t place = std::ssize(hashes_.at(side));
-      const auto value = is_regression_ ? label.value(row[encoder.label()]) : std::nullopt;
-      const auto name = is_regression_ ? std::nullopt : survey_.class_in(row[encoder.label()]);
-      if (!value && !name) {
-        if (unlabelled++ == 0)
-          first_unlabelled = (side == 1 && test_ ? "the test file's " : "") + train_.where(row);
-        return;
-      }
-      encode_row(encoder, row, split.x, place);
-      if (value)
-        split.y.data_ptr<float>()[place] =
-            static_cast<float>((*value - *label.mean) / *label.scale);
-      if (name) split.y.data_ptr<std::int64_t>()[place] = labels_.add(*name);
-      hashes_.at(side).push_back(row.hash);
-      if (side == 0 || !test_) repeats.add(row);
-      if (side == 1 && group_) add_to_group(row[*group_]);
-    });
-    repeats.remark(data_.summary);
-    if (unlabelled == 0) return;
-    data_.summary.remarks.push_back(
-        {.text = fmt::format("Left out for having no label: {}, from {} on.",
-                             counted(unlabelled, "row"), first_unlabelled),
-         .is_warning = true,
-         .is_exact = true});
+  /// Whether nothing has said yet who a person is.
+  bool may_ask() const {
+    return !survey_.person() && spec_.person.is_null() && spec_.protection() != Protection::none;
   }
 
-  void add_to_group(const Cell& cell) {
-    std::vector<std::string>& names = data_.summary.groups;
-    const auto [entry, is_new] = groups_.try_emplace(cell.canonical(), std::ssize(names));
-    if (is_new) names.emplace_back(cell.is_missing() ? "(missing)" : cell.text);
-    if (names.size() > max_groups)
-      refuse_key("data.group", "data.group has over {} different values", max_groups);
-    data_.test_groups.push_back(entry->second);
+  void encode(const TableSource& source, const RowEncoder& encoder) {
+    const Units& units = source.units();
+    const auto observe = [&](const Table::Row& row, std::size_t number, bool is_in_test_file,
+                             bool has_label) {
+      check_quantities(encoder, row, is_in_test_file);
+      if (census_ && units.represents(number)) census_->add(row);
+      note_hashes(row, is_in_test_file);
+      if (!has_label && unlabelled_.count++ == 0) unlabelled_.first = where(row, is_in_test_file);
+      if (has_label && (!is_in_test_file || units.side(number) == 1))
+        hashes_.at(is_in_test_file ? 1 : 0).push_back(row.hash);
+    };
+    source.encode(files_, encoder, {LabelSet(survey_.declared_classes()), survey_.has_plus_sign()},
+                  data_, monitor_, observe);
+  }
+
+  std::string where(const Table::Row& row, bool is_in_test_file) const {
+    return is_in_test_file ? "the test file's " + files_.test->where(row) : files_.train.where(row);
+  }
+
+  /// One private record may not stop a run, so a word among its numbers counts as missing.
+  void check_quantities(const RowEncoder& encoder, const Table::Row& row, bool is_in_test_file) {
+    for (const std::size_t i : encoder.quantities()) {
+      const Column& column = encoder.columns()[i];
+      if (row[i].is_missing() || column.quantity(row[i])) continue;
+      const bool is_date = column.kind == Column::Kind::date && row[i].type == Cell::Type::date;
+      if (is_date || spec_.protection() == Protection::none) column.refuse_cell(row[i]);
+      if (strays_.count++ > 0) continue;
+      strays_.first = fmt::format("{} in column {} of {}", in_quotes(row[i].text),
+                                  in_quotes(column.name), where(row, is_in_test_file));
+    }
+  }
+
+  void note_hashes(const Table::Row& row, bool is_in_test_file) {
+    cells_.resize(row.cells.size());
+    std::uint64_t content = 0;
+    for (std::size_t i = 0; i < cells_.size(); ++i) {
+      cells_[i] = i < files_.train.first_data_column() ? 0 : cell_hash(row[i], room_);
+      if (is_content_[i]) content += cells_[i] * (2 * i + 1);
+    }
+    // A public test file may be shared by data about different people.
+    if (!is_in_test_file || spec_.protection() == Protection::all)
+      views_.add(cells_, is_in_test_file);
+    if (may_ask() && !is_in_test_file) contents_.push_back(content);
+    std::uint64_t name = 0;
+    for (const std::size_t i : name_parts_) name += cells_[i] * (2 * i + 1);
+    if (name != 0) full_names_.push_back(name);
+    for (auto& [column, ids] : identifiers_) {
+      if (!row[column].is_missing()) ids.push_back(cells_[column]);
+    }
+  }
+
+  void ask_who_is_a_person() {
+    std::string& question = data_.summary.person_question;
+    question = files_.train.person_question();
+    for (auto& [column, ids] : identifiers_) {
+      if (question.empty()) question = question_of_repeats(layout_.names[column], std::move(ids));
+    }
+    if (question.empty() && !name_parts_.empty())
+      question = question_of_repeats(layout_.names[name_parts_.back()], std::move(full_names_));
+    if (question.empty() && !files_.train.is_folder())
+      question = question_of_copies(std::move(contents_));
   }
 
   void finish(const RowEncoder& encoder) {
     DataSummary& summary = data_.summary;
-    const std::vector<std::int64_t> numbers = labels_.settle(summary);
-    for (std::size_t side = 0; side < 2; ++side) {
-      Records& split = *splits_.at(side);
-      const std::int64_t count = std::ssize(hashes_.at(side));
-      split = {split.x.narrow(0, 0, count), split.y.narrow(0, 0, count)};
-      if (is_regression_) continue;
-      for (std::int64_t& label : elements<std::int64_t>(split.y)) label = numbers[label];
+    if (survey_.declared_classes().empty())
+      check_class_count(summary.outputs, data_.train.size() + data_.test.size(), spec_.task);
+    // A key that only private records have is not public, and its column is always ignored.
+    encoder.describe(summary, !layout_.is_keyed);
+    summary.has_confirmed_names = survey_.has_confirmed_names();
+    summary.expects_text = survey_.expects_text();
+    summary.census = census_;
+    if (may_ask()) ask_who_is_a_person();
+    if (strays_.count > 0) {
+      summary.remarks.push_back(
+          {fmt::format("Taken as missing, for being no number or date: {}, such as {}.",
+                       counted(strays_.count, "cell"), strays_.first),
+           true});
     }
-    check_class_count(summary.outputs, data_.train.size() + data_.test.size(), spec_.task);
-    if (is_regression_) {
-      summary.outputs = 1;
-      summary.target_scale = *encoder.columns()[encoder.label()].scale;
+    if (unlabelled_.count > 0) {
+      summary.remarks.push_back({fmt::format("Left out for having no label: {}, from {} on.",
+                                             counted(unlabelled_.count, "row"), unlabelled_.first),
+                                 true});
     }
-    summary.input.shape = {encoder.width()};
-    // A key that only training records have is not public, and its column is always ignored.
-    summary.encoding = encoder.to_json(!train_.layout().is_keyed);
-    if (encoder.gives_tokens()) {
-      summary.kind = DataSummary::Kind::text;
-      summary.input.is_tokens = true;
-      summary.vocabulary = summary.input.vocabulary = encoder.vocabulary();
-      data_.greatest_token = summary.vocabulary - 1;
-    }
-    describe_split(std::move(hashes_), test_.has_value(), summary);
+    describe_split(std::move(hashes_), files_.test || !spec_.holds_out(), summary);
+    views_.describe(survey_.distinct_values(), summary.identity);
   }
 
   const DataSpec& spec_;
   const Monitor& monitor_;
   Tokenizer tokenizer_;
-  Table train_;
-  std::optional<Table> test_;
+  TableFiles files_;
+  const Table::Layout& layout_;
   TableSurvey survey_;
-  bool is_regression_ = false;
-  LabelSet labels_;
-  std::optional<std::size_t> group_;
-  std::map<std::string, std::int64_t> groups_;
+  std::shared_ptr<TableCensus> census_;
   Dataset data_;
-  std::array<Records*, 2> splits_{&data_.train, &data_.test};
+  Tally strays_;
+  Tally unlabelled_;
+
   SplitHashes hashes_;
+  TableViews views_;
+  std::vector<bool> is_content_;  ///< For each column: whether it is no identifier.
+  std::vector<std::uint64_t> contents_;
+  std::map<std::size_t, std::vector<std::uint64_t>> identifiers_;
+  std::vector<std::size_t> name_parts_;  ///< The columns of first and last names.
+  std::vector<std::uint64_t> full_names_;
+  std::vector<std::uint64_t> cells_;
+  std::string room_;
 };
 
 }  // namespace
 
 Dataset load_table_data(const DataSpec& spec, const Monitor& monitor, const Tokenizer& tokenizer) {
   return TableLoader(spec, monitor, tokenizer).load();
-}
-
-Tensor room_for_rows(const RowEncoder& encoder, std::int64_t rows) {
-  if (rows * encoder.width() > max_file_bytes)
-    refuse("{} rows of {} inputs are past the limit of {} values", format_count(rows),
-           format_count(encoder.width()), format_count(max_file_bytes));
-  return at::empty({rows, encoder.width()}, encoder.has_tokenizer()  ? at::kInt
-                                            : encoder.gives_tokens() ? at::kShort
-                                                                     : at::kFloat);
-}
-
-void encode_row(const RowEncoder& encoder, const Table::Row& row, const Tensor& room,
-                std::int64_t place) {
-  if (encoder.has_tokenizer())
-    return encoder.encode(row, room.data_ptr<std::int32_t>() + place * encoder.width());
-  if (encoder.gives_tokens())
-    return encoder.encode(row, room.data_ptr<std::int16_t>() + place * encoder.width());
-  encoder.encode(row, room.data_ptr<float>() + place * encoder.width());
 }
 
 }  // namespace noisefloor

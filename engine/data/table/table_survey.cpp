@@ -5,6 +5,8 @@
 
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/data/label_set.h"
+#include "engine/data/persons.h"
 
 namespace noisefloor {
 namespace {
@@ -43,7 +45,7 @@ std::size_t find_column(const char* key, const Json& wanted,
 }
 
 TableSurvey::TableSurvey(const DataSpec& spec, const Table& table)
-    : spec_(spec), layout_(table.layout()) {
+    : spec_(spec), layout_(table.layout()), has_confirmed_names_(!table.has_guessed_header()) {
   // Entries of one name go to the columns of that name, in order.
   std::multimap<std::string, Column> given;
   for (Column& entry : schema_from_json(spec.schema))
@@ -55,8 +57,20 @@ TableSurvey::TableSurvey(const DataSpec& spec, const Table& table)
     if (!column.kind && columns_.size() < table.first_data_column()) column.kind = ignore;
     if (column.order == DateOrder::unknown && spec.date_order != "auto")
       column.order = spec.date_order == "day_first" ? DateOrder::day_first : DateOrder::month_first;
+    if (table.is_folder() && name == "text" && !column.kind) column.kind = text;
     columns_.emplace_back(std::move(column));
   }
+  for (const auto& [key, wanted] : {std::pair("data.label", spec.label),
+                                    {"data.person", spec.person},
+                                    {"data.group", spec.group}}) {
+    if (wanted.is_string() && !parse_number(wanted.get<std::string>()))
+      columns_[find_column(key, wanted, layout_.names)].given().is_named = true;
+  }
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const bool is_made_up = layout_.names[i] == fmt::format("column {}", i + 1);
+    has_confirmed_names_ = has_confirmed_names_ || (columns_[i].given().is_named && !is_made_up);
+  }
+  find_person();
   if (given.empty()) return;
   const std::string& unknown = given.begin()->second.name;
   refuse_key(
@@ -65,27 +79,79 @@ TableSurvey::TableSurvey(const DataSpec& spec, const Table& table)
       in_quotes(unknown), in_quotes(nearest(unknown, layout_.names)));
 }
 
-void TableSurvey::observe(const Table::Row& held_out) {
-  for (std::size_t i = 0; i < columns_.size(); ++i) columns_[i].observe(held_out[i]);
+void TableSurvey::find_person() {
+  if (spec_.person == false) return;
+  std::optional<std::size_t> label;
+  if (!spec_.label.is_null()) label = find_column("data.label", spec_.label, layout_.names);
+  if (!spec_.person.is_null()) {
+    person_ = find_column("data.person", spec_.person, layout_.names);
+    if (person_ == label) refuse_key("data.person", "data.person and data.label are one column");
+  } else if (columns_.size() > 2) {
+    // Of two columns, one is the label and the other is what it is predicted from.
+    std::vector<std::string> names = layout_.names;
+    if (label) names[*label].clear();
+    person_ = default_person(names);
+  }
+  if (!person_) return;
+  Column& column = columns_[*person_].given();
+  column = {.name = column.name, .kind = identifier, .is_named = column.is_named};
+}
+
+std::vector<Column> TableSurvey::given() const {
+  std::vector<Column> entries;
+  entries.reserve(columns_.size());
+  for (const ColumnSurvey& column : columns_) entries.push_back(column.given());
+  return entries;
+}
+
+bool TableSurvey::expects_text() const {
+  int texts = 0;
+  int others = 0;
+  for (const ColumnSurvey& survey : columns_) {
+    // Which keys there are depends on the records.
+    const Column& column = survey.given();
+    if (layout_.is_keyed && !column.is_named) continue;
+    const bool is_text = column.kind ? column.kind == text : lower_case(column.name) == "text";
+    const bool is_unused = column.kind ? column.kind == ignore || column.kind == identifier
+                                       : columns_.size() > 2 && names_an_identifier(column.name);
+    texts += is_text ? 1 : 0;
+    others += is_text || is_unused ? 0 : 1;
+  }
+  return !spec_.pretrained.empty() || (texts > 0 ? others <= 1 : others == 2 && !layout_.is_keyed);
+}
+
+void TableSurvey::observe(const Table::Row& row) {
+  for (std::size_t i = 0; i < columns_.size(); ++i) columns_[i].observe(row[i]);
   if (std::cmp_greater_equal(observed_++, preview_samples)) return;
   DataSummary::Sample& sample = samples_.emplace_back();
-  for (const Cell& cell : held_out.cells) sample.cells.emplace_back(cut_to(cell.text, 200));
+  for (const Cell& cell : row.cells) sample.cells.emplace_back(cut_to(cell.text, 200));
+}
+
+std::size_t evident_label(const std::vector<LabelCandidate>& columns, bool is_keyed) {
+  for (const char* usual : {"label", "target", "class", "y", "outcome"}) {
+    const auto found = std::ranges::find_if(
+        columns, [&](const LabelCandidate& column) { return lower_case(column.name) == usual; });
+    if (found != columns.end()) return found - columns.begin();
+  }
+  std::size_t last = columns.size() - 1;
+  while (last > 0 && columns[last].kind == ignore) --last;
+  if (!is_keyed && columns[last].could_be_classes) return last;
+  if (!is_keyed && columns[0].could_be_classes) return 0;
+  if (!is_keyed && columns[last].kind == number) return last;
+  if (std::ranges::count_if(columns, &LabelCandidate::could_be_classes) == 1)
+    return std::ranges::find_if(columns, &LabelCandidate::could_be_classes) - columns.begin();
+  refuse_key("data.label",
+             "no column is evidently the label; set data.label to its name or number");
 }
 
 std::size_t TableSurvey::evident_label() const {
-  for (const char* usual : {"label", "target", "class", "y", "outcome"}) {
-    const auto found = std::ranges::find(layout_.names, usual, lower_case);
-    if (found != layout_.names.end()) return found - layout_.names.begin();
+  std::vector<LabelCandidate> candidates;
+  candidates.reserve(columns_.size());
+  for (const ColumnSurvey& column : columns_) {
+    candidates.push_back({column.given().name, column.distinct() < 2 ? ignore : column.kind(),
+                          could_be_classes(column)});
   }
-  std::size_t last = columns_.size() - 1;
-  while (last > 0 && (columns_[last].distinct() < 2 || columns_[last].kind() == ignore)) --last;
-  if (!layout_.is_keyed && could_be_classes(columns_[last])) return last;
-  if (!layout_.is_keyed && could_be_classes(columns_[0])) return 0;
-  if (!layout_.is_keyed && columns_[last].kind() == number) return last;
-  if (std::ranges::count_if(columns_, could_be_classes) == 1)
-    return std::ranges::find_if(columns_, could_be_classes) - columns_.begin();
-  refuse_key("data.label",
-             "no column is evidently the label; set data.label to its name or number");
+  return noisefloor::evident_label(candidates, layout_.is_keyed);
 }
 
 Column::Kind TableSurvey::label_kind(DataSummary& summary) const {
@@ -146,7 +212,8 @@ void TableSurvey::describe(const std::vector<Column::Kind>& kinds, DataSummary& 
   std::vector<std::string> identifiers;
   std::vector<std::string> empty;
   for (std::size_t i = 0; i < kinds.size(); ++i) {
-    summary.columns[i] = columns_[i].summary(kinds[i]);
+    summary.columns[i] = columns_[i].summary(kinds[i], spec_.protection() == Protection::none);
+    if (i == person_) continue;
     auto& list = kinds[i] == identifier ? identifiers : empty;
     const bool is_left_out =
         kinds[i] == identifier ||
@@ -154,14 +221,10 @@ void TableSurvey::describe(const std::vector<Column::Kind>& kinds, DataSummary& 
     if (is_left_out && list.size() < 10) list.push_back(in_quotes(layout_.names[i]));
   }
   summary.label = label_;
-  summary.columns[label_].schema.erase("categories");
+  if (declared_classes().empty()) summary.columns[label_].schema.erase("categories");
   for (DataSummary::Sample& sample : summary.samples) sample.label = sample.cells[label_];
   if (!identifiers.empty()) {
-    summary.remarks.push_back(
-        {.text = fmt::format("Left out as identifiers: {}. ε protects one record; a person with "
-                             "several records is protected less.",
-                             joined(identifiers)),
-         .is_warning = true});
+    summary.remarks.push_back({fmt::format("Left out as identifiers: {}.", joined(identifiers))});
   }
   if (!empty.empty())
     summary.remarks.push_back({fmt::format("Left out as all but empty: {}.", joined(empty))});
@@ -171,10 +234,10 @@ RowEncoder TableSurvey::settle(DataSummary& summary) {
   std::vector<Column::Kind> kinds;
   for (const ColumnSurvey& column : columns_) {
     kinds.push_back(column.kind());
-    summary.columns.push_back(column.summary(kinds.back()));
+    summary.columns.push_back(column.summary(kinds.back(), false));
   }
   summary.samples = samples_;
-  if (observed_ == 0 && spec_.holds_out()) {
+  if (observed_ == 0 && spec_.protection() == Protection::training) {
     refuse(
         "there are no held-out rows, and the columns' scales and categories come from those; add "
         "rows, or give a data.test file that has some");
@@ -192,17 +255,21 @@ RowEncoder TableSurvey::settle(DataSummary& summary) {
   std::vector<Column> entries;
   entries.reserve(kinds.size());
   for (std::size_t i = 0; i < kinds.size(); ++i) entries.push_back(columns_[i].fitted(kinds[i]));
-  // The classes are listed apart, and come from all the records.
+  // The classes are listed apart.
   entries[label_].categories.emplace();
+  entries[label_].spellings.clear();
   return {std::move(entries), label_, layout_.has_header, spec_};
 }
 
-std::optional<Cell> TableSurvey::class_in(const Cell& cell) const {
-  if (!cell.is_missing()) return cell;
-  const std::string mark = lower_case(cell.text);
-  if (mark == "none" || mark == "missing" || (mark == "-" && columns_[label_].has_plus_sign()))
-    return parse_name(cell.text);
-  return {};
+std::vector<std::string> TableSurvey::declared_classes() const {
+  return spec_.task == "regression" ? std::vector<std::string>()
+                                    : as_classes(columns_[label_].given().spellings);
+}
+
+std::vector<std::size_t> TableSurvey::distinct_values() const {
+  std::vector<std::size_t> counts(columns_.size());
+  std::ranges::transform(columns_, counts.begin(), &ColumnSurvey::distinct);
+  return counts;
 }
 
 }  // namespace noisefloor

@@ -5,21 +5,30 @@
 
 namespace noisefloor {
 
-/// Decides, from the user's schema and the held-out rows alone, what each column is.
+/// Decides what each column is, from the user's schema and the exact rows.
 class TableSurvey {
  public:
   TableSurvey(const DataSpec& spec, const Table& table);
 
-  void observe(const Table::Row& held_out);
+  void observe(const Table::Row& row);
 
   /// Chooses the label, the task and the kinds. Writes the columns, the samples and its remarks
   /// into `summary` as it goes, so that they are there even if it refuses.
   RowEncoder settle(DataSummary& summary);
 
-  /// After settle: the class in a label's cell. A mark such as "none" is a class there.
-  std::optional<Cell> class_in(const Cell& cell) const;
+  /// After settle: the classes that the user has declared, and whether the label has a "+".
+  std::vector<std::string> declared_classes() const;
+  bool has_plus_sign() const { return columns_[label_].has_plus_sign(); }
+  std::vector<std::size_t> distinct_values() const;
+
+  // These follow from the settings and the header alone.
+  std::optional<std::size_t> person() const { return person_; }
+  std::vector<Column> given() const;
+  bool has_confirmed_names() const { return has_confirmed_names_; }
+  bool expects_text() const;
 
  private:
+  void find_person();
   std::size_t evident_label() const;
   Column::Kind label_kind(DataSummary& summary) const;
   void take_words_as_text(std::vector<Column::Kind>& kinds) const;
@@ -32,7 +41,18 @@ class TableSurvey {
   std::vector<DataSummary::Sample> samples_;
   std::int64_t observed_ = 0;
   std::size_t label_ = 0;
+  std::optional<std::size_t> person_;
+  bool has_confirmed_names_;
 };
+
+struct LabelCandidate {
+  std::string name;
+  Column::Kind kind;
+  bool could_be_classes = false;
+};
+
+/// The column with a label's usual name; or else the last or the first, if it has few values.
+std::size_t evident_label(const std::vector<LabelCandidate>& columns, bool is_keyed);
 
 /// The column that the setting `key` names, or numbers from 1.
 std::size_t find_column(const char* key, const Json& wanted, const std::vector<std::string>& names);

@@ -10,10 +10,14 @@ namespace {
 
 class TextFolderSource : public RowSource {
  public:
-  TextFolderSource(const fs::path& folder, bool needs_no_labels, const Monitor& monitor)
-      : folder_(folder), listing_(list_classes(folder, monitor)) {
+  TextFolderSource(const fs::path& folder, bool needs_no_labels, const Json& person,
+                   const Monitor& monitor)
+      : folder_(folder), listing_(list_classes(folder, monitor)), grouping_(file_grouping(person)) {
     names = {"label", "text"};
-    width = 2;
+    if (!grouping_.empty()) names.push_back(grouping_);
+    width = names.size();
+    is_folder = true;
+    person_question = listing_.person_question();
     if (needs_no_labels) {
       for (fs::path& file : std::exchange(listing_.loose, {}))
         listing_.files.push_back({std::move(file)});
@@ -37,16 +41,18 @@ class TextFolderSource : public RowSource {
 
   bool next(RowBatch& batch) override {
     for (std::size_t bytes = 0; done_ < listing_.files.size() && bytes < 1 << 18;) {
-      const auto& [path, label] = listing_.files[done_];
+      const ClassListing::File& listed = listing_.files[done_];
+      const fs::path& path = listed.path;
       std::string lines;
-      in_file(path.lexically_relative(folder_), [&, &file = path] {
-        if (!text_) text_.emplace(file);
+      in_file(path.lexically_relative(folder_), [&] {
+        if (!text_) text_.emplace(path);
         text_->append_lines(lines);
       });
       bytes += lines.size() + 256;
-      const auto add = [&, &name = label](std::string_view text) {
+      const auto add = [&](std::string_view text) {
         if (has_file_for_class_ && trimmed(text).empty()) return;
-        batch.cells.insert(batch.cells.end(), {name, trimmed(text)});
+        batch.cells.insert(batch.cells.end(), {listed.label, trimmed(text)});
+        if (!grouping_.empty()) batch.cells.push_back(batch.keep(listed.person(grouping_)));
         batch.end_row(static_cast<std::int64_t>(done_));
       };
       const std::string_view kept = batch.keep(std::move(lines));
@@ -69,6 +75,7 @@ class TextFolderSource : public RowSource {
  private:
   fs::path folder_;
   ClassListing listing_;
+  std::string grouping_;
   bool has_file_for_class_ = false;
   std::size_t done_ = 0;
   std::optional<TextStream> text_;
@@ -77,8 +84,8 @@ class TextFolderSource : public RowSource {
 }  // namespace
 
 std::unique_ptr<RowSource> open_text_folder(const fs::path& folder, bool needs_no_labels,
-                                            const Monitor& monitor) {
-  return std::make_unique<TextFolderSource>(folder, needs_no_labels, monitor);
+                                            const Json& person, const Monitor& monitor) {
+  return std::make_unique<TextFolderSource>(folder, needs_no_labels, person, monitor);
 }
 
 }  // namespace noisefloor

@@ -59,6 +59,7 @@ class WorkbookSource : public RowSource {
     RowBatch first;
     WorkbookSource::next(first);
     for (const RowBatch::Row& row : first.rows) width = std::max(width, row.end - row.begin);
+    is_sheet = true;
     if (width == 0) refuse_key("data.sheet", "its sheet is empty");
   }
 

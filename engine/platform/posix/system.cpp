@@ -1,13 +1,21 @@
 #include "engine/platform/system.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <fstream>
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <unistd.h>
+
+#ifdef __APPLE__
+#include <sys/mount.h>
+#else
+#include <sys/vfs.h>
+#endif
 
 #include "engine/base/files.h"
 
@@ -47,6 +55,23 @@ std::error_code lack_of_access(const fs::path& folder) {
   if (access(folder.c_str(), W_OK | X_OK) == 0) return {};
   return {errno, std::generic_category()};
 }
+
+bool is_on_network(const fs::path& folder) {
+  struct statfs drive{};
+  if (statfs(folder.c_str(), &drive) != 0) return false;
+#ifdef __APPLE__
+  return (drive.f_flags & MNT_LOCAL) == 0;
+#else
+  // NFS, SMB in three versions, AFS in two, Coda, Ceph, 9P, Lustre, GPFS, BeeGFS, and FUSE, which
+  // carries sshfs.
+  constexpr std::array<std::uint32_t, 13> shared{
+      0x6969,     0x517B,     0xFF534D42, 0xFE534D42, 0x5346414F, 0x6B414653, 0x73757245,
+      0x00C36400, 0x01021997, 0x0BD00BD0, 0x47504653, 0x19830326, 0x65735546};
+  return std::ranges::count(shared, static_cast<std::uint32_t>(drive.f_type)) > 0;
+#endif
+}
+
+void survive_file_size_limit() { std::signal(SIGXFSZ, SIG_IGN); }
 
 fs::path home_folder() { return environment_variable("HOME"); }
 

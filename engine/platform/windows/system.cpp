@@ -42,6 +42,14 @@ std::error_code lack_of_access(const fs::path& folder) {
   return {};
 }
 
+bool is_on_network(const fs::path& folder) {
+  std::wstring root(1 << 15, 0);
+  return GetVolumePathNameW(folder.c_str(), root.data(), static_cast<DWORD>(root.size())) &&
+         GetDriveTypeW(root.c_str()) == DRIVE_REMOTE;
+}
+
+void survive_file_size_limit() {}
+
 fs::path home_folder() { return environment_variable("USERPROFILE"); }
 
 fs::path user_files(const fs::path& /*usual*/) { return environment_variable("LOCALAPPDATA"); }

@@ -1,0 +1,278 @@
+#include "engine/data/arrays/array_source.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <set>
+
+#include "engine/base/text.h"
+#include "engine/data/arrays/array_census.h"
+#include "engine/data/images/image_data.h"
+#include "engine/data/label_set.h"
+
+namespace noisefloor {
+namespace {
+
+std::span<const double> row_of(const Tensor& y, std::int64_t row) {
+  return elements<const double>(y).subspan(row * y.size(1), y.size(1));
+}
+
+/// The records of one side, as the files hold them.
+struct Side {
+  RawRecords records;
+  std::vector<std::size_t> rows;  ///< Their numbers among all.
+  std::vector<std::int64_t> persons;
+  std::vector<fs::path> files;
+};
+
+Side side_of(std::size_t wanted, const RawSplits& files, const Units& units,
+             const std::vector<PictureFile>& pictures) {
+  // The training side is from the training file, and so is the other unless there is a test file.
+  const bool is_test_file = wanted == 1 && files.test.x.defined();
+  const RawRecords& file = is_test_file ? files.test : files.train;
+  const std::size_t first = is_test_file ? files.train.x.size(0) : 0;
+  Side side;
+  std::vector<std::int64_t> places;
+  for (std::int64_t place = 0; place < file.x.size(0); ++place) {
+    const std::size_t row = first + place;
+    if (units.side(row) != wanted) continue;
+    places.push_back(place);
+    side.rows.push_back(row);
+    if (units.has_persons()) side.persons.push_back(units.person(row));
+    if (!pictures.empty()) side.files.push_back(pictures[row].path);
+    if (!file.words.empty()) side.records.words.push_back(file.words[place]);
+  }
+  const auto chosen = [&, indices = at::tensor(places, at::kLong)](const Tensor& all) {
+    return !all.defined() || indices.size(0) == all.size(0) ? all : all.index_select(0, indices);
+  };
+  side.records.x = chosen(file.x);
+  side.records.y = chosen(file.y);
+  return side;
+}
+
+class ArraySource final : public Source {
+ public:
+  ArraySource(std::array<Side, 2> sides, std::vector<std::string> class_names)
+      : sides(std::move(sides)), class_names_(std::move(class_names)) {}
+
+  void encode(Dataset& data, const Monitor& monitor) const override {
+    const DataSummary prepared = data.summary;
+    encode(data, LabelSet(prepared.classes), prepared.is_regression(), false, monitor);
+    data.summary = prepared;
+  }
+
+  /// Writes the classes into the summary too. With `fits_held_out`, only those records make one.
+  void encode(Dataset& data, LabelSet labels, bool is_regression, bool fits_held_out,
+              const Monitor& monitor) const {
+    const Json& encoding = data.summary.encoding;
+    const std::array splits{&data.train, &data.test};
+    for (std::size_t i = 0; i < 2; ++i) {
+      const Side& side = sides.at(i);
+      Tensor x = side.records.x;
+      if (const Shape& shape = data.summary.input.shape;
+          x.sizes().slice(1) != at::IntArrayRef(shape))
+        x = read_images(side.files, shape, monitor);
+      if (encoding.contains("vocabulary"))
+        x = x.remainder(encoding["vocabulary"].get<std::int64_t>());
+      if (x.scalar_type() == at::kInt && x.numel() > 0)
+        data.greatest_token = std::max(data.greatest_token, x.max().item<std::int64_t>());
+      *splits.at(i) = {x, is_regression ? targets(side.records.y, encoding)
+                                        : numbered(side.records, labels, i == 1 || !fits_held_out)};
+    }
+    const std::vector<std::int64_t> classes = labels.settle(data.summary);
+    for (std::size_t i = 0; i < 2 && !is_regression; ++i) {
+      for (std::int64_t& label : elements<std::int64_t>(splits.at(i)->y))
+        label = label < 0 ? -1 : classes[label];
+    }
+    arrange_rows(data, {sides[0].persons, sides[1].persons});
+  }
+
+  std::array<Side, 2> sides;
+
+ private:
+  static Tensor targets(const Tensor& y, const Json& encoding) {
+    if (!encoding.contains("target")) return y.to(at::kFloat);
+    const Json& target = encoding["target"];
+    const Tensor means = at::tensor(target.at("mean").get<std::vector<double>>(), at::kDouble);
+    return ((y - means) / target.at("scale").get<double>()).to(at::kFloat);
+  }
+
+  Tensor numbered(const RawRecords& records, LabelSet& labels, bool is_fitted) const {
+    std::vector<std::int64_t> numbers(records.x.size(0), -1);
+    for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
+      if (!records.y.defined()) {
+        numbers[i] = labels.add(parse_name(records.words[i]), is_fitted);
+        continue;
+      }
+      const auto row = row_of(records.y, i);
+      const auto hot = hot_place(row);
+      if (row.size() > 1 && !hot) continue;
+      const double label = hot ? static_cast<double>(*hot) : row[0];
+      const bool has_name = label >= 0 && label < static_cast<double>(class_names_.size());
+      numbers[i] = labels.add(has_name ? parse_name(class_names_[static_cast<std::size_t>(label)])
+                                       : Cell{.type = Cell::Type::number, .number = label},
+                              is_fitted);
+    }
+    return at::tensor(numbers, at::kLong);
+  }
+
+  std::vector<std::string> class_names_;
+};
+
+/// The classes of labels that are numbers, or none if they are quantities.
+std::vector<std::string> exact_classes(const Tensor& y, const std::string& task) {
+  if (task == "regression") return {};
+  std::set<double> distinct;
+  for (std::int64_t i = 0; i < y.size(0); ++i) {
+    const auto row = row_of(y, i);
+    if (row.size() == 1 ? row[0] != std::floor(row[0]) : !hot_place(row)) {
+      if (task == "auto") return {};
+      refuse("classification needs one whole number for each label");
+    }
+    if (std::ssize(distinct) <= max_classes) distinct.insert(row[0] + 0.0);
+  }
+  if (y.size(1) > 1) return numbered_classes(y.size(1));
+  if (std::ssize(distinct) > max_classes) {
+    refuse("y has over {} different labels; for a quantity, set data.task to \"regression\"",
+           max_classes);
+  }
+  check_class_count(std::ssize(distinct), y.size(0), task);
+  std::vector<std::string> classes;
+  classes.reserve(distinct.size());
+  for (const double label : distinct) classes.push_back(fmt::format("{}", label));
+  return without_gaps(classes);
+}
+
+void describe_inputs(const Tensor& x, const Tensor& fitted, DataSummary& summary) {
+  summary.input.shape = x.sizes().slice(1).vec();
+  summary.encoding = {{"input", "as given"}};
+  if (x.scalar_type() == at::kByte) summary.encoding["input"] = "pixels / 255";
+  if (x.scalar_type() != at::kInt) {
+    summary.kind = x.dim() == 4 ? DataSummary::Kind::image : DataSummary::Kind::array;
+    return;
+  }
+  summary.kind = DataSummary::Kind::tokens;
+  summary.encoding["input"] = "token ids";
+  summary.expects_text = summary.input.is_tokens = true;
+  // Rounding up leaves room for ids that the fitted records lack.
+  summary.input.vocabulary = (fitted.numel() > 0 ? fitted.max().item<std::int64_t>() : 0) + 1;
+  summary.vocabulary = static_cast<std::int64_t>(std::bit_ceil(
+      static_cast<std::uint64_t>(std::max<std::int64_t>(summary.input.vocabulary * 9 / 8, 256))));
+}
+
+std::shared_ptr<const Census> take_census(const DataSpec& spec, ArrayCensus::Layout layout,
+                                          const std::array<Side, 2>& sides, const Units& units,
+                                          const std::vector<PictureFile>& pictures) {
+  const bool are_tokens = layout.kind == DataSummary::Kind::tokens;
+  if (!pictures.empty()) layout.shape.clear();
+  const auto census = std::make_shared<ArrayCensus>(spec, std::move(layout));
+  for (const Side& side : sides) {
+    const RawRecords& records = side.records;
+    const Tensor greatest = are_tokens ? records.x.flatten(1).amax(1) : Tensor();
+    for (std::int64_t i = 0; i < std::ssize(side.rows); ++i) {
+      const std::size_t row = side.rows[i];
+      if (!units.represents(row)) continue;
+      records.y.defined() ? census->add_label(row_of(records.y, i))
+                          : census->add_label(records.words[i]);
+      if (are_tokens) census->add_tokens(elements<const std::int32_t>(greatest)[i]);
+      if (!pictures.empty()) census->add_picture(pictures[row].size, pictures[row].has_colour);
+    }
+  }
+  return census;
+}
+
+void take_samples(Dataset& data) {
+  DataSummary& summary = data.summary;
+  const bool is_image = summary.kind == DataSummary::Kind::image;
+  summary.columns = {{"x", is_image                  ? "image"
+                           : summary.input.is_tokens ? "tokens"
+                                                     : "array"},
+                     {"y", summary.is_regression() ? "number" : "category"}};
+  summary.label = 1;
+  // Files are often sorted by class, so the samples are spread over all of them.
+  const std::int64_t count = std::min<std::int64_t>(preview_samples, data.test.size());
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t turn = std::cmp_equal(count, preview_samples) ? i * 7 % count : i;
+    const std::int64_t row = turn * data.test.size() / count;
+    DataSummary::Sample& sample = summary.samples.emplace_back();
+    const auto label = data.test.y[row].flatten()[0].item<double>();
+    sample.label = summary.is_regression() ? format_number(label)
+                                           : summary.classes[static_cast<std::size_t>(label)];
+    Tensor x = data.test.x[row].flatten();
+    std::vector<std::string> values(std::min<std::size_t>(x.numel(), 12));
+    for (std::int64_t j = 0; j < std::ssize(values); ++j)
+      values[j] = format_number(x[j].item<double>());
+    sample.cells = {joined(values, "  "), sample.label};
+    if (!is_image) continue;
+    if (x.is_floating_point())
+      x = ((x - x.min()) / (x.max() - x.min()) * 255).nan_to_num().to(at::kByte);
+    const auto pixels = elements<const std::uint8_t>(x);
+    sample.pixels.assign(pixels.begin(), pixels.end());
+  }
+}
+
+}  // namespace
+
+Dataset assemble_array_data(const DataSpec& spec, const RawSplits& files, const Units& units,
+                            const std::vector<PictureFile>& pictures) {
+  const auto source = std::make_shared<ArraySource>(
+      std::array{side_of(0, files, units, pictures), side_of(1, files, units, pictures)},
+      files.class_names);
+  const RawRecords& train = source->sides[0].records;
+  const RawRecords& test = source->sides[1].records;
+  const bool fits_held_out = spec.protection() == Protection::training;
+  const auto fitted = [&](const Tensor RawRecords::* part) {
+    return fits_held_out ? test.*part : at::cat({train.*part, test.*part});
+  };
+
+  Dataset data{.source = source};
+  DataSummary& summary = data.summary;
+  summary.protection = spec.protection();
+  summary.rows = files.train.x.size(0);
+  summary.person = files.person;
+  summary.other_arrays = files.other_arrays;
+  summary.is_folder_of_files = !pictures.empty();
+  units.describe(summary);
+  describe_inputs(train.x, train.x.scalar_type() == at::kInt ? fitted(&RawRecords::x) : Tensor(),
+                  summary);
+  if (pictures.empty()) summary.encoding["channels"] = spec.channels;
+
+  std::vector<std::string> declared = files.class_names;
+  if (declared.empty() && !spec.schema.empty())
+    declared = as_classes(schema_from_json(spec.schema)[0].spellings);
+  const std::int64_t targets = train.y.defined() ? train.y.size(1) : 0;
+  if (summary.protection == Protection::all) {
+    summary.census = take_census(spec,
+                                 {summary.kind, summary.input.shape, summary.encoding, targets,
+                                  files.has_whole_labels, declared},
+                                 source->sides, units, pictures);
+  }
+  in_file(spec.train, [&] {
+    if (targets == 0 && spec.task == "regression")
+      refuse_key("data.task", "regression needs numbers for labels");
+    if (fits_held_out && test.x.size(0) == 0)
+      refuse("there are no held-out records, and the classes come from those; add records");
+    const std::vector<std::string> classes =
+        !declared.empty() && spec.task != "regression" ? declared
+        : targets > 0 ? exact_classes(fitted(&RawRecords::y), spec.task)
+                      : std::vector<std::string>();
+    source->encode(data, LabelSet(classes), targets > 0 && classes.empty(), fits_held_out,
+                   unmonitored);
+    if (summary.is_regression()) summary.outputs = targets;
+    if (classes.empty())
+      check_class_count(std::ssize(summary.classes),
+                        std::ssize(train.words) + std::ssize(test.words), spec.task);
+  });
+  take_samples(data);
+  return data;
+}
+
+void name_classes(DataSummary& summary, const std::vector<std::string>& names) {
+  if (names.empty() || names.size() != summary.classes.size()) return;
+  for (DataSummary::Sample& sample : summary.samples)
+    sample.cells.back() = sample.label =
+        names[std::ranges::find(summary.classes, sample.label) - summary.classes.begin()];
+  summary.classes = names;
+}
+
+}  // namespace noisefloor

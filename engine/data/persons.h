@@ -1,0 +1,86 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "engine/data/data_spec.h"
+
+// Who the rows belong to. A unit is a person with all their rows, or one row where each row is
+// another person. Which side a unit falls on depends on no key, no seed and no other unit.
+namespace noisefloor {
+
+/// How surely a column of this name tells people apart: 0 for not at all, 1 for a part of a name,
+/// and up to 4 for one such as "patient_id".
+int person_rank(std::string_view name);
+
+/// Whether the name is a person's, or that of any other identifier, such as "id" or "visit_id".
+bool names_an_identifier(std::string_view name);
+
+/// The one of `names` that names the person most surely, if any does. A first or last name does
+/// not, since many people share each.
+std::optional<std::size_t> default_person(const std::vector<std::string>& names);
+
+/// A person's id as a hash. Ids that differ only in case, spaces or leading zeros are one person.
+std::uint64_t person_id(std::string_view text);
+
+/// Sends rows to the training side or the held-out side, as they are read.
+class Units {
+ public:
+  static constexpr std::size_t left_out = 2;
+
+  Units(const DataSpec& spec, bool has_persons, bool has_test_file)
+      : has_persons_(has_persons),
+        holds_out_fifth_(!has_test_file && spec.holds_out()),
+        is_test_public_(spec.protection() == Protection::training) {}
+
+  /// Returns the row's side: 0 for training, 1 for held out, or left_out. The training file comes
+  /// first. A row with no id is left out, and so is a private test row of a person who is trained
+  /// on. `spelling` tells apart rows that have one hash but could be encoded differently.
+  std::size_t add(std::uint64_t row_hash, std::optional<std::uint64_t> id, bool is_in_test_file,
+                  std::uint64_t spelling = 0);
+
+  bool has_persons() const { return has_persons_; }
+  std::int64_t rows_without_id() const { return without_id_; }
+  std::size_t rows() const { return sides_.size(); }
+  std::size_t side(std::size_t row) const { return sides_[row]; }
+  /// Persons are numbered as they come.
+  std::int64_t person(std::size_t row) const { return persons_[row]; }
+
+  /// Each unit gives the preparation one row: that of its rows which has the least hash.
+  bool represents(std::size_t row) const {
+    return side(row) != left_out && (!has_persons_ || people_[persons_[row]].row == row);
+  }
+
+  /// Sets the unit and the counts, and says what was left out.
+  void describe(DataSummary& summary) const;
+
+ private:
+  struct Person {
+    std::size_t side;
+    std::size_t row;
+    std::uint64_t row_hash;
+  };
+
+  std::size_t add_to_person(std::uint64_t row_hash, std::uint64_t id, bool is_in_test_file);
+
+  bool has_persons_;
+  bool holds_out_fifth_;
+  bool is_test_public_;
+
+  std::vector<std::uint8_t> sides_;
+  std::vector<std::int64_t> persons_;
+  std::vector<Person> people_;
+  /// Each person's number by their id; or without persons, how often each row has been seen.
+  std::unordered_map<std::uint64_t, std::int64_t> seen_;
+  std::array<std::int64_t, 2> counts_{};
+  std::int64_t without_id_ = 0;
+  std::int64_t in_both_files_ = 0;
+};
+
+/// The question to ask if the identifier `name` plainly repeats; otherwise nothing. `ids` has a
+/// hash for each row that has a value there.
+std::string question_of_repeats(const std::string& name, std::vector<std::uint64_t> ids);
+
+/// The same where several rows each stand many times among rows that otherwise do not repeat.
+std::string question_of_copies(std::vector<std::uint64_t> rows);
+
+}  // namespace noisefloor

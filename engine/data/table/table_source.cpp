@@ -1,0 +1,179 @@
+#include "engine/data/table/table_source.h"
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "engine/base/unicode.h"
+#include "engine/data/table/column_census.h"
+#include "engine/data/table/table_survey.h"
+
+namespace noisefloor {
+namespace {
+
+constexpr std::size_t max_groups = 100;
+
+/// Gives each held-out row its group.
+class Groups {
+ public:
+  Groups(const std::optional<std::vector<std::string>>& fixed, std::vector<std::string>& names)
+      : is_fixed_(fixed.has_value()), names_(names = fixed.value_or(std::vector<std::string>())) {
+    for (const std::string& name : names_)
+      places_.emplace(name == missing_group ? "" : parse_name(name).canonical(), places_.size());
+  }
+
+  std::int64_t of(const Cell& cell) {
+    std::string key = cell.canonical();
+    if (const auto found = places_.find(key); found != places_.end()) return found->second;
+    if (is_fixed_) return -1;
+    if (names_.size() == max_groups)
+      refuse_key("data.group", "data.group has over {} different values", max_groups);
+    names_.emplace_back(cell.is_missing() ? missing_group : cell.text);
+    return places_[std::move(key)] = std::ssize(names_) - 1;
+  }
+
+ private:
+  bool is_fixed_;
+  std::vector<std::string>& names_;
+  std::map<std::string, std::int64_t> places_;
+};
+
+/// Names are matched whatever their case, so one record's key could take the place of another.
+void check_keys_differ(const std::vector<std::string>& keys) {
+  std::map<std::string, std::string> spellings;
+  for (const std::string& key : keys) {
+    if (const auto [other, is_new] = spellings.emplace(folded(key), key); !is_new) {
+      refuse(
+          "the keys {} and {} differ only in how they are spelt; spell them alike in all records",
+          in_quotes(other->second), in_quotes(key));
+    }
+  }
+}
+
+/// An encoder for all the file's columns. JSON Lines has keys that an encoding leaves out.
+RowEncoder encoder_for(const Json& encoding, const Table::Layout& layout, const DataSpec& spec) {
+  const std::vector<Column> listed = schema_from_json(encoding.at("columns"));
+  const std::size_t label = encoding.at("label").get<std::size_t>() - 1;
+  if (!layout.is_keyed) {
+    if (listed.size() != layout.names.size()) refuse("its columns have changed");
+    return {listed, label, layout.has_header, spec};
+  }
+  std::vector<Column> columns;
+  for (const std::string& name : layout.names) {
+    const auto found = std::ranges::find(listed, name, &Column::name);
+    columns.push_back(found != listed.end() ? *found : Column{name, Column::Kind::ignore});
+  }
+  return {columns, find_column("data.label", listed.at(label).name, layout.names), true, spec};
+}
+
+}  // namespace
+
+TableFiles::TableFiles(const DataSpec& spec, const Monitor& monitor)
+    : train(spec.train, spec, monitor) {
+  if (train.layout().is_keyed && spec.protection() == Protection::all) {
+    // One training record may not decide whether all the test records have a key.
+    if (!spec.test.empty()) {
+      const Table own(spec.test, spec, monitor);
+      if (own.layout().has_header) train.add_keys(own.layout().names);
+    }
+    in_file(spec.train, [&] { check_keys_differ(train.layout().names); });
+  }
+  if (!spec.test.empty()) test.emplace(spec.test, spec, monitor, &train.layout());
+}
+
+void TableFiles::for_each(std::string_view activity, const Monitor& monitor, const Visit& visit) {
+  const Monitor named = [&](std::string_view, double fraction) { monitor(activity, fraction); };
+  std::size_t number = 0;
+  train.for_each(named, [&](const Table::Row& row) { visit(row, number++, false); });
+  if (test) test->for_each(named, [&](const Table::Row& row) { visit(row, number++, true); });
+}
+
+void TableSource::encode(Dataset& data, const Monitor& monitor) const {
+  TableFiles files(spec_, monitor);
+  const DataSummary prepared = data.summary;
+  RowEncoder encoder = in_file(
+      spec_.train, [&] { return encoder_for(prepared.encoding, files.train.layout(), spec_); });
+  if (tokenizer_) encoder.use(tokenizer_);
+  encode(
+      files, encoder,
+      {LabelSet(prepared.classes), std::ranges::count(prepared.classes, "-") > 0, prepared.groups},
+      data, monitor);
+  data.summary = prepared;
+}
+
+void TableSource::encode(TableFiles& files, const RowEncoder& encoder, Labels labels, Dataset& data,
+                         const Monitor& monitor, const Observer& observe) const {
+  const Column& label = encoder.columns()[encoder.label()];
+  const bool is_regression = label.kind == Column::Kind::number;
+  const std::array splits{&data.train, &data.test};
+  std::array<std::int64_t, 3> rows{};
+  for (std::size_t row = 0; row < units_.rows(); ++row) ++rows.at(units_.side(row));
+  for (std::size_t side = 0; side < 2; ++side) {
+    const std::int64_t count = std::exchange(rows.at(side), 0);
+    *splits.at(side) = {in_file(spec_.train, [&] { return room_for_rows(encoder, count); }),
+                        is_regression ? at::empty({count, 1}) : at::empty({count}, at::kLong)};
+  }
+  std::optional<std::size_t> group;
+  if (!spec_.group.is_null())
+    group = find_column("data.group", spec_.group, files.train.layout().names);
+  Groups groups(labels.groups, data.summary.groups);
+
+  std::array<std::vector<std::int64_t>, 2> persons;
+  files.for_each(
+      "Encoding the rows", monitor,
+      [&](const Table::Row& row, std::size_t number, bool is_in_test_file) {
+        if (number >= hashes_.size() || row.hash != hashes_[number])
+          refuse("it has changed while it was being read");
+        const Cell& cell = row[encoder.label()];
+        const auto value = is_regression ? label.quantity(cell) : std::nullopt;
+        const bool is_mark =
+            cell.is_missing() && is_class_mark(cell.text) && (cell.text != "-" || labels.has_minus);
+        const bool has_label = is_regression ? value.has_value() : is_mark || !cell.is_missing();
+        if (observe) observe(row, number, is_in_test_file, has_label);
+        const std::size_t side = units_.side(number);
+        if (!has_label || side == Units::left_out) return;
+
+        const Records& split = *splits.at(side);
+        const std::int64_t place = rows.at(side)++;
+        encode_row(encoder, row, split.x, place);
+        if (is_regression) {
+          split.y.data_ptr<float>()[place] =
+              static_cast<float>((*value - *label.mean) / *label.scale);
+        } else {
+          split.y.data_ptr<std::int64_t>()[place] =
+              labels.classes.add(is_mark ? parse_name(cell.text) : cell,
+                                 side == 1 || spec_.protection() != Protection::training);
+        }
+        if (units_.has_persons()) persons.at(side).push_back(units_.person(number));
+        if (side == 1 && group) data.test_groups.push_back(groups.of(row[*group]));
+      });
+
+  const std::vector<std::int64_t> classes = labels.classes.settle(data.summary);
+  for (std::size_t side = 0; side < 2; ++side) {
+    Records& split = *splits.at(side);
+    split = {split.x.narrow(0, 0, rows.at(side)), split.y.narrow(0, 0, rows.at(side))};
+    if (is_regression) continue;
+    for (std::int64_t& number : elements<std::int64_t>(split.y)) number = classes[number];
+  }
+  arrange_rows(data, persons);
+  if (encoder.gives_tokens()) data.greatest_token = encoder.vocabulary() - 1;
+}
+
+Tensor room_for_rows(const RowEncoder& encoder, std::int64_t rows) {
+  if (rows * encoder.width() > max_file_bytes)
+    refuse("{} rows of {} inputs are past the limit of {} values", format_count(rows),
+           format_count(encoder.width()), format_count(max_file_bytes));
+  return at::empty({rows, encoder.width()}, encoder.has_tokenizer()  ? at::kInt
+                                            : encoder.gives_tokens() ? at::kShort
+                                                                     : at::kFloat);
+}
+
+void encode_row(const RowEncoder& encoder, const Table::Row& row, const Tensor& room,
+                std::int64_t place) {
+  if (encoder.has_tokenizer())
+    return encoder.encode(row, room.data_ptr<std::int32_t>() + place * encoder.width());
+  if (encoder.gives_tokens())
+    return encoder.encode(row, room.data_ptr<std::int16_t>() + place * encoder.width());
+  encoder.encode(row, room.data_ptr<float>() + place * encoder.width());
+}
+
+}  // namespace noisefloor

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "engine/privacy/released.h"
+#include "engine/training/changes.h"
+#include "engine/training/experiment.h"
+
+namespace noisefloor {
+
+/// What a run's ε rests on. All of it follows from the settings and the noisy count.
+struct Guarantee {
+  /// Whether the run was bound for export before its first step, and has ended as it had to.
+  bool is_certified = false;
+  bool is_public = false;
+  bool is_narrow = false;  ///< See RunEntry::has_narrow_guarantee.
+  bool is_seeded = false;
+  bool is_steered = false;
+  double epsilon = INFINITY;  ///< The whole cost, whether or not it is claimed.
+  double delta = 0;
+  PrivacySpec privacy;
+  double noise_multiplier = 0;
+  double sample_rate = 0;
+  History steps;  ///< For a certified run, the whole of its plan.
+  Overhead overhead;
+  double scores_sigma = 0;
+  double inherited_epsilon = 0;  ///< That of the runs which made the starting weights.
+  double renyi_order = 0;        ///< For a steerable run.
+  std::int64_t taken_steps = 0;
+  std::int64_t lost_steps = 0;
+  std::vector<Change> changes;
+
+  bool claims_epsilon() const { return std::isfinite(epsilon) && (is_certified || is_public); }
+};
+
+/// Where the data's ledger stands.
+struct LedgerTotal {
+  double epsilon = 0;
+  double delta = 0;
+  std::int64_t charged_runs = 0;
+  std::int64_t narrow_runs = 0;   ///< Among those.
+  std::int64_t earlier_runs = 0;  ///< Of any kind, before this one.
+};
+
+/// All that an export or a report is made from. Beside the user's settings and the accounting it
+/// holds only Released values, and it has no place for an exact one.
+struct Publication {
+  Released<Prepared> data;
+  std::optional<Released<Scores>> scores;
+  Guarantee guarantee;
+  LedgerTotal ledger;
+
+  std::string title;
+  std::string data_name;
+  std::string credit;
+  std::int64_t created = 0;  ///< Seconds since 1970.
+  /// The columns whose bounds or categories the user has typed, each with what was typed.
+  std::vector<std::string> declared;
+
+  std::string model_name;
+  ModelSpec model;
+  Json layers;
+  std::int64_t trainable = 0;
+  /// A pretrained model's source, name, revision, fingerprint and config, or null. The source may
+  /// be a path: it is there to be read from, and is not written.
+  Json base;
+  fs::path weights;  ///< The run's file, to be read from.
+};
+
+}  // namespace noisefloor

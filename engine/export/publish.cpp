@@ -1,0 +1,145 @@
+#include "engine/export/publish.h"
+
+#include "engine/base/text.h"
+#include "engine/data/table/column.h"
+#include "engine/export/model_card.h"
+#include "engine/training/release.h"
+#include "engine/workspace/ledger.h"
+
+namespace noisefloor {
+namespace {
+
+Guarantee guarantee_of(const StoredRun& run) {
+  const RunPlan& plan = run.plan;
+  const Certificate certificate = plan.certificate.value_or(Certificate{run.charged});
+  return {.is_certified = run.entry.is_certified,
+          .is_public = run.data.protection == Protection::none,
+          .is_narrow = run.entry.has_narrow_guarantee,
+          .is_seeded = plan.experiment.training.seed.has_value(),
+          .is_steered = run.entry.steered,
+          .epsilon = run.entry.epsilon,
+          .delta = plan.stated_delta(),
+          .privacy = plan.experiment.privacy,
+          .noise_multiplier = plan.noise_multiplier,
+          .sample_rate = plan.sample_rate,
+          .steps = certificate.history,
+          .overhead = plan.overhead,
+          .scores_sigma = certificate.scores_sigma,
+          .inherited_epsilon = certificate.inherited_epsilon,
+          .renyi_order = certificate.orders.empty() ? 0 : certificate.orders[0],
+          .taken_steps = total_steps(run.charged),
+          .lost_steps = run.result().lost_steps,
+          .changes = read_changes(run.as_steered().training.changes)};
+}
+
+std::vector<std::string> declared_in(const Json& schema) {
+  std::vector<std::string> declared;
+  for (const Column& column : schema_from_json(schema)) {
+    if (!column.spellings.empty()) {
+      declared.push_back(
+          fmt::format("the {} values of {}", column.spellings.size(), in_quotes(column.name)));
+    } else if (column.min || column.max || column.mean || column.scale) {
+      declared.push_back("the range of " + in_quotes(column.name));
+    }
+  }
+  return declared;
+}
+
+void check_has_model(const StoredRun& run) {
+  if (run.entry.status == "failed") refuse("run {} failed, and has no model", run.entry.id);
+  if (run.entry.has_ended()) return;
+  refuse("run {} is {}, and has no model yet; {}", run.entry.id, run.entry.status,
+         run.entry.can_resume() ? "resume it first" : "wait for it, or stop it");
+}
+
+}  // namespace
+
+Publication publish(const StoredRun& run) {
+  Publication made{.data = run.data.released.value(),
+                   .scores = run.scores,
+                   .guarantee = guarantee_of(run),
+                   .title = run.entry.name.empty() ? run.entry.id : run.entry.name,
+                   .data_name = run.data.name,
+                   .credit = run.data.credit,
+                   .created = run.entry.created,
+                   .declared = declared_in(run.plan.experiment.data.schema),
+                   .model_name = run.entry.model,
+                   .model = run.plan.experiment.model,
+                   .layers = run.plan.layers,
+                   .trainable = run.plan.model.trainable,
+                   .base = run.data.pretrained,
+                   .weights = run.folder / weights_file};
+  if (made.base.is_object()) made.base.erase("mean_length");
+  // The held-out records are public, or else the run has no noise and claims nothing.
+  if (!run.plan.overhead.has_noisy_scores)
+    made.scores = Released<Scores>::unprotected(as_scores(run.evaluation));
+  return made;
+}
+
+Publication publish(const Workspace& workspace, const StoredRun& run, bool as_it_is) {
+  check_has_model(run);
+  Publication made = publish(run);
+  if (as_it_is) made.guarantee.is_certified = false;
+  const Ledger ledger = Ledgers(workspace).of_run(run.entry.id);
+  made.ledger = {ledger.spent(), ledger.spent_delta(), ledger.charged_runs(),
+                 std::ranges::count_if(ledger.charges, &Ledger::Charge::is_narrow),
+                 std::ranges::find(ledger.charges, run.entry.id, &Ledger::Charge::run) -
+                     ledger.charges.begin()};
+  return made;
+}
+
+std::string reason_to_train_again(const StoredRun& run) {
+  check_has_model(run);
+  const RunEntry& entry = run.entry;
+  if (entry.is_certified || exports_as_it_is(run)) return {};
+  if (run.plan.certificate && !entry.has_narrow_guarantee) {
+    refuse(
+        "run {0} was stopped after it had shown exact figures, so it is exported only once it "
+        "has reached its end; `noisefloor-cli resume {0}` goes on with it",
+        entry.id);
+  }
+  const char* cause =
+      entry.has_narrow_guarantee
+          ? "The ε of this run is from an earlier version, and covers only its training rows"
+      : run.plan.experiment.training.seed ? "Whoever knows this run's seed can remove its noise"
+                                          : "A run that can be steered, stopped or picked by its "
+                                            "exact figures depends on its own noise";
+  return fmt::format("{}, so Export trains its settings once more, as a Release run.", cause);
+}
+
+std::optional<StoredRun> trained_again(const Workspace& workspace, const StoredRun& run) {
+  for (const RunEntry& other : workspace.runs()) {
+    if (other.replays != run.entry.id || !other.is_certified || other.can_resume()) continue;
+    StoredRun found = workspace.run(other.id);
+    // The run may have been resumed and steered since.
+    if (found.plan.given == as_release(run.as_steered())) return found;
+  }
+  return {};
+}
+
+Json result_to_json(const StoredRun& run, const Publication* exported) {
+  const Publication own = publish(run);
+  const Publication& shown = exported != nullptr ? *exported : own;
+  Json json{{"id", run.entry.id},
+            {"status", run.entry.status},
+            {"steps", shown.guarantee.taken_steps},
+            {"lost_steps", shown.guarantee.lost_steps},
+            {"planned_steps", run.plan.steps},
+            {"parameters", run.plan.model.parameters},
+            {"trainable_parameters", run.plan.model.trainable}};
+  json.update(guarantee_to_json(shown));
+  const bool is_exact = exported == nullptr && !run.plan.is_release();
+  if (exported == nullptr && std::isfinite(run.entry.epsilon)) json["epsilon"] = run.entry.epsilon;
+  if (is_exact) json["records"] = run.plan.exact_records;
+  json.update(scores_to_json(*shown.data, is_exact       ? as_scores(run.evaluation)
+                                          : shown.scores ? **shown.scores
+                                                         : Scores()));
+  json.update({{"device", run.arrangement.device},
+               {"workers", run.arrangement.workers},
+               {"threads", run.arrangement.threads},
+               {"chunk_size", run.arrangement.chunk_size},
+               {"train_seconds", run.entry.seconds}});
+  return json;
+}
+
+}  // namespace noisefloor

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/export/publication.h"
+#include "engine/workspace/workspace.h"
+
+// From a stored run, which holds exact figures, to what may leave (privacy rules 8 to 10).
+namespace noisefloor {
+
+/// Without a ledger's total, as the run's own folder has it.
+Publication publish(const StoredRun& run);
+
+/// Refuses a run that has no model. With `as_it_is` it certifies nothing.
+Publication publish(const Workspace& workspace, const StoredRun& run, bool as_it_is = false);
+
+/// Whether there is nothing to certify: the data is public, or the run has no noise.
+inline bool exports_as_it_is(const StoredRun& run) {
+  return run.data.protection == Protection::none || run.plan.noise_multiplier == 0;
+}
+
+/// Why exporting `run` trains its settings once more, in a sentence; nothing if it does not.
+/// Refuses a run that must be resumed first.
+std::string reason_to_train_again(const StoredRun& run);
+
+/// The Release run that has been trained in order to export `run`, if one has.
+std::optional<StoredRun> trained_again(const Workspace& workspace, const StoredRun& run);
+
+/// What `train --json` prints: the owner's figures, or with `exported` those that leave.
+Json result_to_json(const StoredRun& run, const Publication* exported = nullptr);
+
+}  // namespace noisefloor

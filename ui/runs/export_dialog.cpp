@@ -1,0 +1,228 @@
+#include "ui/runs/export_dialog.h"
+
+#include <thread>
+
+#include <QDialog>
+#include <QDialogButtonBox>
+#include <QFileDialog>
+#include <QPushButton>
+#include <QTabWidget>
+#include <QTableWidget>
+#include <QVBoxLayout>
+
+#include "engine/export/export.h"
+#include "engine/export/model_card.h"
+#include "engine/export/publish.h"
+#include "engine/export/report.h"
+#include "engine/training/release.h"
+#include "engine/training/worker.h"
+#include "ui/text.h"
+#include "ui/widgets/background_task.h"
+#include "ui/widgets/dialogs.h"
+#include "ui/widgets/labels.h"
+#include "ui/widgets/tables.h"
+
+namespace noisefloor::ui {
+namespace {
+
+constexpr const char* notExported = "The model was not exported.";
+
+using Rows = QList<std::pair<QString, QString>>;
+
+/// Trains the run's settings as a Release run, and returns that run's id.
+std::string trainAgain(const StoredRun& run, RunOptions options, const Monitor& monitor,
+                       QStringList& notices) {
+  options.replays = run.entry.id;
+  Worker worker;
+  worker.start(as_release(run.as_steered()), options);
+  Activity now{"Reading the data"};
+  double steps = 1;
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+    for (const auto& [job, progress] : worker.drain()) {
+      if (const auto* activity = std::get_if<Activity>(&progress)) now = *activity;
+      if (const auto* started = std::get_if<Started>(&progress))
+        steps = static_cast<double>(started->plan.steps);
+      if (const auto* step = std::get_if<StepReport>(&progress))
+        now = {"Training the Release run", static_cast<double>(step->step) / steps};
+      if (const auto* notice = std::get_if<Notice>(&progress)) notices << qs(notice->text);
+      if (const auto* failure = std::get_if<Failure>(&progress)) throw InputError(failure->message);
+      if (const auto* result = std::get_if<RunResult>(&progress)) return result->id;
+    }
+    monitor(now.text, now.fraction);
+  }
+}
+
+enum class Choice : std::uint8_t { cancel, train, asItIs };
+
+Choice askToTrainAgain(QWidget* parent, const std::string& reason) {
+  QMessageBox box(QMessageBox::Question, "Export", qs(reason), QMessageBox::Cancel, parent);
+  box.setObjectName("export.question");
+  QPushButton* train = box.addButton("Train and export", QMessageBox::AcceptRole);
+  const QPushButton* asItIs =
+      box.addButton("Export with no guarantee", QMessageBox::DestructiveRole);
+  box.setDefaultButton(train);
+  box.exec();
+  return box.clickedButton() == train    ? Choice::train
+         : box.clickedButton() == asItIs ? Choice::asItIs
+                                         : Choice::cancel;
+}
+
+QString valueText(const Json& value) {
+  if (value.is_null()) return "none";
+  if (!value.is_structured())
+    return qs(value.is_string() ? value.get<std::string>() : value.dump());
+  QStringList parts;
+  for (const auto& [key, item] : value.items()) {
+    const QString text = item.is_structured() ? '(' + valueText(item) + ')' : valueText(item);
+    parts << (value.is_object() ? qs(key) + ' ' + text : text);
+  }
+  return parts.empty() ? "none" : parts.join(", ");
+}
+
+/// Every value of the card, of which the schema and the metrics are copies.
+Rows valuesOf(Json card) {
+  Rows rows{{"classes", valueText(card["classes"])}};
+  for (Json column : card["encoding"].value("columns", Json())) {
+    const QString name = valueText(column["name"]);
+    column.erase("name");
+    rows.emplace_back(name, valueText(column));
+  }
+  card["encoding"].erase("columns");
+  for (const char* part : {"scores", "privacy", "encoding", "pretrained"}) {
+    const Json values = card.value(part, Json::object());
+    for (const auto& [key, value] : values.items())
+      rows.emplace_back(QString("%1: %2").arg(part, qs(key).replace('_', ' ')), valueText(value));
+  }
+  rows.emplace_back("layers", valueText(card["layers"]));
+  return rows;
+}
+
+Rows rowsOf(const Report& report) {
+  Rows rows;
+  for (const Report::Section& section : report.sections) {
+    for (const Report::Row& row : section.rows) rows.emplace_back(qs(row.name), qs(row.text));
+  }
+  return rows;
+}
+
+QTableWidget* makeTable(const QString& name, const Rows& rows) {
+  auto* table = new QTableWidget(static_cast<int>(rows.size()), 2);
+  table->setObjectName("export." + name.toLower());
+  styleTable(table, name, {26});
+  table->setWordWrap(true);
+  table->setTextElideMode(Qt::ElideNone);
+  table->setEditTriggers(QAbstractItemView::NoEditTriggers);
+  table->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
+  table->horizontalHeader()->hide();
+  table->verticalHeader()->hide();
+  for (int row = 0; const auto& [title, text] : rows) {
+    table->setItem(row, 0, new QTableWidgetItem(title));
+    table->item(row, 0)->setForeground(color(Ink::muted));
+    table->setItem(row++, 1, new QTableWidgetItem(text));
+  }
+  table->verticalHeader()->setMinimumSectionSize(table->fontMetrics().height() + gap);
+  table->verticalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
+  return table;
+}
+
+bool showPreview(QWidget* parent, const Publication& publication, const Report& report,
+                 const ExportFiles& files, const QStringList& notices) {
+  QDialog dialog(parent);
+  dialog.setObjectName("export");
+  dialog.setWindowTitle("What will leave");
+  dialog.resize(112 * gap, 76 * gap);
+  auto* column = new QVBoxLayout(&dialog);
+  column->setContentsMargins(2 * gap, 2 * gap, 2 * gap, 2 * gap);
+  column->setSpacing(gap);
+  auto* headline =
+      new Label(qs(report.headline), publication.guarantee.is_certified ? Ink::text : Ink::warning,
+                1.3, true);
+  headline->setObjectName("export.headline");
+  column->addWidget(headline);
+
+  QStringList names;
+  for (const auto& [name, bytes] : files) names << qs(name);
+  auto* tabs = new QTabWidget;
+  tabs->setAccessibleName("What will leave");
+  tabs->addTab(makeTable("Report", rowsOf(report)), "&Report");
+  tabs->addTab(makeTable("Values", valuesOf(model_card(publication))), "Every &value");
+  const auto addNote = [&](Ink ink, const QString& text) {
+    auto* note = new Note(ink);
+    column->addWidget(note);
+    note->say(text);
+  };
+  addNote(Ink::warning, qs(joined(report.warnings, "\n")));
+  column->addWidget(tabs, 1);
+  addNote(Ink::muted, QString("Beside these, only the %1 trained weights leave. The files are %2.")
+                          .arg(countText(publication.trainable), names.join(", ")));
+  addNote(Ink::muted, notices.empty() ? "" : "For you alone: " + notices.join('\n'));
+
+  auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
+  buttons->addButton("Choose a folder…", QDialogButtonBox::AcceptRole)
+      ->setObjectName("export.write");
+  QObject::connect(buttons, &QDialogButtonBox::accepted, &dialog, &QDialog::accept);
+  QObject::connect(buttons, &QDialogButtonBox::rejected, &dialog, &QDialog::reject);
+  column->addWidget(buttons);
+  return dialog.exec() == QDialog::Accepted;
+}
+
+/// Asks before anything in the folder is replaced.
+bool writeInto(QWidget* parent, const QString& folder, const ExportFiles& files,
+               OutputRules rules) {
+  QStringList there;
+  for (const auto& [name, bytes] : files) {
+    if (QFileInfo::exists(folder + '/' + qs(name))) there << qs(name);
+  }
+  rules.overwrites = !there.empty();
+  if (rules.overwrites && ask(parent, QMessageBox::Question,
+                              "Replace these files in the folder?\n\n" + there.join(", "),
+                              QMessageBox::Yes | QMessageBox::Cancel) != QMessageBox::Yes) {
+    return false;
+  }
+  return runInBackground(parent, "Exporting", notExported,
+                         [&](const Monitor&) { write_export(files, folder.toStdString(), rules); });
+}
+
+}  // namespace
+
+QString askToExport(QWidget* parent, const std::string& id, const RunOptions& options) {
+  StoredRun run;
+  std::string reason;
+  if (!reportFailure(parent, notExported, [&] {
+        const Workspace workspace(options.workspace);
+        run = workspace.run(id);
+        reason = reason_to_train_again(run);
+        if (auto earlier = reason.empty() ? std::nullopt : trained_again(workspace, run)) {
+          run = std::move(*earlier);
+          reason.clear();
+        }
+      })) {
+    return {};
+  }
+  const Choice choice = reason.empty() ? Choice::train : askToTrainAgain(parent, reason);
+  if (choice == Choice::cancel) return {};
+
+  std::optional<Publication> publication;
+  Report report;
+  ExportFiles files;
+  QStringList notices;
+  const auto work = [&](const Monitor& monitor) {
+    const Workspace workspace(options.workspace);
+    if (!reason.empty() && choice == Choice::train)
+      run = workspace.run(trainAgain(run, options, monitor, notices));
+    monitor("Making the report", 1);
+    publication = publish(workspace, run, choice == Choice::asItIs);
+    report = make_report(*publication);
+    files = export_files(*publication, monitor);
+  };
+  if (!runInBackground(parent, "Preparing the export", notExported, work)) return {};
+  while (showPreview(parent, *publication, report, files, notices)) {
+    QString folder = QFileDialog::getExistingDirectory(parent, "Export the model into a folder");
+    OutputRules rules{inputs_of(run.plan.experiment)};
+    rules.inputs.push_back(options.workspace / "runs");
+    if (!folder.isEmpty() && writeInto(parent, folder, files, rules)) return folder;
+  }
+  return {};
+}
+
+}  // namespace noisefloor::ui
