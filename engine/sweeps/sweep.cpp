@@ -28,7 +28,7 @@ Sweep begin_sweep(const char* kind, Experiment experiment, const DataSummary& da
   experiment.training.changes = nullptr;
   if (!data.pretrained.is_null()) experiment.data.pretrained = data.pretrained.at("source");
   Sweep sweep{.experiment = with_lasting_defaults(experiment, data)};
-  const std::string model = model_name(sweep.experiment);
+  const std::string model = model_name(with_defaults(experiment, data));
   sweep.title = fmt::format("{}: {} on {}", kind, model.empty() ? "own layers" : model, data.name);
   return sweep;
 }
@@ -146,6 +146,10 @@ Sweep suggestion_sweep(const Experiment& experiment, const DataSummary& data) {
     privacy.target_epsilon = rounded(plan.epsilon(plan.upcoming(0, plan.noise_multiplier)));
   privacy.noise_multiplier.reset();
   const OptimizerSpec& optimizer = plan.experiment.optimizer;
+  // The rates suit this model and this optimizer.
+  sweep.experiment.model = plan.experiment.model;
+  sweep.experiment.optimizer.name = optimizer.name;
+
   for (const double batch : {1.0, 0.5, 2.0}) {
     for (const double bound : {1.0, 0.1, 10.0}) {
       for (const double pace : {1.0, 0.5, 2.0}) {
@@ -155,7 +159,7 @@ Sweep suggestion_sweep(const Experiment& experiment, const DataSummary& data) {
         const auto size = std::clamp<std::int64_t>(
             std::llround(batch * static_cast<double>(*plan.experiment.training.batch_size)), 1,
             std::bit_floor(static_cast<std::uint64_t>(data.train_records)));
-        Json point{{sweep_keys[2], rounded(*privacy.max_grad_norm * bound)},
+        Json point{{sweep_keys[2], rounded(*plan.experiment.privacy.max_grad_norm * bound)},
                    {sweep_keys[3], rounded(rate)},
                    {sweep_keys[4], size}};
         if (std::ranges::count(sweep.points, point) == 0) sweep.points.push_back(std::move(point));

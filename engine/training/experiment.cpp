@@ -162,7 +162,7 @@ Experiment with_lasting_defaults(Experiment experiment, const DataSummary& data)
     DataSummary other = data;
     other.classes = data.is_regression() ? std::vector<std::string>(2) : std::vector<std::string>();
     variants.push_back(at_size(other, 10));
-    other.input.is_tokens = data.input.is_tokens != data.has_schema();
+    other.input.is_tokens = data.input.is_tokens != data.encoding.contains("columns");
     variants.push_back(at_size(other, 10));
     other.classes = data.classes;
     variants.push_back(at_size(other, 10));

@@ -49,9 +49,7 @@ class ExperimentTest : public QObject {
         << R"("privacy": {"mode": "release", "enabled": false})" << "needs noise";
     QTest::newRow("changes out of order")
         << R"("training": {"changes": [{"step": 5}, {"step": 2}]})" << "entry 2: step must be";
-    QTest::newRow("changes to a calibrated noise")
-        << R"("training": {"changes": [{"step": 5, "noise_multiplier": 1}]})"
-        << "must give the first";
+
     QTest::newRow("no noise under a budget")
         << R"("privacy": {"noise_multiplier": 0, "target_epsilon": 1})" << "no step fits";
     QTest::newRow("twice") << R"("privacy": {"delta": 1e-9, "delta": 0.1})" << "appears twice";

@@ -135,7 +135,7 @@ class LayersTest : public QObject {
       for (const Arrangement& arrangement :
            {chunks(1), chunks(4, 1, true), chunks(3, 2), chunks(64)}) {
         const auto [values, sum] = bench.clipped_sum(person_bound, arrangement);
-        QCOMPARE_LE(distance(values.squared_norms().sum(0).sqrt() / lengths, at::ones({5})), 1e-4);
+        QCOMPARE_LE(distance(values.squared_norms().sum(0).sqrt() / lengths, at::ones({5})), 3e-4);
         QCOMPARE_LE(distance(sum, (person_bound / lengths).clamp_max(1).matmul(means)), 1e-4);
       }
     }

@@ -181,7 +181,9 @@ class LeaksTest : public QObject {
     for (const Experiment& kept : {with_lasting_defaults(experiment, exact),
                                    owner.workspace().run(steered.id).as_steered()}) {
       QVERIFY(!kept.training.batch_size && !kept.privacy.delta && !kept.privacy.noise_multiplier);
-      QCOMPARE(kept.privacy.max_grad_norm, steered.plan.experiment.privacy.max_grad_norm);
+      // Whether a table is text, and so its preset, is found in the records.
+      QVERIFY(kept.model.preset.empty() && !kept.privacy.max_grad_norm);
+      QCOMPARE(kept.privacy.target_epsilon, steered.plan.experiment.privacy.target_epsilon);
     }
   }
 
@@ -210,7 +212,7 @@ class LeaksTest : public QObject {
     Owner owner;
     std::array<std::vector<Features>, 2> worlds;
     for (const std::size_t side : {0, 1}) {
-      // With a fault in the count the extra person is trained on, and otherwise held out.
+      // The extra person is held out, unless the fault is one that shows training records.
       const auto rows = [&](int people, unsigned seed, bool has_extra) {
         return "name,"s + patient_columns +
                QString::fromStdString(patient_rows(people, seed, 1))
@@ -219,7 +221,7 @@ class LeaksTest : public QObject {
                (has_extra ? QString("Nemo,1e9,50.5,Atlantis,Ill\n").repeated(20).toStdString()
                           : "");
       };
-      const bool is_trained_on = fault == "exact count";
+      const bool is_trained_on = fault == "exact count" || fault == "exact columns";
       const fs::path test =
           owner.scratch.write("test.csv", rows(1500, 2, side == 1 && !is_trained_on));
       Experiment experiment =
@@ -355,7 +357,7 @@ class LeaksTest : public QObject {
                    "above one over the number of records");
     VERIFY_REFUSES(owner.run(owner.on(patients(30),
                                       {{"privacy.target_epsilon", 1}, {"data.label", "outcome"}})),
-                   "declare them in data.schema");
+                   " in data.schema, as");
     VERIFY_REFUSES(owner.run(owner.on(patients(120), {{"privacy.target_epsilon", 0.5},
                                                       {"data.label", "outcome"}})),
                    "would do");

@@ -74,6 +74,8 @@ QString everything_from(const Bench& bench, const Experiment& experiment) {
                        .remove(run.data.identity.sequence.c_str());
   return (QString::fromLatin1(text) + stored)
       .remove(id.c_str())
+      .remove(QRegularExpression(R"("report\.\w+": "\w+")"))
+
       .remove((bench.scratch / "").c_str())
       .remove(QRegularExpression(R"(seconds\W+\d+\.0\b)"));
 }

@@ -286,7 +286,7 @@ class SensitivityTest : public QObject {
         static_cast<double>(std::ranges::count_if(outcomes, &Outcome::is_right)) / 2000;
     int inside = 0;
     for (int seed = 0; seed < 400; ++seed) {
-      Queries queries(Key::from_seed(seed), Purpose::scores, 4);
+      Queries queries(Key::from_seed(seed), Purpose::scores, 2);
       const Scores scores = *noisy_scores(outcomes, {.classes = 2, .units = 2000}, queries);
       inside += std::abs(scores.accuracy.value - right) < scores.accuracy.margin ? 1 : 0;
       // Two unit Gaussians that are 2 apart have an AUC of Φ(√2).

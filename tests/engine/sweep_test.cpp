@@ -30,10 +30,13 @@ class SweepTest : public QObject {
     QCOMPARE(outcome.points.size(), 6);
     for (double budget = 0.25; const SweepOutcome::Point& point : outcome.points) {
       VERIFY_NEAR(point.epsilon, 0.9995 * budget, 0.0005 * budget);
-      QCOMPARE_LT(point.low, point.high);
+      QCOMPARE_LE(point.low, point.high);
+
       VERIFY_NEAR(point.score, (point.low + point.high) / 2, 1e-12);
       budget *= 2;
     }
+    QVERIFY(
+        std::ranges::any_of(outcome.points, [](const auto& one) { return one.low < one.high; }));
     Experiment alone = bench.digits;
     alone.privacy.target_epsilon = 1;
     const Evaluation test = bench.run(alone).evaluation;

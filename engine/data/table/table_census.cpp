@@ -163,10 +163,11 @@ class TableCensus::Inquiry {
     }
     label.kind = number;
     if (is_open(label_) && !describe_quantity(label_, share)) {
-      refuse_key("data.schema",
-                 "the data is too small to find the scale of {} under noise. If its range is "
-                 "public knowledge, give its min and max in data.schema; or else raise ε",
-                 in_quotes(label.name));
+      refuse_key(
+          "data.schema",
+          "the data is too small to find what {} holds under noise. If that is public knowledge, "
+          "declare it in data.schema, as its categories or as its min and max; or else raise ε",
+          in_quotes(label.name));
     }
   }
 

@@ -13,7 +13,7 @@
 namespace noisefloor {
 namespace {
 
-/// Past this many rows, the exact survey reads only the held-out ones.
+/// Past this many rows, the exact survey reads one in five.
 constexpr std::size_t fully_surveyed_rows = 100'000;
 constexpr std::size_t most_watched_identifiers = 8;
 
@@ -90,22 +90,24 @@ class TableLoader {
     Units units(spec_, person.has_value(), files_.test.has_value());
     const std::vector<std::size_t> indices = indices_in_use();
     std::vector<std::uint64_t> hashes;
-    files_.for_each("Surveying the columns", monitor_,
-                    [&](const Table::Row& row, std::size_t number, bool is_in_test_file) {
-                      std::uint64_t spelling = row.spelling;
-                      for (const std::size_t i : indices)
-                        spelling = scrambled(spelling + record_hash(row[i].text));
-                      const bool has_id = person && !row[*person].is_missing();
-                      const std::size_t side = units.add(
-                          row.hash,
-                          has_id ? std::optional(person_id(row[*person].text)) : std::nullopt,
-                          is_in_test_file, spelling);
-                      hashes.push_back(row.hash);
-                      data_.summary.rows += is_in_test_file ? 0 : 1;
-                      const bool is_seen = spec_.protection() != Protection::training &&
-                                           number < fully_surveyed_rows;
-                      if (side == 1 || is_seen) survey_.observe(row);
-                    });
+    files_.for_each(
+        "Surveying the columns", monitor_,
+        [&](const Table::Row& row, std::size_t number, bool is_in_test_file) {
+          std::uint64_t spelling = row.spelling;
+          for (const std::size_t i : indices)
+            spelling = scrambled(spelling + record_hash(row[i].text));
+          const bool has_id = person && !row[*person].is_missing();
+          const std::size_t side = units.add(
+              row.hash, has_id ? std::optional(person_id(row[*person].text)) : std::nullopt,
+              is_in_test_file, spelling);
+          hashes.push_back(row.hash);
+          data_.summary.rows += is_in_test_file ? 0 : 1;
+          const bool is_seen =
+              spec_.protection() == Protection::training
+                  ? side == 1
+                  : !is_in_test_file && (number < fully_surveyed_rows || number % 5 == 0);
+          if (is_seen) survey_.observe(row);
+        });
     return std::make_shared<TableSource>(spec_, tokenizer_, std::move(units), std::move(hashes));
   }
 

@@ -254,7 +254,10 @@ RowEncoder TableSurvey::settle(DataSummary& summary) {
 
   std::vector<Column> entries;
   entries.reserve(kinds.size());
-  for (std::size_t i = 0; i < kinds.size(); ++i) entries.push_back(columns_[i].fitted(kinds[i]));
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    entries.push_back(spec_.holds_out() ? columns_[i].fitted(kinds[i])
+                                        : ColumnSurvey(columns_[i].given()).fitted(kinds[i]));
+  }
   // The classes are listed apart.
   entries[label_].categories.emplace();
   entries[label_].spellings.clear();
