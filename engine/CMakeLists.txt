@@ -49,7 +49,9 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # These run for every cell of a table, and need their small functions inlined.
   set_source_files_properties(data/table/cell.cpp data/table/column.cpp data/table/csv.cpp data/table/table.cpp
-                              PROPERTIES COMPILE_OPTIONS "-O3;-fno-semantic-interposition")
+                              data/table/column_census.cpp data/table/table_census.cpp
+                              data/table/table_data.cpp privacy/noisy_scale.cpp
+                              PROPERTIES COMPILE_OPTIONS "-O3;-fno-semantic-interposition" SKIP_PRECOMPILE_HEADERS ON)
   # No coefficient of the FFT is infinite, so its complex products need no check for that.
   set_source_files_properties(accounting/composition.cpp PROPERTIES COMPILE_OPTIONS -fcx-limited-range)
 endif()

@@ -1,6 +1,7 @@
 #include "engine/privacy/noisy_scale.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "engine/base/text.h"
@@ -15,8 +16,9 @@ constexpr int bin_count = 2 * zero_bin + 1;
 
 int bin_of(double value) {
   if (value == 0) return zero_bin;
-  int exponent = 0;
-  if (std::frexp(std::min(std::abs(value), 1e300), &exponent) == 0.5) --exponent;
+  // The exponent of the double just below, so that a power of two ends its bin.
+  const int exponent =
+      static_cast<int>((std::bit_cast<std::uint64_t>(std::abs(value)) - 1) >> 52) - 1022;
   const int distance = std::clamp(exponent, -63, 64) + 64;
   return value > 0 ? zero_bin + distance : zero_bin - distance;
 }

@@ -81,7 +81,13 @@ void ColumnCensus::note_spelling(std::string_view text) {
 
 void ColumnCensus::add(const Cell& cell) {
   ++types_[type_of(cell)];
-  if (cell.is_number()) return numbers_.push_back(cell.number + 0.0);
+  if (cell.is_number()) {
+    const double size = std::abs(cell.number);
+    if (!float_room_ || size > 0x1p24 || (size > 0 && size < 1e-30))
+      return numbers_.push_back(cell.number + 0.0);
+    if (floats_.empty()) floats_.reserve(*float_room_);
+    return floats_.push_back(static_cast<float>(cell.number + 0.0));
+  }
   if (cell.type == Cell::Type::date) dates_.push_back(cell.date);
   if (!cell.is_missing() || is_class_mark(cell.text)) note_spelling(cell.text);
 }
@@ -92,12 +98,18 @@ Vote ColumnCensus::vote(double units, Queries& queries, double share) const {
 
 std::optional<Scale> ColumnCensus::scale(std::optional<DateOrder> dates, double count,
                                          Queries& queries, double share) const {
-  if (!dates && !given_.min && !given_.max) return noisy_scale(numbers_, count, queries, share);
-  std::vector<double> values = dates ? std::vector<double>() : numbers_;
+  std::vector<double> values;
+  if (!dates) {
+    values.assign(floats_.begin(), floats_.end());
+    values.insert(values.end(), numbers_.begin(), numbers_.end());
+  }
+
   for (std::size_t i = 0; dates && i < dates_.size(); ++i) {
     if (const auto days = dates_[i].days(*dates)) values.push_back(*days);
   }
-  for (double& value : values) value = given_.bounded(value);
+  if (given_.min || given_.max) {
+    for (double& value : values) value = given_.bounded(value);
+  }
   return noisy_scale(values, count, queries, share);
 }
 
@@ -105,6 +117,12 @@ Queries::Counts ColumnCensus::counts(Naming naming) const {
   Queries::Counts counts;
   std::unordered_map<double, std::int64_t> numbers;
   for (const double number : numbers_) ++numbers[number];
+  std::unordered_map<float, std::int64_t> floats;
+  for (const float number : floats_) ++floats[number];
+  // The fewest digits that make the float are those that were written.
+  for (const auto& [number, count] : floats)
+    numbers[*parse_number(fmt::format("{}", number))] += count;
+
   for (const auto& [number, count] : numbers)
     counts[fmt::format("{}", number)] += static_cast<double>(count);
   for (const auto& [spelling, count] : spellings_) {

@@ -42,6 +42,9 @@ class ColumnCensus {
   /// `given` has the column's name, and whatever the user's schema says of it.
   explicit ColumnCensus(Column given) : given_(std::move(given)) {}
 
+  /// For an input, whose numbers need no more digits than a float has: that halves its memory.
+  void keep_floats(std::size_t units) { float_room_ = units; }
+
   void add(const Cell& cell);
 
   const Column& given() const { return given_; }
@@ -74,6 +77,8 @@ class ColumnCensus {
   Column given_;
   std::vector<double> types_ = std::vector<double>(Vote::type_count);
   std::vector<double> numbers_;
+  std::vector<float> floats_;
+  std::optional<std::size_t> float_room_;
   std::vector<Date> dates_;
   std::unordered_map<std::string, std::int64_t, TextHash, std::equal_to<>> spellings_;
 };

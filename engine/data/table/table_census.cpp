@@ -289,7 +289,7 @@ class TableCensus::Inquiry {
 };
 
 TableCensus::TableCensus(DataSpec spec, Table::Layout layout, const std::vector<Column>& given,
-                         Tokenizer tokenizer)
+                         Tokenizer tokenizer, std::size_t rows)
     : spec_(std::move(spec)),
       layout_(std::move(layout)),
       tokenizer_(std::move(tokenizer)),
@@ -297,6 +297,9 @@ TableCensus::TableCensus(DataSpec spec, Table::Layout layout, const std::vector<
       key_weights_(given.size()) {
   if (!spec_.label.is_null()) label_ = find_column("data.label", spec_.label, layout_.names);
   if (!spec_.group.is_null()) group_ = find_column("data.group", spec_.group, layout_.names);
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (i != label_ && i != group_ && given[i].kind != category) columns_[i].keep_floats(rows);
+  }
 }
 
 void TableCensus::add(const Table::Row& row) {

@@ -10,7 +10,7 @@ class TableCensus final : public Census {
  public:
   /// `given` has an entry for each column, with what the settings and the header say of it.
   TableCensus(DataSpec spec, Table::Layout layout, const std::vector<Column>& given,
-              Tokenizer tokenizer);
+              Tokenizer tokenizer, std::size_t rows);
 
   void add(const Table::Row& row);
 

@@ -127,7 +127,8 @@ class TableLoader {
     if (tokenizer_) encoder.use(tokenizer_);
     if (!spec_.group.is_null()) find_column("data.group", spec_.group, layout_.names);
     if (spec_.protection() == Protection::all)
-      census_ = std::make_shared<TableCensus>(spec_, layout_, survey_.given(), tokenizer_);
+      census_ = std::make_shared<TableCensus>(spec_, layout_, survey_.given(), tokenizer_,
+                                              data_.summary.rows);
     for (std::size_t i = 0; i < layout_.names.size(); ++i) {
       const bool is_identifier = encoder.columns()[i].kind == Column::Kind::identifier;
       is_content_.push_back(!is_identifier && i >= files_.train.first_data_column());
