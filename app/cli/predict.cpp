@@ -1,6 +1,7 @@
 #include "app/cli/data_flags.h"
 #include "app/cli/progress_bar.h"
 #include "engine/base/text.h"
+#include "engine/export/export.h"
 #include "engine/training/prediction.h"
 #include "engine/workspace/own_outputs.h"
 #include "engine/workspace/workspace.h"
@@ -17,19 +18,23 @@ struct Flags {
   RunOptions options;
 };
 
-fs::path model_folder(const Flags& flags) {
+/// For a run, it adds the files that the run was trained on to `inputs`.
+fs::path model_folder(const Flags& flags, std::vector<fs::path>& inputs) {
   std::error_code ignored;
   if (fs::is_directory(flags.model, ignored)) return flags.model;
   if (fs::is_regular_file(flags.model, ignored)) return flags.model.parent_path();
   const Workspace workspace(flags.options.workspace);
-  return in_file("there is no folder " + in_quotes(flags.model.string()),
-                 [&] { return workspace.run_folder(workspace.find_run(flags.model.string())); });
+  return in_file("there is no folder " + in_quotes(flags.model.string()), [&] {
+    const StoredRun run = workspace.run(workspace.find_run(flags.model.string()));
+    inputs = inputs_of(run.plan.experiment);
+    return run.folder;
+  });
 }
 
 Output run(const Flags& flags) {
-  const fs::path model = model_folder(flags);
   OutputRules rules = flags.rules;
-  rules.inputs = prediction_inputs(model, flags.source);
+  const fs::path model = model_folder(flags, rules.inputs);
+  std::ranges::copy(prediction_inputs(model, flags.source), std::back_inserter(rules.inputs));
   if (!flags.out.empty()) check_output(flags.options.workspace, flags.out, rules);
   ProgressBar bar;
   const Predictions result = predict_file(model, flags.data.applied({.train = flags.source}),

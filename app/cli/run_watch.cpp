@@ -83,15 +83,17 @@ class Watcher {
   std::string quality_;
 };
 
-std::string guarantee_lines(const Publication& publication, bool has_left) {
+std::string guarantee_lines(const Publication& publication, bool has_left, bool awaits_its_end) {
   const Guarantee& guarantee = publication.guarantee;
   if (has_left && !guarantee.claims_epsilon())
     return "It has no privacy guarantee, and claims no ε.";
-  const std::string line = epsilon_line(guarantee.epsilon, guarantee.delta,
-                                        parse_accountant(guarantee.privacy.accountant));
+  std::string line = epsilon_line(guarantee.epsilon, guarantee.delta,
+                                  parse_accountant(guarantee.privacy.accountant));
   if (std::isinf(guarantee.epsilon)) return line;
   if (guarantee.is_public)
     return line + "\nThe data is public, so that is the cost of the training alone.";
+  if (!guarantee.is_certified && awaits_its_end)
+    return line + "\nIt is certified and exported only once it has reached its end.";
   if (!guarantee.is_certified)
     return line +
            "\nThe run is not certified, so that is no guarantee; `noisefloor-cli export` gives a "
@@ -110,7 +112,7 @@ void describe_run(const StoredRun& run, const Publication* exported, const fs::p
       fmt::format("Run {} {} after {} steps, in {}.\n{}", result.id,
                   endings.at(static_cast<std::size_t>(result.status)),
                   format_count(total_steps(result.history)), format_duration(result.seconds),
-                  guarantee_lines(shown, exported != nullptr));
+                  guarantee_lines(shown, exported != nullptr, run.plan.certificate.has_value()));
   if (result.lost_steps > 0)
     output.text += fmt::format("\n{} of its steps were lost in a crash, and are still counted.",
                                format_count(result.lost_steps));

@@ -167,10 +167,10 @@ double epsilon_for_rows(const History& history, double delta, std::int64_t rows)
     ranges += mixture.range();
   }
   constexpr std::int64_t most_points = 1 << 20;
-  double spacing = std::max({std::sqrt(variance / steps) / 40, ranges / (1 << 16),
-                             (18 * std::sqrt(variance) + 2 * ranges) / most_points});
-  for (int attempt = 0; attempt < 4 && spacing > 0; ++attempt, spacing *= 3) {
-    LossGrid grid{.spacing = spacing, .max_points = most_points};
+  const double finest = std::max({std::sqrt(variance / steps) / 40, ranges / (1 << 16),
+                                  (18 * std::sqrt(variance) + 2 * ranges) / most_points});
+  for (int attempt = 0; attempt < 4 && finest > 0; ++attempt) {
+    LossGrid grid{.spacing = finest * std::pow(3, attempt), .max_points = most_points};
     for (const Mixture& mixture : mixtures) mixture.add_to(grid);
     const auto removing = grid.curve(grid.removing, tilt_for_delta(grid.removing, delta));
     const auto adding = grid.curve(grid.adding, tilt_for_delta(grid.adding, delta));

@@ -24,7 +24,9 @@ class Moves {
  public:
   Moves() = default;
   ~Moves() {
-    for (const auto& [from, to] : std::views::reverse(done_)) platform::move_durably(to, from);
+    for (const auto& [from, to] : std::views::reverse(done_)) {
+      if (platform::move_durably(to, from)) break;
+    }
   }
   Moves(const Moves&) = delete;
   Moves& operator=(const Moves&) = delete;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <regex>
+#include <utility>
 
 #include "engine/base/text.h"
 #include "engine/data/holdout.h"
@@ -64,7 +65,9 @@ int person_rank(std::string_view name) {
 }
 
 bool names_an_identifier(std::string_view name) {
-  static const std::regex identifier("(.+ )?(id|uuid|guid|ssn|mrn|email)");
+  static const std::regex identifier(
+      "(.+ )?(id|uuid|guid|ssn|mrn|email)|[cpsu]id|ref|who|(account|case|record)( no| nr| nbr| "
+      "number)|account");
   return person_rank(name) > 0 || std::regex_match(words_of(name), identifier);
 }
 
@@ -164,6 +167,20 @@ std::string question_of_repeats(const std::string& name, std::vector<std::uint64
       "The identifier {} repeats, in up to {} rows. If it names a person, ε has to cover all their "
       "rows. {}.",
       in_quotes(name), format_count(std::ranges::max(counts)), what_to_answer);
+}
+
+bool Blocks::add(std::uint64_t value) {
+  ++rows_;
+  if (std::exchange(last_, value) != value && !values_.insert(value).second) ++returns_;
+  return returns_ <= 5 + std::ssize(values_) / 20 && std::ssize(values_) <= 1000 + rows_ / 2;
+}
+
+std::string Blocks::question(const std::string& name) const {
+  if (values_.size() < 30 || rows_ < 2 * std::ssize(values_)) return {};
+  return fmt::format(
+      "Each of the {} values of {} has a block of rows, as a person would. If it names a person, ε "
+      "has to cover all their rows. {}.",
+      format_count(std::ssize(values_)), in_quotes(name), what_to_answer);
 }
 
 std::string question_of_copies(std::vector<std::uint64_t> rows) {

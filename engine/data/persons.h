@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "engine/data/data_spec.h"
 
@@ -80,7 +81,23 @@ class Units {
 /// hash for each row that has a value there.
 std::string question_of_repeats(const std::string& name, std::vector<std::uint64_t> ids);
 
-/// The same where several rows each stand many times among rows that otherwise do not repeat.
+/// Watches a column of words for many values whose rows each stand together, as people's do.
+class Blocks {
+ public:
+  /// False once the column is plainly of another sort.
+  bool add(std::uint64_t value);
+  /// The question to ask of it, or nothing.
+  std::string question(const std::string& name) const;
+
+ private:
+  std::unordered_set<std::uint64_t> values_;
+  std::uint64_t last_ = 0;
+  std::int64_t rows_ = 0;
+  std::int64_t returns_ = 0;  ///< How often a value came back after another.
+};
+
+/// The question to ask where several rows each stand many times among rows that otherwise do not
+/// repeat.
 std::string question_of_copies(std::vector<std::uint64_t> rows);
 
 }  // namespace noisefloor

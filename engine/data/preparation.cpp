@@ -98,14 +98,27 @@ void remark_on_columns(const DataSummary& exact, DataSummary& prepared) {
     return column.kind != "ignore" && column.kind != "identifier";
   };
   std::vector<std::string> changed;
+  std::vector<std::string> mistaken;
   for (std::size_t i = 0; i < exact.columns.size(); ++i) {
-    if (i != prepared.label && is_input(exact.columns[i]) && !is_input(prepared.columns[i]))
+    if (i == prepared.label || !is_input(exact.columns[i])) continue;
+    if (!is_input(prepared.columns[i])) {
       changed.push_back(exact.columns[i].name);
+    } else if (exact.has_schema() && prepared.columns[i].kind != exact.columns[i].kind) {
+      mistaken.push_back(exact.columns[i].name);
+    }
+  }
+  if (!mistaken.empty()) {
+    prepared.remarks.push_back(
+        {fmt::format("Taken under noise for another kind than the file suggests: the columns {}. "
+                     "Declare their kinds in data.schema.",
+                     some_of(mistaken)),
+         true});
   }
   if (changed.empty()) return;
   prepared.remarks.push_back(
       {fmt::format("Left out, since the noise hides what they hold: the columns {}. Declare their "
-                   "kinds and their bounds or categories to keep them.",
+                   "kinds and their bounds or categories to keep them; but if one names the "
+                   "person, set data.person to it.",
                    some_of(changed)),
        true});
 }

@@ -36,7 +36,7 @@ struct LedgerTotal {
   double epsilon = 0;
   double delta = 0;
   std::int64_t charged_runs = 0;
-  std::int64_t narrow_runs = 0;   ///< Among those.
+  std::string caveats;            ///< See Ledger.
   std::int64_t earlier_runs = 0;  ///< Of any kind, before this one.
 };
 

@@ -81,8 +81,7 @@ Publication publish(const Workspace& workspace, const StoredRun& run, bool as_it
   Publication made = publish(run);
   if (as_it_is) made.guarantee.is_certified = false;
   const Ledger ledger = Ledgers(workspace).of_run(run.entry.id);
-  made.ledger = {ledger.spent(), ledger.spent_delta(), ledger.charged_runs(),
-                 std::ranges::count_if(ledger.charges, &Ledger::Charge::is_narrow),
+  made.ledger = {ledger.spent(), ledger.spent_delta(), ledger.charged_runs(), ledger.caveats(),
                  std::ranges::find(ledger.charges, run.entry.id, &Ledger::Charge::run) -
                      ledger.charges.begin()};
   return made;

@@ -66,7 +66,8 @@ PrivacyProfile profile_of(const Guarantee& guarantee) {
 }
 
 std::string who_is_protected(const Publication& publication) {
-  if (publication.guarantee.is_public) return "Nobody needs to be: the data is public.";
+  if (publication.guarantee.is_public)
+    return "Nobody needs to be: the data is public. What follows is true of the training alone.";
   const Prepared& data = *publication.data;
   return fmt::format(
       "{} {}",
@@ -96,15 +97,11 @@ std::string not_covered(const Publication& publication) {
 
 std::string total_of(const LedgerTotal& ledger) {
   if (ledger.charged_runs == 0) return "No run on this data has been charged.";
-  std::string text =
+  const std::string text =
       fmt::format("{}, for {} on this data.", pair_text(ledger.epsilon, ledger.delta),
                   ledger.charged_runs == 1 ? "the one charged run"
                                            : "all " + counted(ledger.charged_runs, "charged run"));
-  if (ledger.narrow_runs > 0)
-    text +=
-        fmt::format(" An earlier version made {} of them, and covered only their training rows.",
-                    ledger.narrow_runs);
-  return text;
+  return text + ledger.caveats;
 }
 
 std::string earlier_runs(std::int64_t count) {
@@ -307,7 +304,7 @@ std::vector<Figure> privacy_figures(const Guarantee& guarantee, const PrivacyPro
 
 std::string score_text(const Score& score, bool is_share) {
   if (std::isnan(score.value)) return score.margin > 0 ? "withheld, as too noisy to mean much" : "";
-  const std::string value =
+  std::string value =
       is_share ? fmt::format("{:.1f}%", 100 * score.value) : format_number(score.value, 3);
   if (score.margin == 0) return value;
   return value + " ± " +

@@ -92,11 +92,8 @@ double Ledger::spent_delta() const {
   return std::max(total, delta);
 }
 
-std::string Ledger::describe() const {
-  std::string text =
-      fmt::format("The total of {} is ε = {} at δ = {}", counted(charged_runs(), "charged run"),
-                  format_epsilon(spent()), format_number(spent_delta()));
-  text += cap ? fmt::format(", of a cap of {}.", format_number(*cap)) : ", and there is no cap.";
+std::string Ledger::caveats() const {
+  std::string text;
   if (const std::int64_t narrow = std::ranges::count_if(charges, &Charge::is_narrow); narrow > 0)
     text += fmt::format(
         " An earlier version made {} of them, and covered only their training rows.", narrow);
@@ -114,6 +111,15 @@ std::string Ledger::describe() const {
   if (coverings.size() > 1)
     text +=
         " Some of its runs took records as public, and the total does not hold for those records.";
+  return text;
+}
+
+std::string Ledger::describe() const {
+  std::string text =
+      fmt::format("The total of {} is ε = {} at δ = {}", counted(charged_runs(), "charged run"),
+                  format_epsilon(spent()), format_number(spent_delta()));
+  text += cap ? fmt::format(", of a cap of {}.", format_number(*cap)) : ", and there is no cap.";
+  text += caveats();
   if (const std::int64_t looks = std::ssize(charges) - charged_runs(); looks > 0)
     text += fmt::format(" It lists {} without a charge, since those are not exported with an ε.",
                         counted(looks, "Explore run"));
@@ -308,7 +314,7 @@ Ledger Ledgers::admit(StoredRun& run) const {
   if (const double total = after.spent(); ledger.cap && !(total <= *ledger.cap)) {
     refuse_key("privacy.target_epsilon",
                "this run would take the ledger of {} from ε = {} to {}, past its cap of {}; "
-               "lower the run's budget",
+               "lower the run's budget, if the cap has room left",
                in_quotes(run.data.name), format_epsilon(ledger.spent()), format_epsilon(total),
                format_number(*ledger.cap));
   }

@@ -44,6 +44,9 @@ struct Ledger {
   double spent() const;
   double spent_delta() const;
 
+  /// For whom the total does not hold, in sentences that each start with a space.
+  std::string caveats() const;
+
   /// The total, the cap and the looks, in a sentence or two.
   std::string describe() const;
 };

@@ -425,6 +425,26 @@ class LeaksTest : public QObject {
     QCOMPARE_LT(ledger.spent(), 2.5);
   }
 
+  void a_tiny_table_s_model_reads_its_own_file() {
+    Owner owner;
+    const Experiment experiment = owner.on(
+        patients(40),
+        {{"privacy.target_epsilon", 1},
+         {"data.label", "outcome"},
+         {"data.schema", parse_json(R"([{"name": "outcome", "categories": ["Ill", "Well"]}])")}});
+    const DataSummary exact = load_dataset(experiment.data).summary;
+    int misfits = 0;
+    for (int seed = 0; seed < 40; ++seed) {
+      const DataSummary data = prepare(exact, {.epsilon = 1}, Key::from_seed(seed));
+      const Json& town = data.encoding["columns"][2];
+      misfits += town["kind"] == "date" ||
+                         (town["kind"] == "number" && !town.contains("words_are_missing"))
+                     ? 1
+                     : 0;
+    }
+    QCOMPARE_LE(misfits, 1);
+  }
+
   void starting_weights_bring_their_run_s_cost() {
     Owner owner;
     Json settings{{"data.public", "held_out"}, {"privacy.target_epsilon", 1}};
@@ -444,9 +464,7 @@ class LeaksTest : public QObject {
     Json settings{{"data.public", "held_out"}, {"data.person", "name"}};
     const RunResult first = owner.run(owner.on(visits, settings));
     settings["data.person"] = false;
-    owner.run(owner.on(visits, settings));
-    VERIFY_CONTAINS(QString::fromStdString(owner.ledger().describe()),
-                    "only for those who have one row");
+    VERIFY_CONTAINS(owner.exported(owner.on(visits, settings)), "only for those who have one row");
     settings["model.weights"] = (first.folder / weights_file).string();
     VERIFY_REFUSES(owner.run(owner.on(visits, settings)), "another data.person");
   }

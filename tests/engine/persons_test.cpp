@@ -89,7 +89,10 @@ class PersonsTest : public QObject {
     std::string copies = patients(700);
     for (int i = 0; i < 30; ++i) copies += patient_rows(6, 9);
     for (const auto& [table, question] :
-         {std::pair(visits, "\"visit_id\" repeats"), {copies, "oversampled"}}) {
+         {std::pair(visits, "\"visit_id\" repeats"),
+          {"pid,"s + patient_columns + patient_rows(200, 1, 4), "\"pid\" repeats"},
+          {"seen,"s + patient_columns + patient_rows(40, 1, 75), "40 values of \"seen\""},
+          {copies, "oversampled"}}) {
       Bench bench;
       Experiment experiment{.data = {.train = scratch_.write("asked.csv", table)},
                             .training = {.steps = 1}};

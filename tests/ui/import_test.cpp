@@ -1,4 +1,6 @@
 #include <QAbstractItemModelTester>
+#include <QInputDialog>
+#include <QTableWidget>
 
 #include "engine/data/catalogue.h"
 #include "engine/training/experiment_file.h"
@@ -209,8 +211,4 @@ NOISEFLOOR_SUITE(ImportTest);
 }  // namespace
 }  // namespace noisefloor::testing
 
-#include <QInputDialog>
-#include <QTableWidget>
-
 #include "import_test.moc"
-#include "tests/support/made_up_people.h"

@@ -160,5 +160,4 @@ NOISEFLOOR_SUITE(RunsTest);
 }  // namespace
 }  // namespace noisefloor::testing
 
-#include "engine/export/publish.h"
 #include "runs_test.moc"

@@ -74,7 +74,7 @@ QString valueText(const Json& value) {
   QStringList parts;
   for (const auto& [key, item] : value.items()) {
     const QString text = item.is_structured() ? '(' + valueText(item) + ')' : valueText(item);
-    parts << (value.is_object() ? qs(key) + ' ' + text : text);
+    parts << (value.is_object() && key != "kind" ? qs(key).replace('_', ' ') + ' ' + text : text);
   }
   return parts.empty() ? "none" : parts.join(", ");
 }
@@ -120,7 +120,7 @@ QTableWidget* makeTable(const QString& name, const Rows& rows) {
     table->item(row, 0)->setForeground(color(Ink::muted));
     table->setItem(row++, 1, new QTableWidgetItem(text));
   }
-  table->verticalHeader()->setMinimumSectionSize(table->fontMetrics().height() + gap);
+  table->setStyleSheet(QString("QTableView::item { padding: %1px; }").arg(gap / 2));
   table->verticalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
   return table;
 }

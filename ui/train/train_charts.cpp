@@ -109,6 +109,10 @@ void TrainCharts::begin(const RunPlan& plan, bool isRegression) {
       "A Release run shows nothing of its training records but through the noise.";
   for (qsizetype i = 3; i < all().size(); ++i)
     all()[i]->edit().placeholder = plan.is_release() ? hidden : diagnosticPlaceholders.at(i - 3);
+  loss_->edit().series[1].name = quality_->edit().series[0].name =
+      !plan.overhead.has_noisy_scores ? "held-out"
+      : plan.is_release()             ? "held-out, with noise"
+                                      : "held-out (outside ε)";
   loss_->edit().series[0].inLegend = !plan.is_release();
   plannedSteps_ = static_cast<double>(std::max<std::int64_t>(plan.steps, 1));
   fitSteps();

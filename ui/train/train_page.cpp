@@ -271,7 +271,10 @@ void TrainPage::showPlan(const RunPlan& plan, const StoredRun* earlier,
 void TrainPage::showPrivacy() {
   if (!shownPlan_) return;
   const RunPlan& plan = *shownPlan_;
-  const double spent = showsRun_ && result_ ? result_->epsilon : tracker_.spent();
+  // A forecast starts at the cost of the preparation, which is not spent before a run.
+  const double spent = !showsRun_ && plan.noise_multiplier > 0 ? 0
+                       : showsRun_ && result_                  ? result_->epsilon
+                                                               : tracker_.spent();
   strip_->showPrivacy(
       spent, plan.budget ? plan.budget->value : std::max(tracker_.expected(), spent), plan.delta(),
       (plan.is_release() ? "Release · " : "") + qs(plan.experiment.privacy.accountant).toUpper());

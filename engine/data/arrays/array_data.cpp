@@ -127,7 +127,7 @@ Dataset load_array_data(const DataSpec& spec, const Monitor& monitor) {
 
   Units units(spec, !splits.person.empty(), has_test);
   SplitHashes hashes;
-  for (std::size_t file = 0; file < (has_test ? 2 : 1); ++file) {
+  for (std::size_t file = 0; file < (has_test ? 2U : 1U); ++file) {
     const RawRecords& records = file == 0 ? splits.train : splits.test;
     hashes.at(file) = record_hashes(records);
     for (std::size_t i = 0; i < hashes.at(file).size(); ++i) {

@@ -60,6 +60,12 @@ Column::Kind Vote::kind() const {
   const auto is_plain = [&](Type type) { return is_clear(type) && 5 * counts[type] > present(); };
   if (counts[missing] > counts[top()] && (!is_clear(top()) || 50 * present() <= units))
     return ignore;
+  // Where nothing stands out, the choice is between the two kinds that can take any cell.
+  if (!is_clear(top()))
+    return std::max({counts[small_whole], counts[whole], counts[fraction]}) >
+                   std::max(counts[word], counts[prose])
+               ? number
+               : category;
   // Many words among numbers make codes, such as those of tickets.
   if (top() <= fraction) return is_plain(word) ? category : number;
   if (top() < word) return date;
@@ -165,10 +171,10 @@ std::vector<std::string> ColumnCensus::classes(std::optional<double> count, doub
       "data.schema",
       "the data is too small to name two classes of {} under noise: a class needs about {} "
       "members at this ε, and the second largest has {}. If the classes are public "
-      R"(knowledge, declare them in data.schema, as [{{"name": {}, "categories": [...]}}]{})",
+      R"(knowledge, declare them in data.schema, as [{{"name": {}, "categories": [...]}}]{}. If it is a quantity, set data.task to "regression")",
       in_quotes(given_.name), format_count(std::llround(1.3 * threshold)),
       format_count(std::llround(sizes[1])), in_quotes(given_.name),
-      enough <= 50 ? fmt::format("; or else ε = {} would do", format_number(enough)) : "");
+      enough <= 10 ? fmt::format("; or else ε = {} would do", format_number(enough)) : "");
 }
 
 }  // namespace noisefloor

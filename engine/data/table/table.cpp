@@ -231,6 +231,12 @@ void Table::match(const Layout& other) {
     if (!has_all && !lacks_label &&
         std::cmp_not_equal(width, std::ranges::count(other.is_needed, true)))
       refuse("it has {} columns, but {} has {}", width, other.owner, wanted);
+    if (lacks_label && std::cmp_equal(width, std::ranges::count(other.is_needed, true) + 1)) {
+      notices_.push_back(
+          fmt::format("It has no header and one column fewer than {}, so it is taken to lack the "
+                      "label. If it lacks another, add a header.",
+                      other.owner));
+    }
     for (std::size_t i = 0, next = 0; i < wanted; ++i) {
       if (has_all || (lacks_label ? i != other.label : other.is_needed[i])) order_[i] = next++;
     }

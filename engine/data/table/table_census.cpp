@@ -144,8 +144,10 @@ class TableCensus::Inquiry {
     Column& label = columns_[label_];
     const Vote& vote = votes_[label_];
     const bool is_unsettled = spec_.task == "auto" && !label.kind && vote.kind() == number;
+    // Bounds that are so far apart are not those of numbered classes.
+    const bool is_wide = !label.kind && label.min && label.max && *label.max - *label.min > 100;
     const bool is_quantity = spec_.task == "regression" ||
-                             (spec_.task == "auto" && label.kind == number) ||
+                             (spec_.task == "auto" && (label.kind == number || is_wide)) ||
                              (is_unsettled && vote.top() == Vote::fraction);
     double share = take_share(own);
     if (!is_quantity && !label.spellings.empty()) {
@@ -202,7 +204,8 @@ class TableCensus::Inquiry {
     const bool is_date = column.kind == date;
     if (is_date && column.order == DateOrder::unknown) column.order = vote.date_order();
     column.missing_flag = column.missing_flag.value_or(vote.is_clear(Vote::missing));
-    column.words_are_missing = vote.is_clear(Vote::word);
+    column.words_are_missing =
+        vote.is_clear(Vote::word) || (!cells(i).given().kind && !vote.is_clear(vote.top()));
     const auto scale = cells(i).scale(is_date ? std::optional(column.order) : std::nullopt,
                                       vote.present(), queries_, share);
     if (!scale) return false;

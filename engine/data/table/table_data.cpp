@@ -131,6 +131,9 @@ class TableLoader {
                                               data_.summary.rows);
     for (std::size_t i = 0; i < layout_.names.size(); ++i) {
       const bool is_identifier = encoder.columns()[i].kind == Column::Kind::identifier;
+      if (may_ask() && i != encoder.label() &&
+          encoder.columns()[i].kind == Column::Kind::category && !files_.train.is_folder())
+        blocks_[i];
       is_content_.push_back(!is_identifier && i >= files_.train.first_data_column());
       if (may_ask() && person_rank(layout_.names[i]) == 1)
         name_parts_.push_back(i);
@@ -188,6 +191,11 @@ class TableLoader {
     if (!is_in_test_file || spec_.protection() == Protection::all)
       views_.add(cells_, is_in_test_file);
     if (may_ask() && !is_in_test_file) contents_.push_back(content);
+    for (auto entry = blocks_.begin(); entry != blocks_.end();) {
+      auto& [column, blocks] = *entry;
+      const bool is_word = row[column].type == Cell::Type::word;
+      entry = !is_word || blocks.add(cells_[column]) ? std::next(entry) : blocks_.erase(entry);
+    }
     std::uint64_t name = 0;
     for (const std::size_t i : name_parts_) name += cells_[i] * (2 * i + 1);
     if (name != 0) full_names_.push_back(name);
@@ -201,6 +209,9 @@ class TableLoader {
     question = files_.train.person_question();
     for (auto& [column, ids] : identifiers_) {
       if (question.empty()) question = question_of_repeats(layout_.names[column], std::move(ids));
+    }
+    for (const auto& [column, blocks] : blocks_) {
+      if (question.empty()) question = blocks.question(layout_.names[column]);
     }
     if (question.empty() && !name_parts_.empty())
       question = question_of_repeats(layout_.names[name_parts_.back()], std::move(full_names_));
@@ -251,6 +262,7 @@ class TableLoader {
   std::map<std::size_t, std::vector<std::uint64_t>> identifiers_;
   std::vector<std::size_t> name_parts_;  ///< The columns of first and last names.
   std::vector<std::uint64_t> full_names_;
+  std::map<std::size_t, Blocks> blocks_;
   std::vector<std::uint64_t> cells_;
   std::string room_;
 };
