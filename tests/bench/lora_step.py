@@ -86,7 +86,12 @@ def ours(cli: str, is_private: bool, lengths: str) -> Figures:
         elapsed = []
         for steps in 2, 2 + STEPS:
             experiment: dict[str, Any] = {
-                "data": {"train": "train.csv", "test": "test.csv", "schema": schema} | {"public": "all"},
+                "data": {
+                    "train": "train.csv",
+                    "test": "test.csv",
+                    "schema": schema,
+                    "public": "all",
+                },
                 "model": {"pretrained": MODEL, "train": "lora"},
                 "privacy": {"enabled": is_private, "noise_multiplier": 1},
                 "training": {"batch_size": BATCH_SIZE, "steps": steps},
