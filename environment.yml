@@ -19,17 +19,18 @@ dependencies:
   - expat=2.*
   - fast_float=8.*
   - fmt>=11
-  - libboost-headers>=1.85
+  - howardhinnant_date=3.*
+  - libarchive=3.*=lgpl*
+  - libboost-headers>=1.88
   - libcurl=8.*
   - libexif=0.6.*
   - libhwy=1.*
+  - libiconv=1.*
   - libjpeg-turbo=3.*
   - libpng=1.6.*
   - libsodium=1.0.*
   - libsqlite=3.*
   - libutf8proc=2.*
-  - libzip=1.*
   - nlohmann_json=3.*
   - openmpi=5.*
-  - openssl=3.*
   - zlib=1.*

@@ -3,8 +3,8 @@
 #include <QApplication>
 #include <QCommandLineParser>
 
-#include "engine/base/bundle.h"
-#include "engine/workspace/workspace.h"
+#include "engine/base/files.h"
+#include "engine/store/workspace.h"
 #include "ui/main_window.h"
 
 namespace {
@@ -54,7 +54,7 @@ int main(int argc, char** argv) {
                                 : noisefloor::default_workspace());
   window.show();
   const QString path = parser.positionalArguments().value(0);
-  if (path.isEmpty()) window.greet();
+  if (path.isEmpty()) window.showFirstRunHint();
   if ((path.isEmpty() || window.openPath(path)) && parser.isSet("run")) window.run();
   return QApplication::exec();
 }

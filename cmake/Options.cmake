@@ -13,11 +13,13 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 set(NOISEFLOOR_RESOURCE_DIR ${CMAKE_INSTALL_DATADIR}/noisefloor)
-# A DLL lies beside the programs.
+# A DLL lies beside the programs. Folders that are named for the other system are not compiled.
 if(WIN32)
   set(NOISEFLOOR_ENGINE_DIR ${CMAKE_INSTALL_BINDIR})
+  set(NOISEFLOOR_OTHER_SYSTEM posix)
 else()
   set(NOISEFLOOR_ENGINE_DIR ${CMAKE_INSTALL_LIBDIR})
+  set(NOISEFLOOR_OTHER_SYSTEM windows)
 endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
@@ -45,14 +47,34 @@ else()
   string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Otherwise a shared library's small functions are never inlined.
+  target_compile_options(noisefloor_options INTERFACE -fno-semantic-interposition)
+endif()
+
 if(NOISEFLOOR_SANITIZER)
   add_compile_options(-fsanitize=${NOISEFLOOR_SANITIZER} -O1 -g1 -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${NOISEFLOOR_SANITIZER})
 endif()
 
-# For code whose time goes to Qt, to LibTorch or to waiting: it compiles in about half the time.
-function(noisefloor_quick_to_compile target)
+# noisefloor_optimise(TARGET [LEVEL]) is for code whose time goes to Qt, to LibTorch or to waiting.
+# At the default level, -O1, it compiles in about half the time of -O2. -Og is quicker still.
+function(noisefloor_optimise target)
+  list(APPEND ARGN -O1)
+  list(GET ARGN 0 level)
   if(NOT MSVC)
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
   endif()
+endfunction()
+
+# Compiles each folder of a target as one file (a unity build), so that the templates which its
+# sources share are instantiated once. A name in an anonymous namespace must be unique in its folder.
+function(noisefloor_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${group}")
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()

@@ -2,10 +2,10 @@
 
 #include <cstdio>
 
-#include "engine/data/dataset.h"
-#include "engine/layers/fallback.h"
-#include "engine/training/loss.h"
-#include "engine/training/run_loop.h"
+#include "engine/data/load.h"
+#include "engine/nn/layers/fallback.h"
+#include "engine/nn/loss.h"
+#include "engine/runs/loop/run_experiment.h"
 
 namespace {
 

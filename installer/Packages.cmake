@@ -10,7 +10,7 @@ if(WIN32)
   file(GLOB torch_libraries ${TORCH_INSTALL_PREFIX}/lib/*.dll)
   install(FILES ${torch_libraries} TYPE BIN)
   list(TRANSFORM CMAKE_PREFIX_PATH APPEND /bin OUTPUT_VARIABLE library_folders)
-  install(TARGETS noisefloor_engine RUNTIME_DEPENDENCY_SET libraries RUNTIME ARCHIVE COMPONENT development)
+  install(TARGETS noisefloor_accounting noisefloor_engine RUNTIME_DEPENDENCY_SET libraries RUNTIME ARCHIVE COMPONENT development)
   install(RUNTIME_DEPENDENCY_SET libraries DIRECTORIES ${library_folders} ${TORCH_INSTALL_PREFIX}/lib
           PRE_EXCLUDE_REGEXES "^api-ms-" "^ext-ms-" POST_EXCLUDE_REGEXES "[Ss]ystem32")
   set(deployed "${CMAKE_INSTALL_BINDIR}/noisefloor.exe")

@@ -1,10 +1,11 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
 
-# One program for each folder, since linking and precompiling are most of a test's cost. Each file
+# tests/engine has a folder for each of the engine's layers. There is one program for each top
+# folder, since linking and precompiling are most of a test's cost. Each file
 # NAME_test.cpp holds one Qt Test class, and is one CTest test.
 function(noisefloor_add_tests folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINKS;PRECOMPILES")
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   set(target ${folder}_tests)
   add_executable(${target} ${sources} support/main.cpp)
   set_target_properties(${target} PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -18,7 +19,9 @@ function(noisefloor_add_tests folder)
   list(FILTER sources INCLUDE REGEX "_test\\.cpp$")
   foreach(source IN LISTS sources)
     get_filename_component(name ${source} NAME_WE)
-    add_test(NAME ${folder}/${name} COMMAND ${target} ${name})
+    get_filename_component(place ${source} DIRECTORY)
+    file(RELATIVE_PATH place ${CMAKE_CURRENT_SOURCE_DIR} ${place})
+    add_test(NAME ${place}/${name} COMMAND ${target} ${name})
   endforeach()
   set_property(GLOBAL APPEND PROPERTY noisefloor_generated ${target}_autogen)
 endfunction()
@@ -29,8 +32,8 @@ if(NOT MSVC)
   target_compile_options(stand_in_gpu PRIVATE -O0)
 endif()
 
-noisefloor_add_tests(engine LINKS stand_in_gpu noisefloor_tensors ZLIB::ZLIB external::zip
-                     PRECOMPILES ${PROJECT_SOURCE_DIR}/engine/base/tensor.h)
+noisefloor_add_tests(engine LINKS stand_in_gpu noisefloor_tensors ZLIB::ZLIB LibArchive::LibArchive
+                     PRECOMPILES ${PROJECT_SOURCE_DIR}/engine/compute/tensor.h)
 noisefloor_add_tests(ui LINKS noisefloor_ui stand_in_gpu PRECOMPILES <QtWidgets/QtWidgets>)
 target_sources(ui_tests PRIVATE support/qt_handovers.cpp)
 noisefloor_add_tests(app)
@@ -54,7 +57,7 @@ add_test(NAME examples/package
 # That test compiles them; this tells clang-tidy how.
 add_library(package_examples OBJECT EXCLUDE_FROM_ALL ../examples/package/account.cpp ../examples/package/train.cpp)
 target_link_libraries(package_examples PRIVATE noisefloor_engine noisefloor_tensors)
-set_source_files_properties(../examples/package/account.cpp ../examples/package/train.cpp engine/public_test.cpp
+set_source_files_properties(../examples/package/account.cpp ../examples/package/train.cpp engine/runs/public_test.cpp
                             PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)
 
 add_executable(window_latency bench/window_latency.cpp)
@@ -65,7 +68,7 @@ add_executable(word_pieces bench/word_pieces.cpp)
 target_link_libraries(word_pieces PRIVATE noisefloor_engine)
 foreach(target custom_layer noise_speed window_latency word_pieces)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  noisefloor_quick_to_compile(${target})
+  noisefloor_optimise(${target})
 endforeach()
 
 # clang-tidy reads the files that moc writes.

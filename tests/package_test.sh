@@ -13,6 +13,11 @@ cmake --build "$scratch/build"
 "$scratch/build/account"
 "$scratch/build/train"
 
+# Only the program that trains loads LibTorch.
+loads_torch() { [[ "$(ldd "$scratch/build/$1")" == *libtorch* ]]; }
+loads_torch train
+if loads_torch account; then echo "Noisefloor::accounting links LibTorch" && false; fi
+
 # The installed command line finds its library and its data, and its flags complete.
 PATH="$scratch/a prefix/bin:$PATH"
 noisefloor-cli inspect digits | grep '1,797 rows'

@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
 LIBRARY_INCLUDE = re.compile(r"^#include <[^>]+>", re.MULTILINE)
 CLANG = ("clang-22", "--driver-mode=g++")
-WINDOWS_ONLY = ROOT / "engine/platform/windows"
+UNITY_MEMBER = re.compile(r'^#include "(/[^"]+\.cpp)"', re.MULTILINE)
 # Flags that only GCC knows, or that name its precompiled header.
 GCC_ONLY = re.compile(
     r"-Winvalid-pch|-fcx-limited-range|-fno-semantic-int.*|-fpch-preprocess|-Wno-maybe-uninit.*"
@@ -71,9 +71,14 @@ def for_libcxx(arguments: list[str]) -> list[str]:
 
 def arguments_by_source(build: Path) -> dict[Path, list[str]]:
     entries = json.loads((build / "compile_commands.json").read_text())
-    found = {Path(entry["file"]).resolve(): clang_arguments(entry["command"]) for entry in entries}
-    twin = found[ROOT / "engine/platform/posix/system.cpp"]
-    return found | {path: for_windows(twin) for path in WINDOWS_ONLY.glob("*.cpp")}
+    found = {}
+    for entry in entries:
+        file = Path(entry["file"])
+        # A unity build's file includes the sources. Each of those must also compile by itself.
+        members = UNITY_MEMBER.findall(file.read_text()) if file.parent.name == "Unity" else [file]
+        found |= {Path(member).resolve(): clang_arguments(entry["command"]) for member in members}
+    twin = for_windows(found[ROOT / "engine/runs/posix/local_workers.cpp"])
+    return found | dict.fromkeys(ROOT.glob("engine/*/windows/*.cpp"), twin)
 
 
 def precompile(files: list[Path], arguments: tuple[str, ...], header: Path) -> list[str]:

@@ -8,7 +8,6 @@ parsing libraries, so files with the same flags share those as a precompiled hea
 import argparse
 import hashlib
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from compiling import ROOT, arguments_by_source, precompile, sources, with_headers
+from layers import layers_are_kept
 
 
 def stamp_name(source: Path, arguments: tuple[str, ...], salt: bytes) -> str:
@@ -63,20 +63,6 @@ def tidy_all(build: Path, cache: Path) -> bool:
     return all(verdict.result() for verdict in verdicts)
 
 
-def layers_are_kept() -> bool:
-    """engine/ knows no Qt, and ui/ sees no LibTorch header, not even through the engine's."""
-    rules = {"engine": r"#include <Q[A-Za-z]", "ui": r"#include <(torch|ATen|c10)/"}
-    faults = [
-        f"{name} reaches a forbidden header through {path.relative_to(ROOT)}"
-        for folder, pattern in rules.items()
-        for name in sources(f"{folder}/*.cpp")
-        for path in with_headers(ROOT / name, set())
-        if re.search(pattern, path.read_text())
-    ]
-    print("\n".join(faults), end="\n" if faults else "")
-    return not faults
-
-
 def succeeds(*command: str) -> bool:
     return subprocess.run(command, check=False).returncode == 0
 
@@ -96,7 +82,8 @@ def main() -> int:
         "ruff": succeeds("ruff", "check", "-q", *python),
         "mypy": succeeds("mypy", *python),
         "shellcheck": succeeds("shellcheck", "-x", "dev", ".ci/run", *sources("*.sh", "*.bash")),
-        "layering": layers_are_kept(),
+        "layering": layers_are_kept(args.build)
+        and succeeds(sys.executable, "-B", "tools/layers_test.py", "--quiet"),
         "clang-tidy": tidy_all(args.build, args.cache),
     }
     for name, passed in verdicts.items():

@@ -16,7 +16,6 @@ from pathlib import Path
 from compiling import (
     CLANG,
     ROOT,
-    WINDOWS_ONLY,
     arguments_by_source,
     for_libcxx,
     for_windows,
@@ -24,7 +23,7 @@ from compiling import (
     sources,
 )
 
-NOT_ON_WINDOWS = re.compile("engine/(platform/posix/|workers/(mpi/|relay))")
+NOT_ON_WINDOWS = re.compile(".*/(posix|mpi)/")
 
 
 # Qt for Linux lacks this header, which declares Windows's handles.
@@ -74,7 +73,7 @@ def main() -> int:
     windows, macos = {}, {}
     for name in sources(*args.files):
         path = ROOT / name
-        if path.parent == WINDOWS_ONLY:
+        if path.parent.name == "windows":
             windows[path] = commands[path]
             continue
         macos[path] = for_libcxx(commands[path])

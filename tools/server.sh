@@ -2,9 +2,10 @@
 # For a server that has PyTorch, a compiler and CMake, but no network and no conda.
 
 KIT=build/kit.tar.xz
-KIT_LIBRARIES=(crypto curl exif expat fmt hwy png16 sodium sqlite3 turbojpeg utf8proc z zip)
-KIT_HEADERS=(CLI boost/math curl eigen3 'expat*.h' fast_float fmt hwy libexif nlohmann openssl 'png*.h'
-  sodium sodium.h sqlite3.h turbojpeg.h utf8proc.h zconf.h zlib.h zip.h zipconf.h)
+KIT_LIBRARIES=(archive curl exif expat fmt hwy iconv png16 sodium sqlite3 turbojpeg utf8proc z)
+KIT_HEADERS=('archive*.h' CLI 'boost/assert*' 'boost/config*' boost/current_function.hpp boost/hash2 boost/math
+  curl date eigen3 'expat*.h' fast_float fmt hwy iconv.h libexif nlohmann 'png*.h' sodium sodium.h sqlite3.h
+  turbojpeg.h utf8proc.h zconf.h zlib.h)
 KIT_PACKAGES=(lib/cmake/fmt lib/cmake/hwy share/cmake/CLI11 share/cmake/FastFloat
   share/cmake/nlohmann_json share/eigen3/cmake)
 

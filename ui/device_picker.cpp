@@ -3,11 +3,11 @@
 #include <QAbstractItemView>
 #include <QStandardItemModel>
 
-#include "engine/gpu/gpu_info.h"
-#include "engine/training/device.h"
-#include "engine/workers/team.h"
-#include "ui/text.h"
-#include "ui/theme.h"
+#include "engine/compute/devices/device.h"
+#include "engine/runs/workers/process_group.h"
+#include "engine/training/compute_config.h"
+#include "ui/base/text.h"
+#include "ui/base/theme.h"
 #include "ui/widgets/labels.h"
 
 namespace noisefloor::ui {
@@ -50,7 +50,7 @@ RunOptions DevicePicker::options() const {
 }
 
 void DevicePicker::showPopup() {
-  // Only now, since this takes a share of each GPU.
+  // Free memory is queried only when the list opens, because the query holds memory on each GPU.
   const auto describe = [](const LatestJob::IsStale&) {
     std::vector<std::string> texts;
     for (const GpuInfo& gpu : list_gpus()) texts.push_back(gpu.describe());
@@ -71,7 +71,7 @@ void DevicePicker::addWorkers(const QString& text, const QString& device, int wo
   const int place = count();
   addDevice(place, text, device);
   setItemData(place, workers, workersRole);
-  const std::string lack = workers::lack_of_mpi();
+  const std::string lack = workers::why_no_mpi();
   setItemData(
       place,
       toolTipText(

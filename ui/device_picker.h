@@ -2,20 +2,20 @@
 
 #include <QComboBox>
 
-#include "engine/training/progress.h"
-#include "ui/latest_job.h"
+#include "engine/spec/progress.h"
+#include "ui/base/latest_job.h"
 
 namespace noisefloor::ui {
 
-/// The best device, each GPU with its free memory, the CPU with a number of threads, or several
-/// workers.
+/// Chooses where a run trains: the best device, one GPU (listed with its free memory), the CPU with
+/// a number of threads, or several worker processes.
 class DevicePicker : public QComboBox {
   Q_OBJECT
 
  public:
   DevicePicker();
 
-  /// With its device, threads and workers.
+  /// Options with only the device, threads and workers set.
   RunOptions options() const;
 
   void showPopup() override;

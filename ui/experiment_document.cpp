@@ -2,10 +2,10 @@
 
 #include <QFileDialog>
 
-#include "engine/training/experiment_file.h"
-#include "ui/file_lists.h"
-#include "ui/text.h"
+#include "engine/spec/experiment_file.h"
+#include "ui/base/text.h"
 #include "ui/widgets/dialogs.h"
+#include "ui/widgets/file_lists.h"
 
 namespace noisefloor::ui {
 
@@ -37,7 +37,7 @@ bool ExperimentDocument::open(const QString& path) {
 bool ExperimentDocument::saveTo(const QString& path) {
   return train_.commit() && reportFailure(&window_, "The experiment was not saved.", [&] {
            // With its defaults written out, the file means the same after a preset is tuned again.
-           const Experiment experiment = train_.draft().lasting();
+           const Experiment experiment = train_.draft().withLastingDefaults();
            check_experiment(experiment);
            write_experiment(path.toStdString(), experiment);
            setPath(path);

@@ -4,7 +4,7 @@
 
 namespace noisefloor::ui {
 
-/// Ties the Train page's experiment to a file, and its last run to an export.
+/// Opens and saves the Train page's experiment, and tracks its file and unsaved changes.
 class ExperimentDocument : public QObject {
  public:
   /// `window` gets the file's name in its title, and is the parent of dialogs.
@@ -20,7 +20,7 @@ class ExperimentDocument : public QObject {
 
   void reset();
   void askToOpen();
-  /// Takes up an experiment that has no file.
+  /// Opens an experiment that has no file.
   void adopt(const Experiment& experiment);
 
  private:

@@ -12,16 +12,16 @@
 #include <QStatusBar>
 #include <QTabBar>
 
-#include "engine/training/experiment_file.h"
-#include "engine/training/release.h"
+#include "engine/spec/experiment_file.h"
+#include "engine/zoo/defaults.h"
+#include "ui/base/text.h"
 #include "ui/data/predict.h"
-#include "ui/file_lists.h"
 #include "ui/help/help_menu.h"
 #include "ui/run_toolbar.h"
 #include "ui/runs/export_dialog.h"
 #include "ui/selftest_dialog.h"
-#include "ui/text.h"
 #include "ui/widgets/dialogs.h"
+#include "ui/widgets/file_lists.h"
 
 namespace noisefloor::ui {
 namespace {
@@ -91,10 +91,10 @@ MainWindow::MainWindow(const fs::path& workspace)
 
   connect(learn_->presentAction(), &QAction::toggled, this, &MainWindow::setPresenting);
   connect(&learn_->lesson(), &LessonCard::stepEntered, this, &MainWindow::showLearnPage);
-  connect(&train_->runsPanel(), &RunsPanel::wished, this, &MainWindow::grant);
+  connect(&train_->runsPanel(), &RunsPanel::requested, this, &MainWindow::handleRequest);
   connect(&train_->runsPanel(), &RunsPanel::wantsExport, this, &MainWindow::exportRun);
   connect(compare_, &ComparePage::runChosen, this,
-          [this](const std::string& id) { grant(RunsPanel::Wish::open, id); });
+          [this](const std::string& id) { handleRequest(RunsPanel::Request::open, id); });
   connect(compare_, &ComparePage::experimentChosen, this, [this](const Experiment& experiment) {
     if (mayReplaceExperiment()) document_.adopt(experiment);
   });
@@ -109,7 +109,7 @@ MainWindow::MainWindow(const fs::path& workspace)
   followRunState();
 }
 
-// They refer to the Train page, so they go first.
+// These pages refer to the Train page, so they are deleted before it.
 MainWindow::~MainWindow() {
   delete compare_;
   delete learn_;
@@ -199,7 +199,7 @@ void MainWindow::addViewMenu() {
              });
 }
 
-void MainWindow::greet() {
+void MainWindow::showFirstRunHint() {
   if (QWidget* hint = makeFirstRunHint()) train_->addHint(hint);
 }
 
@@ -208,7 +208,8 @@ void MainWindow::takePlan(const PlanQuestion& solved) {
   ExperimentDraft& draft = train_->draft();
   const Plan plan = solved.plan();
   const bool wasTaken = reportFailure(this, "The plan was not sent.", [&] {
-    // The budget goes across and σ follows from it, so the guarantee holds on data of any size.
+    // The plan's ε is copied and σ is calibrated from it, so the guarantee holds on data of any
+    // size.
     Experiment experiment = draft.experiment();
     experiment.privacy.enabled = true;
     experiment.privacy.noise_multiplier.reset();
@@ -238,19 +239,19 @@ bool MainWindow::mayReplaceExperiment() {
   return false;
 }
 
-void MainWindow::grant(RunsPanel::Wish wish, const std::string& id) {
-  using enum RunsPanel::Wish;
+void MainWindow::handleRequest(RunsPanel::Request request, const std::string& id) {
+  using enum RunsPanel::Request;
   reportFailure(this, "The run was not opened.", [&] {
     const StoredRun stored = Workspace(train_->runs().folder()).run(id);
-    const Experiment experiment = wish == replay ? as_release(stored.as_steered())
-                                  : wish == clone
-                                      ? stored.as_steered()
-                                      : with_lasting_defaults(stored.plan.given, stored.data);
+    const Experiment experiment =
+        request == replay  ? as_release(as_steered(stored))
+        : request == clone ? as_steered(stored)
+                           : with_size_independent_defaults(stored.plan.given, stored.data);
     if (!mayReplaceExperiment()) return;
     document_.adopt(experiment);
-    if (wish == open) train_->showStored(stored);
-    if (wish == resume) train_->takeUp(id, toolbar_->options());
-    if (wish == replay) run();
+    if (request == open) train_->showStored(stored);
+    if (request == resume) train_->resumeStored(id, toolbar_->options());
+    if (request == replay) run();
   });
   followRunState();
 }
@@ -281,7 +282,8 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 
 void MainWindow::dropEvent(QDropEvent* event) {
   event->acceptProposedAction();
-  // A dialog would hold up the program that the file is dragged from.
+  // The file opens after the drop returns, because a dialog here would block the program that the
+  // file is dragged from.
   QTimer::singleShot(
       0, this, [this, path = event->mimeData()->urls().value(0).toLocalFile()] { openPath(path); });
 }

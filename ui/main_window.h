@@ -33,7 +33,7 @@ class MainWindow : public QMainWindow {
   /// run.
   bool openPath(const QString& path);
   /// Shows a new user where to begin.
-  void greet();
+  void showFirstRunHint();
   /// As if Run were pressed.
   void run();
 
@@ -51,7 +51,7 @@ class MainWindow : public QMainWindow {
   void takePlan(const PlanQuestion& solved);
   /// Goes to the Train page, and asks about unsaved changes. False if a run is going.
   bool mayReplaceExperiment();
-  void grant(RunsPanel::Wish wish, const std::string& id);
+  void handleRequest(RunsPanel::Request request, const std::string& id);
   void followRunState();
   void showLearnPage();
   void setPresenting(bool isPresenting);

@@ -4,10 +4,9 @@
 #include <QEvent>
 #include <QToolButton>
 
-#include "engine/training/release.h"
-#include "engine/training/settings.h"
+#include "engine/spec/settings.h"
+#include "ui/base/text.h"
 #include "ui/runs/ledger_dialog.h"
-#include "ui/text.h"
 #include "ui/widgets/dialogs.h"
 
 namespace noisefloor::ui {

@@ -5,8 +5,8 @@
 #include <QDialogButtonBox>
 #include <QTableWidget>
 
-#include "engine/selftest/selftest.h"
-#include "ui/text.h"
+#include "engine/training/selftest/selftest.h"
+#include "ui/base/text.h"
 #include "ui/widgets/background_task.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/tables.h"

@@ -4,8 +4,8 @@
 #include "engine/base/text.h"
 #include "engine/classroom/measures.h"
 #include "engine/export/export.h"
-#include "engine/training/experiment_file.h"
-#include "engine/workspace/own_outputs.h"
+#include "engine/spec/experiment_file.h"
+#include "engine/store/own_outputs.h"
 
 // The two subcommands that attack an experiment.
 namespace noisefloor::cli {
@@ -13,8 +13,8 @@ namespace {
 
 using classroom::View;
 
-struct Flags {
-  /// Adds the view's controls, as --members for members.
+struct AttackFlags {
+  /// Adds a flag for each of the view's controls, such as --members for `members`.
   void add_to(CLI::App& app, View view) {
     for (const Setting& control : classroom::controls(view)) {
       if (values.contains(control.key)) continue;
@@ -33,8 +33,8 @@ struct Flags {
   RunOptions options;
 };
 
-/// Its measures go into `output`.
-classroom::Showing perform(View view, const Flags& flags, Output& output) {
+/// Computes the view with the flags' settings, and writes its measures into `output.json`.
+classroom::SceneResult compute_scene(View view, const AttackFlags& flags, Output& output) {
   classroom::Scene scene(view);
   for (const auto& [key, text] : flags.values) {
     const auto number = parse_number(text);
@@ -43,14 +43,14 @@ classroom::Showing perform(View view, const Flags& flags, Output& output) {
   scene.experiment = read_experiment(flags.source);
   catch_interrupts();
   ProgressBar bar;
-  classroom::Showing showing = classroom::perform(scene, flags.options, bar.monitor());
-  output.json = classroom::as_json(classroom::measure(showing));
-  return showing;
+  classroom::SceneResult result = classroom::compute_scene(scene, flags.options, bar.monitor());
+  output.json = classroom::as_json(classroom::measure(result));
+  return result;
 }
 
-Output run_audit(const Flags& flags) {
+Output run_audit(const AttackFlags& flags) {
   Output output;
-  const auto found = std::get<audit::CanaryAudit>(perform(View::audit, flags, output));
+  const auto found = std::get<audit::CanaryAudit>(compute_scene(View::audit, flags, output));
   output.json.update({{"delta", found.delta},
                       {"confidence", audit::confidence},
                       {"noise_multiplier", found.noise_multiplier},
@@ -63,7 +63,7 @@ Output run_audit(const Flags& flags) {
   return output;
 }
 
-Output run_attack(const Flags& flags) {
+Output run_attack(const AttackFlags& flags) {
   const View view = flags.kind == "membership" ? View::membership : View::reconstruction;
   if (!flags.out.empty() &&
       (view == View::membership || lower_case(flags.out.extension().string()) != ".png"))
@@ -71,16 +71,16 @@ Output run_attack(const Flags& flags) {
   const OutputRules rules{inputs_of(read_experiment(flags.source)), flags.rules.overwrites};
   if (!flags.out.empty()) check_output(flags.options.workspace, flags.out, rules);
   Output output;
-  const classroom::Showing showing = perform(view, flags, output);
+  const classroom::SceneResult result = compute_scene(view, flags, output);
   warn(output, "This shows exact facts of the training records, and is outside ε.");
   if (view == View::membership) {
-    output.text = classroom::membership_in_words(classroom::measure(showing));
+    output.text = classroom::membership_in_words(classroom::measure(result));
     return output;
   }
-  const auto& found = std::get<audit::Reconstruction>(showing);
+  const auto& found = std::get<audit::Reconstruction>(result);
   output.text = "Correlation with the record:";
   for (const audit::Picture& picture : std::span(found.pictures).subspan(1))
-    output.text += fmt::format("\n{:5.2f}  {}", picture.likeness, picture.title);
+    output.text += fmt::format("\n{:5.2f}  {}", picture.correlation, picture.title);
   if (!flags.out.empty())
     write_output(flags.options.workspace, flags.out, audit::as_png(found), rules);
   return output;
@@ -89,7 +89,7 @@ Output run_attack(const Flags& flags) {
 }  // namespace
 
 Command add_audit(CLI::App& program) {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<AttackFlags>();
   CLI::App* app = program.add_subcommand(
       "audit", "Train with canaries, for a lower bound on ε beside the one that is claimed");
   app->add_option("experiment", flags->source, "The experiment, a JSON file.")->required();
@@ -99,7 +99,7 @@ Command add_audit(CLI::App& program) {
 }
 
 Command add_attack(CLI::App& program) {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<AttackFlags>();
   CLI::App* app = program.add_subcommand(
       "attack", "Infer who was trained on, or recover a picture from its gradient");
   app->add_option("kind", flags->kind, "The attack.")

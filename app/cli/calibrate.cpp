@@ -2,14 +2,14 @@
 
 #include "app/cli/plan_flags.h"
 #include "engine/base/text.h"
-#include "engine/training/settings.h"
+#include "engine/spec/settings.h"
 
 namespace noisefloor::cli {
 namespace {
 
 using Unknown = PlanFlags::Unknown;
 
-struct Flags {
+struct CalibrateFlags {
   PlanFlags plan;
   std::optional<double> epsilon;
   std::optional<double> advantage;
@@ -17,7 +17,7 @@ struct Flags {
   std::optional<std::string> spent;
 };
 
-Target target_of(const Flags& flags) {
+Target target_of(const CalibrateFlags& flags) {
   Target target{.delta = flags.plan.delta, .false_positive_rate = flags.plan.false_positive_rate};
   if (!flags.plan.accountant.empty()) target.accountant = parse_accountant(flags.plan.accountant);
   if (flags.epsilon) {
@@ -43,7 +43,7 @@ Unknown unknown_of(const PlanFlags& flags) {
       "there is nothing to solve for; leave out --noise-multiplier, or --steps, or --batch-size");
 }
 
-/// Fills in the unknown, and says what it is.
+/// Solves for the unknown, stores it in `plan`, and returns a line that reports it.
 std::string solve(Plan& plan, Unknown unknown, const Target& target) {
   if (unknown == Unknown::noise) {
     plan.noise_multiplier = calibrate_noise(plan, target);
@@ -58,7 +58,7 @@ std::string solve(Plan& plan, Unknown unknown, const Target& target) {
   return fmt::format("batch size = {}", plan.batch_size);
 }
 
-Output run(const Flags& flags) {
+Output calibrate_command(const CalibrateFlags& flags) {
   const Target target = target_of(flags);
   check_delta(target.delta);
   const Unknown unknown = unknown_of(flags.plan);
@@ -102,7 +102,7 @@ Output run(const Flags& flags) {
 }  // namespace
 
 Command add_calibrate(CLI::App& program) {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<CalibrateFlags>();
   CLI::App* app = program.add_subcommand(
       "calibrate", "Solve for the noise, the steps or the batch size, whichever is left out");
   auto* epsilon = app->add_option("--target-epsilon", flags->epsilon,
@@ -119,7 +119,7 @@ Command add_calibrate(CLI::App& program) {
   flags->plan.add_to(*app);
   app->add_option("--spent", flags->spent,
                   "Steps already taken on the same records, as \"σ q steps;σ q steps\".");
-  return {app, [flags] { return run(*flags); }};
+  return {app, [flags] { return calibrate_command(*flags); }};
 }
 
 }  // namespace noisefloor::cli

@@ -14,7 +14,7 @@ struct Output {
   Json json;
   std::string text;
   int exit_status = 0;
-  bool is_silent = false;  ///< Another worker speaks for this one.
+  bool is_silent = false;  ///< True in a worker process that leaves printing to the leader.
 };
 
 struct Command {

@@ -1,11 +1,11 @@
 #include "app/cli/data_flags.h"
 
 #include "engine/base/text.h"
-#include "engine/data/catalogue.h"
-#include "engine/training/device.h"
-#include "engine/training/experiment_file.h"
-#include "engine/training/settings.h"
-#include "engine/workspace/workspace.h"
+#include "engine/spec/builtin_data.h"
+#include "engine/spec/experiment_file.h"
+#include "engine/spec/settings.h"
+#include "engine/store/workspace.h"
+#include "engine/training/compute_config.h"
 
 namespace noisefloor::cli {
 
@@ -15,7 +15,7 @@ void DataFlags::add(CLI::App& app, const std::vector<std::string>& keys) {
     std::string flag = "--" + key;
     std::ranges::replace(flag, '_', '-');
     CLI::Option* option = app.add_option(flag, values_[setting.key], setting.help);
-    if (!setting.choices.empty()) option->check(CLI::IsMember(setting.choices));
+    if (setting.kind == Setting::Kind::choice) option->check(CLI::IsMember(setting.choices));
   }
 }
 

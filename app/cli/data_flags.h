@@ -4,7 +4,7 @@
 
 #include "app/cli/command.h"
 #include "engine/base/safe_writing.h"
-#include "engine/training/progress.h"
+#include "engine/spec/progress.h"
 
 namespace noisefloor::cli {
 
@@ -12,14 +12,14 @@ namespace noisefloor::cli {
 class DataFlags {
  public:
   void add(CLI::App& app, const std::vector<std::string>& keys);
-  /// `spec` with the flags that were given.
+  /// A copy of `spec` in which the given flags replace their keys.
   DataSpec applied(const DataSpec& spec) const;
 
  private:
   std::map<std::string, std::string> values_;
 };
 
-/// A file or folder of data, a named set, or an experiment's data.
+/// The data that `source` names: a file or folder, a built-in set, or an experiment's data.
 DataSpec data_named(const std::string& source);
 
 inline constexpr const char* run_help = "A run's id, the end of its id, or its name.";

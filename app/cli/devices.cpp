@@ -1,12 +1,12 @@
 #include "app/cli/command.h"
-#include "engine/gpu/gpu_info.h"
-#include "engine/training/device.h"
-#include "engine/workers/team.h"
+#include "engine/compute/devices/device.h"
+#include "engine/runs/workers/process_group.h"
+#include "engine/training/compute_config.h"
 
 namespace noisefloor::cli {
 namespace {
 
-Output list() {
+Output devices_listing() {
   const int threads = default_thread_count();
   Output output{{{"threads", threads}, {"gpus", Json::array()}},
                 fmt::format("cpu      {} thread{}", threads, threads == 1 ? "" : "s")};
@@ -18,7 +18,7 @@ Output list() {
                                    {"total_bytes", gpu.total_bytes}});
     output.text += fmt::format("\n{:<8} {}", device, gpu.describe());
   }
-  const std::string lack = workers::lack_of_mpi();
+  const std::string lack = workers::why_no_mpi();
   output.json["mpi"] = lack.empty();
   if (!lack.empty()) output.text += "\nOne worker only: " + lack + '.';
   return output;
@@ -28,7 +28,7 @@ Output list() {
 
 Command add_devices(CLI::App& program) {
   return {program.add_subcommand("devices", "List the CPU, and each GPU with its free memory"),
-          list};
+          devices_listing};
 }
 
 }  // namespace noisefloor::cli

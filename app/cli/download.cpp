@@ -1,13 +1,14 @@
 #include "app/cli/command.h"
 #include "app/cli/interrupt.h"
 #include "app/cli/progress_bar.h"
-#include "engine/data/catalogue.h"
-#include "engine/pretrained/source.h"
+#include "engine/data/files/downloads.h"
+#include "engine/spec/builtin_data.h"
+#include "engine/zoo/pretrained/source.h"
 
 namespace noisefloor::cli {
 namespace {
 
-Output list() {
+Output download_listing() {
   Output output;
   for (const BuiltinData& data : builtin_data()) {
     const fs::path copy = find_copy(data);
@@ -60,7 +61,7 @@ Command add_download(CLI::App& program) {
   app->add_option(
       "name", *name,
       "mnist, fashion-mnist or cifar-10; or a model's name on huggingface.co, as owner/name.");
-  return {app, [name] { return name->empty() ? list() : fetch(*name); }};
+  return {app, [name] { return name->empty() ? download_listing() : fetch(*name); }};
 }
 
 }  // namespace noisefloor::cli

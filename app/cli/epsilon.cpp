@@ -11,7 +11,7 @@
 namespace noisefloor::cli {
 namespace {
 
-struct Flags {
+struct EpsilonFlags {
   PlanFlags plan;
   std::optional<std::string> history;
   std::vector<double> orders;
@@ -20,7 +20,7 @@ struct Flags {
 };
 
 /// Adds the figures that the accountant gives beside ε.
-void add_details(const Flags& flags, const History& history, Accountant accountant,
+void add_details(const EpsilonFlags& flags, const History& history, Accountant accountant,
                  Output& output) {
   if (flags.at_epsilon) {
     const double delta = accountant == Accountant::prv ? prv_delta(history, *flags.at_epsilon)
@@ -53,7 +53,7 @@ void add_details(const Flags& flags, const History& history, Accountant accounta
   output.text += "\n" + risk_in_words(profile, rate);
 }
 
-Output for_person(const Flags& flags, const History& history, Accountant accountant) {
+Output for_person(const EpsilonFlags& flags, const History& history, Accountant accountant) {
   if (accountant != Accountant::prv || flags.at_epsilon)
     refuse(
         "--rows-per-person gives ε by the prv accountant, and goes with no other, nor with "
@@ -79,7 +79,7 @@ Output for_person(const Flags& flags, const History& history, Accountant account
   return output;
 }
 
-Output run(const Flags& flags) {
+Output epsilon_command(const EpsilonFlags& flags) {
   const History history = flags.history ? parse_history(*flags.history)
                                         : flags.plan.plan(PlanFlags::Unknown::none).history();
   const std::string& name = flags.plan.accountant;
@@ -125,7 +125,7 @@ Output run(const Flags& flags) {
 }  // namespace
 
 Command add_epsilon(CLI::App& program) {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<EpsilonFlags>();
   CLI::App* app = program.add_subcommand("epsilon", "Say what a run costs in privacy");
   const auto run_flags = flags->plan.add_to(*app);
   auto* history =
@@ -138,7 +138,7 @@ Command add_epsilon(CLI::App& program) {
   app->add_option("--rows-per-person", flags->rows_per_person,
                   "Give ε for a person with this many rows, in a run that protects each row.")
       ->check(CLI::Range(std::int64_t{1}, max_rows_per_person));
-  return {app, [flags] { return run(*flags); }};
+  return {app, [flags] { return epsilon_command(*flags); }};
 }
 
 }  // namespace noisefloor::cli

@@ -3,21 +3,21 @@
 #include "app/cli/data_flags.h"
 #include "app/cli/progress_bar.h"
 #include "engine/base/text.h"
-#include "engine/data/description.h"
-#include "engine/data/summarise.h"
-#include "engine/pretrained/expected_time.h"
-#include "engine/training/experiment_file.h"
-#include "engine/training/forecast.h"
+#include "engine/spec/data_description.h"
+#include "engine/spec/experiment_file.h"
+#include "engine/training/planning.h"
+#include "engine/zoo/data_summary.h"
+#include "engine/zoo/pretrained/expected_time.h"
 
 namespace noisefloor::cli {
 namespace {
 
-struct Flags {
+struct InspectFlags {
   std::string source;
   DataFlags data;
 };
 
-/// `found` is what the noisy preparation makes of the data, if it has a say.
+/// `found` is the data as the noisy preparation sees it, or null if the preparation adds no noise.
 std::string describe_data(const DataSummary& data, const DataSummary* found) {
   constexpr std::size_t most_lines = 60;
   std::string text = fmt::format(
@@ -59,12 +59,12 @@ void add_pretrained(const Experiment& experiment, const DataSummary& data, Outpu
       format_count(plan.model.trainable), format_count(plan.model.parameters), time.describe());
 }
 
-Output run(const Flags& flags) {
+Output inspect_command(const InspectFlags& flags) {
   ProgressBar bar;
   Experiment experiment = is_experiment_file(flags.source) ? read_experiment(flags.source)
                                                            : Experiment{data_named(flags.source)};
   experiment.data = flags.data.applied(experiment.data);
-  const DataSummary data = summarise_data(experiment.data, bar.monitor());
+  const DataSummary data = summarise_data(experiment, bar.monitor());
   bar.clear();
   std::vector<Remark> remarks = data.remarks;
   std::optional<PreparedPlan> expected;
@@ -77,7 +77,7 @@ Output run(const Flags& flags) {
     remarks.push_back({fmt::format("A run would be refused: {}.", error.what())});
   }
   const DataSummary* found =
-      expected && data.census && has_noise(experiment) ? &expected->data : nullptr;
+      expected && data.contributions && has_noise(experiment) ? &expected->data : nullptr;
 
   Json columns = Json::array();
   for (const ColumnSummary& column : data.columns)
@@ -104,14 +104,14 @@ Output run(const Flags& flags) {
 }  // namespace
 
 Command add_inspect(CLI::App& program) {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<InspectFlags>();
   CLI::App* app = program.add_subcommand("inspect", "Show how a file or a folder is read as data");
   app->add_option("file", flags->source,
                   "A file or folder of data, a built-in set's name, or an experiment.")
       ->required();
-  flags->data.add(*app, {"label", "person", "public", "test", "task", "sheet", "header", "decimal",
-                         "date_order", "text", "image_size", "colour", "channels"});
-  return {app, [flags] { return run(*flags); }};
+  flags->data.add(*app, {"label", "person", "public", "test", "task", "sheet", "encoding", "header",
+                         "decimal", "date_order", "text", "image_size", "colour", "channels"});
+  return {app, [flags] { return inspect_command(*flags); }};
 }
 
 }  // namespace noisefloor::cli

@@ -1,14 +1,14 @@
-#include "engine/workspace/ledger.h"
+#include "engine/store/ledger.h"
 
 #include "app/cli/data_flags.h"
 #include "app/cli/progress_bar.h"
 #include "engine/base/text.h"
-#include "engine/data/summarise.h"
+#include "engine/zoo/data_summary.h"
 
 namespace noisefloor::cli {
 namespace {
 
-struct Flags {
+struct LedgerFlags {
   std::string source;
   std::optional<double> cap;
   std::optional<double> delta;
@@ -40,17 +40,17 @@ std::string heading(const Ledger& ledger) {
                      ledger.describe());
 }
 
-std::int64_t chosen_ledger(const Ledgers& ledgers, const Flags& flags) {
+std::int64_t chosen_ledger(const Ledgers& ledgers, const LedgerFlags& flags) {
   std::error_code ignored;
   if (flags.source.size() < 10 &&
       flags.source.find_first_not_of("0123456789") == std::string::npos &&
       !fs::exists(flags.source, ignored))
     return std::stoll(flags.source);
   ProgressBar bar;
-  return ledgers.of(summarise_data(flags.data.applied(data_named(flags.source)), bar.monitor()));
+  return ledgers.of(summarise_data({flags.data.applied(data_named(flags.source))}, bar.monitor()));
 }
 
-Output run(const Flags& flags) {
+Output ledger_command(const LedgerFlags& flags) {
   const Workspace workspace(flags.options.workspace);
   const Ledgers ledgers(workspace);
   if (flags.source.empty()) {
@@ -80,7 +80,7 @@ Output run(const Flags& flags) {
 }  // namespace
 
 Command add_ledger(CLI::App& program) {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<LedgerFlags>();
   CLI::App* app = program.add_subcommand(
       "ledger", "Show or cap what all the certified runs on a data set spend");
   CLI::Option* data = app->add_option(
@@ -93,9 +93,10 @@ Command add_ledger(CLI::App& program) {
          "--join", flags->join,
          "The number of a ledger whose data is about the same people, for this data to join.")
       ->needs(data);
-  flags->data.add(*app, {"label", "person", "sheet", "header", "decimal", "date_order"});
+  flags->data.add(*app,
+                  {"label", "person", "sheet", "encoding", "header", "decimal", "date_order"});
   add_run_options(*app, flags->options);
-  return {app, [flags] { return run(*flags); }};
+  return {app, [flags] { return ledger_command(*flags); }};
 }
 
 }  // namespace noisefloor::cli

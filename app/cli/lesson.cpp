@@ -11,7 +11,7 @@ namespace {
 
 using namespace classroom;
 
-struct Flags {
+struct LessonFlags {
   std::string source;
   RunOptions options;
 };
@@ -36,14 +36,14 @@ fs::path lesson_path(const std::string& source) {
   return paths.at(checked(range, *number).get<std::size_t>() - 1);
 }
 
-/// A lesson's own words, line by line, with nothing in them for a terminal to obey.
+/// A lesson's text, line by line, made safe to print: it cannot send control codes to the terminal.
 std::string plain(const std::string& text) {
   std::string lines;
   for_each_line(text + '\n', [&](std::string_view line) { lines += printable(line) + '\n'; });
   return text.empty() ? "" : lines;
 }
 
-Output play(const Flags& flags) {
+Output play(const LessonFlags& flags) {
   const Lesson lesson = read_lesson(lesson_path(flags.source));
   Output output{{{"title", lesson.title}, {"passed", true}}, "# " + plain(lesson.title)};
   catch_interrupts();
@@ -51,9 +51,9 @@ Output play(const Flags& flags) {
   Findings findings;
   for (const LessonStep& step : lesson.steps) {
     const auto began = std::chrono::steady_clock::now();
-    findings.previous =
-        std::exchange(findings.now, measure(perform(step.scene, flags.options, bar.monitor())));
-    const std::string result = with_quotations(step.result, findings);
+    findings.previous = std::exchange(
+        findings.now, measure(compute_scene(step.scene, flags.options, bar.monitor())));
+    const std::string result = fill_placeholders(step.result, findings);
     Json played{{"title", step.title},
                 {"view", view_name(step.scene.view())},
                 {"measures", as_json(findings.now)},
@@ -83,7 +83,7 @@ Output play(const Flags& flags) {
 }  // namespace
 
 Command add_lesson(CLI::App& program) {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<LessonFlags>();
   CLI::App* app =
       program.add_subcommand("lesson", "List the lessons, or play one and check what it claims");
   app->add_option("lesson", flags->source, "A built-in lesson's number, or a Markdown file.");

@@ -1,9 +1,10 @@
+#include <clocale>
 #include <cstdio>
 
 #include "app/cli/command.h"
-#include "engine/base/bundle.h"
-#include "engine/platform/system.h"
-#include "engine/training/progress.h"
+#include "engine/base/files.h"
+#include "engine/base/system.h"
+#include "engine/training/failure.h"
 
 namespace noisefloor::cli {
 
@@ -17,7 +18,7 @@ namespace {
 
 constexpr int bad_input = 2;
 
-int run(int argc, char** argv) {
+int run_program(int argc, char** argv) {
   CLI::App program("Trains models with differential privacy, and accounts for it.",
                    "noisefloor-cli");
   program.set_version_flag("--version", NOISEFLOOR_VERSION);
@@ -59,8 +60,9 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     noisefloor::use_bundled_files();
-    noisefloor::platform::survive_file_size_limit();
-    return noisefloor::cli::run(argc, argv);
+    std::setlocale(LC_CTYPE, "C.UTF-8");  // libarchive gives names in the encoding of the locale.
+    noisefloor::platform::ignore_file_size_signal();
+    return noisefloor::cli::run_program(argc, argv);
   } catch (...) {
     const noisefloor::Failure failure = noisefloor::current_failure();
     std::fprintf(stderr, "error: %s\n", failure.message.c_str());

@@ -1,7 +1,7 @@
 #include "app/cli/plan_flags.h"
 
 #include "engine/base/text.h"
-#include "engine/training/settings.h"
+#include "engine/spec/settings.h"
 
 namespace noisefloor::cli {
 

@@ -10,12 +10,13 @@ namespace noisefloor::cli {
 
 /// The flags that describe a run without its data, which `epsilon` and `calibrate` share.
 struct PlanFlags {
-  /// The flags that describe the run itself, as against δ and the accountant.
+  /// Adds all the flags. Returns those that describe the run itself, which leaves out δ and the
+  /// accountant.
   std::vector<CLI::Option*> add_to(CLI::App& app);
 
   enum class Unknown { none, noise, steps, batch_size };
 
-  /// Refuses flags that leave out more than `unknown`.
+  /// Throws if the flags leave out any quantity other than `unknown`.
   Plan plan(Unknown unknown) const;
 
   /// Warns of a δ that is too large for the records, and of GDP.

@@ -2,14 +2,14 @@
 #include "app/cli/progress_bar.h"
 #include "engine/base/text.h"
 #include "engine/export/export.h"
-#include "engine/training/prediction.h"
-#include "engine/workspace/own_outputs.h"
-#include "engine/workspace/workspace.h"
+#include "engine/export/prediction.h"
+#include "engine/store/own_outputs.h"
+#include "engine/store/workspace.h"
 
 namespace noisefloor::cli {
 namespace {
 
-struct Flags {
+struct PredictFlags {
   fs::path model;
   fs::path source;
   fs::path out;
@@ -18,8 +18,9 @@ struct Flags {
   RunOptions options;
 };
 
-/// For a run, it adds the files that the run was trained on to `inputs`.
-fs::path model_folder(const Flags& flags, std::vector<fs::path>& inputs) {
+/// The folder that holds the model. If the model is a run's, `inputs` is set to the files that the
+/// run was trained on.
+fs::path model_folder(const PredictFlags& flags, std::vector<fs::path>& inputs) {
   std::error_code ignored;
   if (fs::is_directory(flags.model, ignored)) return flags.model;
   if (fs::is_regular_file(flags.model, ignored)) return flags.model.parent_path();
@@ -31,7 +32,7 @@ fs::path model_folder(const Flags& flags, std::vector<fs::path>& inputs) {
   });
 }
 
-Output run(const Flags& flags) {
+Output predict_command(const PredictFlags& flags) {
   OutputRules rules = flags.rules;
   const fs::path model = model_folder(flags, rules.inputs);
   std::ranges::copy(prediction_inputs(model, flags.source), std::back_inserter(rules.inputs));
@@ -55,16 +56,16 @@ Output run(const Flags& flags) {
 }  // namespace
 
 Command add_predict(CLI::App& program) {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<PredictFlags>();
   CLI::App* app = program.add_subcommand("predict", "Apply a trained model to a new file");
   app->add_option("model", flags->model, "The folder of an export, or a run's id.")->required();
   app->add_option("file", flags->source, "The records: a table, arrays, a picture or a folder.")
       ->required();
   app->add_option("--out", flags->out, "A CSV file to write; by default it is printed.");
-  flags->data.add(*app, {"sheet", "header", "decimal", "date_order"});
+  flags->data.add(*app, {"sheet", "encoding", "header", "decimal", "date_order"});
   add_overwrite_flag(*app, flags->rules);
   add_run_options(*app, flags->options);
-  return {app, [flags] { return run(*flags); }};
+  return {app, [flags] { return predict_command(*flags); }};
 }
 
 }  // namespace noisefloor::cli

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "app/cli/interrupt.h"
-#include "engine/platform/system.h"
+#include "engine/base/system.h"
 
 namespace noisefloor::cli {
 

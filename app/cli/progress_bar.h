@@ -19,9 +19,9 @@ class ProgressBar {
   /// Whether it is time for another line, so that the caller need not prepare one that is dropped.
   bool is_due() const;
   void show(double fraction, std::string_view text);
-  /// Shows long work, and cancels it at an interrupt.
+  /// A Monitor that draws this bar, and throws Cancelled after an interrupt.
   Monitor monitor();
-  /// Makes room for other output.
+  /// Erases the bar, so that other output starts on a clean line.
   void clear();
 
  private:

@@ -4,13 +4,13 @@
 #include "app/cli/run_watch.h"
 #include "engine/export/export.h"
 #include "engine/export/publish.h"
-#include "engine/workspace/own_outputs.h"
+#include "engine/store/own_outputs.h"
 
-// The two subcommands that hand on a run that has ended.
+// The `report` and `export` subcommands, which work on a run that has ended.
 namespace noisefloor::cli {
 namespace {
 
-struct Flags {
+struct ReportFlags {
   std::string run;
   std::vector<fs::path> out;
   bool as_it_is = false;
@@ -22,7 +22,7 @@ struct Flags {
   }
 };
 
-Output report(const Flags& flags) {
+Output report(const ReportFlags& flags) {
   const fs::path& workspace = flags.exporting.options.workspace;
   const StoredRun run = flags.stored();
   const Publication publication = publish(Workspace(workspace), run);
@@ -39,7 +39,7 @@ Output report(const Flags& flags) {
 }  // namespace
 
 Command add_report(CLI::App& program) {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<ReportFlags>();
   CLI::App* app = program.add_subcommand("report", "Give a run's privacy report");
   app->add_option("run", flags->run, run_help)->required();
   app->add_option("--out", flags->out, "An .html or .pdf file to write it to, with its charts.")
@@ -50,7 +50,7 @@ Command add_report(CLI::App& program) {
 }
 
 Command add_export(CLI::App& program) {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<ReportFlags>();
   CLI::App* app =
       program.add_subcommand("export", "Write a run's model and report into a folder, for sharing");
   app->add_option("run", flags->run, run_help)->required();

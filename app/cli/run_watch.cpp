@@ -6,23 +6,22 @@
 #include "app/cli/interrupt.h"
 #include "app/cli/plan_flags.h"
 #include "app/cli/progress_bar.h"
-#include "app/cli/teamwork.h"
+#include "app/cli/workers.h"
 #include "engine/base/text.h"
-#include "engine/data/preparation.h"
 #include "engine/export/export.h"
 #include "engine/export/publish.h"
 #include "engine/export/report.h"
-#include "engine/training/device.h"
-#include "engine/training/release.h"
-#include "engine/workspace/workspace.h"
+#include "engine/privacy/statistics/preparation.h"
+#include "engine/store/workspace.h"
+#include "engine/training/compute_config.h"
 
 namespace noisefloor::cli {
 namespace {
 
-/// Turns the worker's progress into lines on standard error.
-class Watcher {
+/// Turns the run thread's progress into lines on standard error.
+class ProgressPrinter {
  public:
-  explicit Watcher(Output& output) : output_(output) {}
+  explicit ProgressPrinter(Output& output) : output_(output) {}
 
   void operator()(const Activity& activity) {
     if (bar_.is_due()) bar_.show(activity.fraction, activity.text);
@@ -37,7 +36,7 @@ class Watcher {
     if (started.earlier) history_ = started.earlier->charged;
     for (const std::string& text : plan_.notices) (*this)(Notice{text});
     bar_.clear();
-    if (const std::string parts = describe_division(
+    if (const std::string parts = describe_budget_split(
             plan_.overhead,
             plan_.epsilon(plan_.upcoming(0, plan_.noise_multiplier), Effort::preview),
             plan_.delta());
@@ -47,9 +46,9 @@ class Watcher {
                printable(data->name), plan_.overhead.count_epsilon > 0 ? "about " : "",
                format_count(plan_.records), plan_.unit == "person" ? "people" : "records",
                format_count(plan_.model.trainable), format_count(plan_.steps),
-               format_number(plan_.noise_multiplier), started.arrangement.device,
-               started.arrangement.workers > 1
-                   ? fmt::format(" with {} workers", started.arrangement.workers)
+               format_number(plan_.noise_multiplier), started.compute.device,
+               started.compute.workers > 1
+                   ? fmt::format(" with {} workers", started.compute.workers)
                    : "");
   }
   void operator()(const StepReport& report) {
@@ -83,16 +82,17 @@ class Watcher {
   std::string quality_;
 };
 
-std::string guarantee_lines(const Publication& publication, bool has_left, bool awaits_its_end) {
+std::string guarantee_lines(const Publication& publication, bool is_exported,
+                            bool needs_to_finish) {
   const Guarantee& guarantee = publication.guarantee;
-  if (has_left && !guarantee.claims_epsilon())
+  if (is_exported && !guarantee.claims_epsilon())
     return "It has no privacy guarantee, and claims no ε.";
   std::string line = epsilon_line(guarantee.epsilon, guarantee.delta,
                                   parse_accountant(guarantee.privacy.accountant));
   if (std::isinf(guarantee.epsilon)) return line;
   if (guarantee.is_public)
     return line + "\nThe data is public, so that is the cost of the training alone.";
-  if (!guarantee.is_certified && awaits_its_end)
+  if (!guarantee.is_certified && needs_to_finish)
     return line + "\nIt is certified and exported only once it has reached its end.";
   if (!guarantee.is_certified)
     return line +
@@ -102,11 +102,12 @@ std::string guarantee_lines(const Publication& publication, bool has_left, bool 
                      publication.data->unit == "person" ? "person with all their rows" : "row");
 }
 
-/// With `exported` it says what has left, and otherwise what the owner may see.
+/// Describes the run in `output`. With `exported` it gives the export's figures; otherwise it gives
+/// those that the data's owner may see, which can be exact.
 void describe_run(const StoredRun& run, const Publication* exported, const fs::path& folder,
                   Output& output) {
   constexpr std::array endings{"finished", "stopped at its budget", "was stopped", "failed"};
-  const RunResult result = run.result();
+  const RunResult result = result_of(run);
   const Publication shown = exported != nullptr ? *exported : publish(run);
   output.text =
       fmt::format("Run {} {} after {} steps, in {}.\n{}", result.id,
@@ -173,13 +174,13 @@ void RunFlags::check(const Experiment& experiment, const RunOptions& chosen) con
   if (!out.empty()) check_export_folder(experiment, out, rules_for(experiment));
 }
 
-void follow(Worker& worker, const std::string& source,
+void follow(RunThread& thread, const std::string& source,
             const std::function<bool(const Progress&)>& handle) {
   catch_interrupts();
   while (true) {
-    if (is_interrupted()) worker.stop();
+    if (is_interrupted()) thread.stop();
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    for (const auto& [job, progress] : worker.drain()) {
+    for (const auto& [job, progress] : thread.drain()) {
       if (std::holds_alternative<Abandoned>(progress))
         throw std::runtime_error("interrupted before a run's first step");
       if (const auto* failure = std::get_if<Failure>(&progress)) {
@@ -193,19 +194,19 @@ void follow(Worker& worker, const std::string& source,
   }
 }
 
-StoredRun watch_run(Worker& worker, const RunFlags& flags, const std::string& source,
+StoredRun watch_run(RunThread& thread, const RunFlags& flags, const std::string& source,
                     Output& output) {
-  Watcher watcher(output);
-  follow(worker, source, [&](const Progress& progress) {
-    std::visit(watcher, progress);
+  ProgressPrinter printer(output);
+  follow(thread, source, [&](const Progress& progress) {
+    std::visit(printer, progress);
     return std::holds_alternative<RunResult>(progress);
   });
-  StoredRun run = Workspace(flags.options.workspace).run(watcher.id, !flags.out.empty());
+  StoredRun run = Workspace(flags.options.workspace).run(printer.id, !flags.out.empty());
   output.exit_status = run.entry.can_resume() ? 1 : 0;
   return run;
 }
 
-void conclude(const StoredRun& run, const RunFlags& flags, Output& output) {
+void report_and_export(const StoredRun& run, const RunFlags& flags, Output& output) {
   const bool is_ready = !flags.out.empty() && (run.entry.is_certified || exports_as_it_is(run) ||
                                                run.plan.experiment.training.seed);
   if (!is_ready && !flags.out.empty() && !run.entry.can_resume())
@@ -227,13 +228,13 @@ void export_run(StoredRun run, const RunFlags& flags, bool as_it_is, Output& out
       run = std::move(*earlier);
     } else {
       warn(output, reason);
-      const Experiment experiment = as_release(run.as_steered());
+      const Experiment experiment = as_release(as_steered(run));
       RunOptions options = flags.options;
       options.replays = run.entry.id;
       flags.check(experiment, options);
-      Worker worker;
-      worker.start(experiment, options);
-      run = watch_run(worker, flags, run.entry.id, output);
+      RunThread thread;
+      thread.start(experiment, options);
+      run = watch_run(thread, flags, run.entry.id, output);
     }
   }
   const Publication publication = write_out(run, flags, as_it_is, output);

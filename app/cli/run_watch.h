@@ -2,8 +2,8 @@
 
 #include "app/cli/command.h"
 #include "engine/base/safe_writing.h"
-#include "engine/training/worker.h"
-#include "engine/workspace/stored_run.h"
+#include "engine/runs/run_thread.h"
+#include "engine/store/run_records.h"
 
 namespace noisefloor::cli {
 
@@ -14,7 +14,7 @@ struct RunFlags {
   /// time or privacy is spent.
   void check(const Experiment& experiment, const RunOptions& chosen) const;
 
-  /// `rules`, with what a run of `experiment` reads.
+  /// A copy of `rules` that also protects the files that a run of `experiment` reads.
   OutputRules rules_for(const Experiment& experiment) const;
 
   RunOptions options;
@@ -22,24 +22,25 @@ struct RunFlags {
   OutputRules rules;
 };
 
-/// Shows the progress of the run that `worker` has been given until it ends, and returns the run.
-/// `source` names what a wrong setting is in.
-StoredRun watch_run(Worker& worker, const RunFlags& flags, const std::string& source,
+/// Prints the progress of the run on `thread` until it ends, and returns the stored run. `source`
+/// names the experiment's file or run in a message about a wrong setting.
+StoredRun watch_run(RunThread& thread, const RunFlags& flags, const std::string& source,
                     Output& output);
 
-/// Adds a run that has ended to `output`, and exports it if `flags` have a folder. A seeded run is
-/// exported as it is, and one that is not ready waits.
-void conclude(const StoredRun& run, const RunFlags& flags, Output& output);
+/// Describes a run that has ended in `output`, and exports it if --out was given. A seeded run is
+/// exported as it is. A stopped run that cannot be exported yet gets a warning to resume it.
+void report_and_export(const StoredRun& run, const RunFlags& flags, Output& output);
 
-/// Exports a run, after training it once more if it must be, and adds what left to `output`.
+/// Exports a run, first training it again as a Release run if that is needed for a guarantee, and
+/// describes the export in `output`.
 void export_run(StoredRun run, const RunFlags& flags, bool as_it_is, Output& output);
 
 /// "accuracy 78.2%" or "RMSE 1.2"; empty for neither.
 std::string quality(double accuracy, double rmse);
 
-/// Hands the worker's progress to `handle` until that returns true. It stops the work at an
-/// interrupt, and throws its failure.
-void follow(Worker& worker, const std::string& source,
+/// Passes the run thread's progress to `handle` until `handle` returns true. Stops the thread at an
+/// interrupt, and throws if the thread reports a failure.
+void follow(RunThread& thread, const std::string& source,
             const std::function<bool(const Progress&)>& handle);
 
 }  // namespace noisefloor::cli

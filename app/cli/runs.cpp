@@ -3,14 +3,15 @@
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/export/export.h"
-#include "engine/training/experiment_file.h"
-#include "engine/workspace/own_outputs.h"
-#include "engine/workspace/workspace.h"
+#include "engine/spec/experiment_file.h"
+#include "engine/spec/settings.h"
+#include "engine/store/own_outputs.h"
+#include "engine/store/workspace.h"
 
 namespace noisefloor::cli {
 namespace {
 
-struct Flags {
+struct RunsCommandFlags {
   RunOptions options;
   OutputRules rules;
   std::string filter;
@@ -49,7 +50,7 @@ Json entry_to_json(const RunEntry& run) {
           {"train_seconds", run.seconds}};
 }
 
-Output list(const Workspace& workspace, const Flags& flags) {
+Output runs_listing(const Workspace& workspace, const RunsCommandFlags& flags) {
   std::vector<std::pair<Json, std::string>> rows;
   for (const RunEntry& run : workspace.runs()) {
     std::string line = printable(fmt::format(
@@ -82,7 +83,7 @@ Output compare(const Workspace& workspace, const std::vector<std::string>& runs)
   std::vector<Experiment> experiments;
   experiments.reserve(runs.size());
   for (const std::string& run : runs)
-    experiments.push_back(workspace.run(workspace.find_run(run)).as_steered());
+    experiments.push_back(as_steered(workspace.run(workspace.find_run(run))));
   Output output{{{"differences", Json::object()}},
                 fmt::format("{:<32} {:<24}", "", fmt::join(runs, " "))};
   for (const auto& [key, values] : differences(experiments)) {
@@ -95,11 +96,11 @@ Output compare(const Workspace& workspace, const std::vector<std::string>& runs)
   return output;
 }
 
-Output run(const Flags& flags) {
+Output runs_command(const RunsCommandFlags& flags) {
   const Workspace workspace(flags.options.workspace);
   if (!flags.differ.empty()) return compare(workspace, flags.differ);
   if (!flags.clone.empty()) {
-    const Experiment experiment = workspace.run(workspace.find_run(flags.clone[0])).as_steered();
+    const Experiment experiment = as_steered(workspace.run(workspace.find_run(flags.clone[0])));
     write_output(workspace.folder(), flags.clone[1], experiment_text(flags.clone[1], experiment),
                  {inputs_of(experiment), flags.rules.overwrites});
     return {{{"experiment", flags.clone[1]}}, "Its experiment is in " + flags.clone[1]};
@@ -107,16 +108,16 @@ Output run(const Flags& flags) {
   if (!flags.rename.empty()) workspace.rename(workspace.find_run(flags.rename[0]), flags.rename[1]);
   if (!flags.pin.empty()) workspace.pin(workspace.find_run(flags.pin), true);
   if (!flags.unpin.empty()) workspace.pin(workspace.find_run(flags.unpin), false);
-  std::vector<std::string> doomed = flags.remove;
-  for (std::string& id : doomed) id = workspace.find_run(id);
-  for (const std::string& id : doomed) workspace.remove(id);
-  return list(workspace, flags);
+  std::vector<std::string> to_remove = flags.remove;
+  for (std::string& id : to_remove) id = workspace.find_run(id);
+  for (const std::string& id : to_remove) workspace.remove(id);
+  return runs_listing(workspace, flags);
 }
 
 }  // namespace
 
 Command add_runs(CLI::App& program) {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<RunsCommandFlags>();
   CLI::App* app = program.add_subcommand("runs", "List the runs of a workspace, or tidy them");
   const Json example = entry_to_json({});
   std::vector<std::string> keys;
@@ -138,7 +139,7 @@ Command add_runs(CLI::App& program) {
   change->add_option("--unpin", flags->unpin, "RUN");
   add_overwrite_flag(*app, flags->rules);
   add_run_options(*app, flags->options);
-  return {app, [flags] { return run(*flags); }};
+  return {app, [flags] { return runs_command(*flags); }};
 }
 
 }  // namespace noisefloor::cli

@@ -1,4 +1,4 @@
-#include "engine/selftest/selftest.h"
+#include "engine/training/selftest/selftest.h"
 
 #include "app/cli/command.h"
 #include "app/cli/data_flags.h"

@@ -1,17 +1,17 @@
 #include "app/cli/data_flags.h"
 #include "app/cli/progress_bar.h"
 #include "app/cli/run_watch.h"
-#include "app/cli/teamwork.h"
+#include "app/cli/workers.h"
 #include "engine/base/text.h"
 #include "engine/export/export.h"
-#include "engine/sweeps/sweep_outcome.h"
-#include "engine/training/experiment_file.h"
-#include "engine/workspace/own_outputs.h"
+#include "engine/runs/sweeps/sweep_outcome.h"
+#include "engine/spec/experiment_file.h"
+#include "engine/store/own_outputs.h"
 
 namespace noisefloor::cli {
 namespace {
 
-struct Flags {
+struct SweepFlags {
   std::string experiment;
   SweepAxes axes;
   bool trade_off = false;
@@ -61,7 +61,7 @@ std::string point_line(const SweepOutcome& outcome, const SweepOutcome::Point& p
   return line;
 }
 
-Output describe_sweep(const Workspace& workspace, const std::string& id, const Flags& flags) {
+Output describe_sweep(const Workspace& workspace, const std::string& id, const SweepFlags& flags) {
   const Sweep sweep = read_sweep(workspace, id);
   const SweepOutcome outcome = sweep_outcome(workspace, sweep);
   Output output{
@@ -103,7 +103,7 @@ Output describe_sweep(const Workspace& workspace, const std::string& id, const F
   return output;
 }
 
-Output list(const Workspace& workspace) {
+Output sweep_listing(const Workspace& workspace) {
   Output output{{{"sweeps", Json::array()}}};
   for (const Sweep& sweep : list_sweeps(workspace)) {
     output.json["sweeps"].push_back({{"id", sweep.id},
@@ -117,22 +117,21 @@ Output list(const Workspace& workspace) {
   return output;
 }
 
-Output run(const Flags& flags, const RunOptions& options) {
+Output sweep_command(const SweepFlags& flags, RunThread& thread, const RunOptions& options) {
   const Workspace workspace(flags.options.workspace);
   if (!flags.remove.empty()) remove_sweep(workspace, read_sweep(workspace, flags.remove).id);
-  if (flags.list || !flags.remove.empty()) return list(workspace);
+  if (flags.list || !flags.remove.empty()) return sweep_listing(workspace);
   if (flags.experiment.empty() == flags.resume.empty())
     refuse("give an experiment to sweep, or one of --resume, --list and --delete");
 
-  Worker worker;
   ProgressBar bar;
   std::string id = flags.resume;
   std::string problem;
   const Experiment experiment = id.empty() ? read_experiment(flags.experiment) : Experiment();
   if (!flags.best.empty())
     check_output(workspace.folder(), flags.best, flags.rules_for(experiment));
-  id.empty() ? worker.load(experiment.data, /*may_download=*/true) : worker.sweep(id, options);
-  follow(worker, flags.experiment, [&](const Progress& progress) {
+  id.empty() ? thread.load(experiment, /*may_download=*/true) : thread.sweep(id, options);
+  follow(thread, flags.experiment, [&](const Progress& progress) {
     if (const auto* ready = std::get_if<DataReady>(&progress)) {
       const DataSummary& data = *ready->summary;
       bar.clear();
@@ -142,7 +141,7 @@ Output run(const Flags& flags, const RunOptions& options) {
                                                   : grid_sweep(experiment, data, flags.axes,
                                                                flags.repeats, flags.adaptive));
       fmt::print(stderr, "Sweep {0}. If it is stopped, `sweep --resume {0}` goes on.\n", id);
-      worker.sweep(id, options);
+      thread.sweep(id, options);
     }
     const auto* sweep = std::get_if<SweepProgress>(&progress);
     if (sweep != nullptr) problem = sweep->problem;
@@ -158,7 +157,7 @@ Output run(const Flags& flags, const RunOptions& options) {
 }  // namespace
 
 Command add_sweep(CLI::App& program) {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<SweepFlags>();
   CLI::App* app = program.add_subcommand(
       "sweep", "Map the trade-off, or search for settings, with many Explore runs");
   app->add_option("experiment", flags->experiment, "The experiment, a JSON file.");
@@ -187,11 +186,13 @@ Command add_sweep(CLI::App& program) {
   add_run_options(*app, flags->options);
   add_workers_option(*app, flags->options);
   return {app, [flags] {
-            if (flags->list || !flags->remove.empty()) return run(*flags, flags->options);
-            std::function<Experiment()> own;
+            if (RunThread idle; flags->list || !flags->remove.empty())
+              return sweep_command(*flags, idle, flags->options);
+            std::function<Experiment()> read_own_experiment;
             if (!flags->experiment.empty())
-              own = [&] { return read_experiment(flags->experiment); };
-            return with_team(flags->options, own, std::bind_front(run, *flags));
+              read_own_experiment = [&] { return read_experiment(flags->experiment); };
+            return with_process_group(flags->options, read_own_experiment,
+                                      std::bind_front(sweep_command, *flags));
           }};
 }
 

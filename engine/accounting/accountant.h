@@ -1,9 +1,5 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-
-#include "engine/accounting/history.h"
 #include "engine/accounting/prv.h"
 
 namespace noisefloor {

@@ -90,7 +90,7 @@ History Plan::history() const {
 double calibrate_noise(const Plan& plan, const Target& target, Effort effort) {
   // With much noise ε is near 4·q·√T/σ; with little, σ is near 1 whatever the target.
   const double spread = plan.rate() * std::sqrt(static_cast<double>(plan.step_count()));
-  Search search{.cheapest = max_noise_multiplier, .dearest = least_noise};
+  Search search{.cheapest = max_noise_multiplier, .costliest = least_noise};
   search.guess = std::hypot(0.7, 4 * spread / target.value);
   const auto found = solve(plan, &Plan::noise_multiplier, search, target, effort);
   if (!found) {
@@ -103,7 +103,7 @@ double calibrate_noise(const Plan& plan, const Target& target, Effort effort) {
 std::int64_t calibrate_steps(const Plan& plan, const Target& target, Effort effort) {
   Plan by_steps = plan;
   by_steps.epochs.reset();
-  const Search search{.cheapest = 1, .dearest = most_steps, .guess = 1000};
+  const Search search{.cheapest = 1, .costliest = most_steps, .guess = 1000};
   return static_cast<std::int64_t>(
       solve(by_steps, &Plan::steps, search, target, effort).value_or(0));
 }
@@ -111,7 +111,7 @@ std::int64_t calibrate_steps(const Plan& plan, const Target& target, Effort effo
 std::int64_t calibrate_batch_size(const Plan& plan, const Target& target, Effort effort) {
   if (plan.records < 1) refuse("solving for the batch size needs the number of records");
   const auto records = static_cast<double>(plan.records);
-  const Search search{.cheapest = 1, .dearest = records, .guess = records / 100};
+  const Search search{.cheapest = 1, .costliest = records, .guess = records / 100};
   const auto found = solve(plan, &Plan::batch_size, search, target, effort);
   if (!found)
     refuse("even a batch size of 1 would cost more than the target {}; add noise", target.value);
@@ -123,7 +123,7 @@ std::int64_t calibrate_records(const Plan& plan, const Target& target, Effort ef
   const auto batch = static_cast<double>(plan.batch_size);
   const double most = std::min(most_records, most_steps * batch / plan.epochs.value_or(1e-9));
   const Search search{
-      .cheapest = std::max(std::floor(most), batch), .dearest = batch, .guess = batch * 100};
+      .cheapest = std::max(std::floor(most), batch), .costliest = batch, .guess = batch * 100};
   const auto found = solve(plan, &Plan::records, search, target, effort);
   if (!found)
     refuse("even {:.2g} records would cost more than the target {}; add noise", most, target.value);

@@ -24,7 +24,7 @@ struct Target {
 /// What `history` costs in the target's measure.
 double cost(const History& history, const Target& target, Effort effort = Effort::full);
 
-/// A run to be. Each calibration ignores the field that it solves for.
+/// A planned run. Each calibration ignores the field that it solves for.
 struct Plan {
   double noise_multiplier = 1;  ///< At the first step.
   double sample_rate = 0;       ///< Used where `records` is 0.

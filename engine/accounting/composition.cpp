@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <complex>
-#include <limits>
 #include <numbers>
 #include <numeric>
 
@@ -41,7 +40,7 @@ long double apply_tilt(GridLoss& loss, double tilt) {
   auto& mass = loss.mass;
   // Measuring from the greatest tilted mass keeps every factor that matters in range.
   std::int64_t anchor = 0;
-  double peak = -std::numeric_limits<double>::infinity();
+  double peak = -infinity;
   for (std::int64_t i = 0; i < std::ssize(mass); ++i) {
     const double rough = std::logb(mass[i]) * std::numbers::ln2 + tilt * static_cast<double>(i);
     if (rough > peak) {
@@ -100,10 +99,10 @@ std::optional<Composition> compose(std::span<const GridLoss> losses, double tilt
   sum.first = static_cast<std::int64_t>(low);
   sum.log_factor_at_first = static_cast<double>(log_scale - static_cast<long double>(tilt) * low);
 
-  // Plans are kept for each size that a thread has met, except the rare large ones.
-  thread_local Eigen::FFT<double> kept;
-  Eigen::FFT<double> passing;
-  Eigen::FFT<double>& fft = size <= (1 << 19) ? kept : passing;
+  // Each thread caches an FFT plan for every size that it uses, except the rare large ones.
+  thread_local Eigen::FFT<double> cached;
+  Eigen::FFT<double> temporary;
+  Eigen::FFT<double>& fft = size <= (1 << 19) ? cached : temporary;
   fft.SetFlag(Eigen::FFT<double>::HalfSpectrum);
 
   const std::int64_t half = size / 2 + 1;
@@ -184,7 +183,7 @@ double DeltaCurve::epsilon(double delta) const {
   std::int64_t fails = 0;
   std::int64_t holds = std::max<std::int64_t>(sum_.first + std::ssize(sum_.tilted), 1);
   if (at_index(fails) <= delta) return 0;
-  if (!(at_index(holds) <= delta)) return std::numeric_limits<double>::infinity();
+  if (!(at_index(holds) <= delta)) return infinity;
   while (holds - fails > 1) {
     const std::int64_t middle = std::midpoint(fails, holds);
     (at_index(middle) <= delta ? holds : fails) = middle;

@@ -1,16 +1,15 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "engine/accounting/step_loss.h"
 
 // Sums of grid losses by FFT (Koskela, Jälkö and Honkela 2020).
 //
-// An FFT's rounding error is absolute, so it drowns a small δ. Each variable is therefore tilted by
-// exp(tilt · index) first, which commutes with summing and lifts the tail out of that error.
+// An FFT's rounding error is absolute, so it can exceed a small δ. Each variable is therefore first
+// multiplied by exp(tilt · index) (exponential tilting), which commutes with summing and raises the
+// tail above that error.
 namespace noisefloor {
 
 /// The mass at `index` is tilted[index − first] · exp(log_factor(index)).
@@ -34,7 +33,7 @@ struct Composition {
 /// About what Composition::error comes to for this many steps.
 double expected_error(std::int64_t steps);
 
-/// Empty if the sum spreads over more than `max_points`.
+/// The distribution of the sum of `losses`; empty if it spreads over more than `max_points`.
 std::optional<Composition> compose(std::span<const GridLoss> losses, double tilt,
                                    std::int64_t max_points);
 
@@ -45,7 +44,8 @@ class DeltaCurve {
 
   double at_index(std::int64_t index) const;
 
-  /// Between grid points δ is convex in e^ε, so these two take the chord, which errs upwards.
+  /// Between grid points δ is convex in e^ε, so delta and epsilon interpolate linearly in e^ε,
+  /// which errs upwards.
   double delta(double epsilon) const;
   /// Infinite if the curve does not get down to `delta`.
   double epsilon(double delta) const;
@@ -54,7 +54,7 @@ class DeltaCurve {
   double allowance(double epsilon) const;
 
  private:
-  Composition sum_;  ///< With `tilted` replaced by δ over its factor.
+  Composition sum_;  ///< Here `tilted` holds δ / exp(log_factor) at each index.
   double spacing_;
 };
 

@@ -1,16 +1,11 @@
 #include "engine/accounting/gdp.h"
 
-#include <cmath>
-#include <limits>
-
 #include <boost/math/tools/toms748_solve.hpp>
 
 #include "engine/accounting/normal.h"
 
 namespace noisefloor {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// log δ, kept finite so that a root finder can use it.
 double log_delta(double mu, double epsilon) {

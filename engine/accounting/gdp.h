@@ -15,7 +15,7 @@ double gaussian_epsilon(double mu, double delta);
 double gaussian_mu(double epsilon, double delta);
 
 /// μ² = Σ steps · q² · (exp(1/σ²) − 1), the central limit of Bu et al. (2020). It is an estimate
-/// and errs either way: it gives ε = 3.24 where the truth is 5.37.
+/// and errs either way: in one case it gives ε = 3.24 where the truth is 5.37.
 double central_limit_mu(const History& history);
 
 /// μ of the Gaussian mechanism that the history would be with every record in every batch.

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 #include <sstream>
-#include <tuple>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
@@ -14,7 +13,7 @@ namespace {
 
 /// Merges the phases that share a cell of a grid over log σ and log q; gives up past `most` cells.
 History merged_in_cells(const History& history, double width, std::size_t most, Rounding rounding) {
-  // Cells are measured from the first phase, so that scaling every σ alike moves none across.
+  // The grid starts at the first phase, so that scaling every σ alike keeps the same groups.
   const Phase& origin = history.front();
   std::map<std::pair<double, double>, Phase> cells;
   for (const Phase& phase : history) {

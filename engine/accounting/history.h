@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace noisefloor {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Consecutive steps of the Poisson-sampled Gaussian mechanism at one σ and one q.
 struct Phase {
@@ -43,9 +46,9 @@ History canonical(const History& history);
 
 enum class Rounding { pessimistic, optimistic };
 
-/// At most `most` phases. Neighbours are merged at their least σ and greatest q (pessimistic),
-/// which the true steps are post-processings of, or the other way round. Expects a canonical
-/// history.
+/// Merges similar phases until at most `most` are left. Pessimistic rounding gives each group its
+/// least σ and greatest q, so that the true steps are post-processings of the merged ones;
+/// optimistic rounding does the opposite. Expects a canonical history.
 History grouped(const History& history, std::size_t most, Rounding rounding);
 
 /// Reads and writes "σ q steps;σ q steps". The text loses no digit.

@@ -16,7 +16,7 @@ struct Limits {
   double resolution;
   double least_points;   ///< Points times phases, so that an easy history gets a finer grid.
   double wanted_cells;   ///< In all steps' grids together, unless the grid would get coarse.
-  double most_cells;     ///< The same, at any price.
+  double most_cells;     ///< A hard limit on the same count.
   double most_points;    ///< In one FFT.
   double most_fft_work;  ///< Points times phases.
   std::size_t most_phases;
@@ -64,8 +64,8 @@ std::optional<DeltaCurve> LossGrid::curve(const std::vector<GridLoss>& losses, d
   return DeltaCurve(std::move(*sum), spacing);
 }
 
-void on_fitting_grid(const History& history, double delta, Effort effort, Rounding rounding,
-                     const std::function<bool(const LossGrid&)>& use) {
+void try_loss_grids(const History& history, double delta, Effort effort, Rounding rounding,
+                    const std::function<bool(const LossGrid&)>& use) {
   const Limits& limits = effort == Effort::full ? full_limits : preview_limits;
   const History distinct = canonical(history);
   const History groups = grouped(distinct, limits.most_phases, rounding);
@@ -116,10 +116,6 @@ double tilt_for_delta(const std::vector<GridLoss>& losses, double delta) {
   const double share = std::log(1e-6 * delta / expected_error(steps)) / std::log(delta);
   if (share <= 0) return 0;
   return std::min(share, 1.0) * LossMoments(losses).tail(delta, +1).tilt;
-}
-
-double tilt_for_index(const std::vector<GridLoss>& losses, double index) {
-  return LossMoments(losses).tilt_towards(index);
 }
 
 }  // namespace noisefloor

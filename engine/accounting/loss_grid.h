@@ -1,9 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "engine/accounting/composition.h"
 #include "engine/accounting/prv.h"
@@ -27,13 +24,10 @@ struct LossGrid {
 
 /// Calls `use` with ever coarser grids that resolve `delta`, until it returns true (its
 /// compositions fitted) or no useful grid is left. Time and memory are bounded for any history.
-void on_fitting_grid(const History& history, double delta, Effort effort, Rounding rounding,
-                     const std::function<bool(const LossGrid&)>& use);
+void try_loss_grids(const History& history, double delta, Effort effort, Rounding rounding,
+                    const std::function<bool(const LossGrid&)>& use);
 
-/// The mildest tilt that puts rounding error far below `delta`.
+/// The smallest tilt that puts rounding error far below `delta`.
 double tilt_for_delta(const std::vector<GridLoss>& losses, double delta);
-
-/// The tilt that resolves the sum best near `index`.
-double tilt_for_index(const std::vector<GridLoss>& losses, double index);
 
 }  // namespace noisefloor

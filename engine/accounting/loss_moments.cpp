@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include <boost/math/tools/minima.hpp>
 
@@ -65,10 +64,10 @@ LossMoments::LossMoments(std::span<const GridLoss> losses) {
   }
 }
 
-double LossMoments::log_generating(double t) const {
+double LossMoments::log_mgf(double t) const {
   double sum = 0;
   for (const auto& [offset, log_mass, steps] : variables_) {
-    double peak = -std::numeric_limits<double>::infinity();
+    double peak = -infinity;
     for (std::size_t k = 0; k < offset.size(); ++k) {
       peak = std::max(peak, log_mass[k] + t * offset[k]);
     }
@@ -92,7 +91,7 @@ double LossMoments::best_tilt(const Cost& cost) const {
 
 LossMoments::TailBound LossMoments::tail(double probability, int direction) const {
   const auto distance = [&](double t) {
-    return (log_generating(direction * t) - std::log(probability)) / t;
+    return (log_mgf(direction * t) - std::log(probability)) / t;
   };
   const double tilt = best_tilt([&](double t) { return std::log(distance(t)); });
   return {std::clamp(mean_ + direction * distance(tilt), least_, greatest_), tilt};
@@ -100,7 +99,7 @@ LossMoments::TailBound LossMoments::tail(double probability, int direction) cons
 
 double LossMoments::tilt_towards(double index) const {
   if (index <= mean_) return 0;
-  return best_tilt([&](double t) { return std::asinh(log_generating(t) - t * (index - mean_)); });
+  return best_tilt([&](double t) { return std::asinh(log_mgf(t) - t * (index - mean_)); });
 }
 
 }  // namespace noisefloor

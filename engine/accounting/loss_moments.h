@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
-#include <vector>
 
 #include "engine/accounting/step_loss.h"
 
@@ -22,7 +20,7 @@ class LossMoments {
   /// An index above which (direction +1) or below which (−1) the sum has at most `probability`.
   TailBound tail(double probability, int direction) const;
 
-  /// The t ≥ 0 at which the tilted sum has its mean at `index`.
+  /// The t ≥ 0 at which the tilted sum has its mean at `index`, and so is most accurate there.
   double tilt_towards(double index) const;
 
  private:
@@ -33,7 +31,7 @@ class LossMoments {
   };
 
   /// log E[exp(t·(sum − mean))], from above.
-  double log_generating(double t) const;
+  double log_mgf(double t) const;
 
   template <typename Cost>
   double best_tilt(const Cost& cost) const;

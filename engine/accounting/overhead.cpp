@@ -20,7 +20,8 @@ double Overhead::epsilon(const History& steps, double delta, Accountant accounta
 
 double Overhead::scores_sigma(const History& steps, double delta, Accountant accountant) const {
   if (!has_noisy_scores) return 0;
-  // A run that was cleared by a preview may state a hair less than the full accountant gives.
+  // A run that was approved with Effort::preview may state a slightly smaller ε than the full
+  // accountant gives, so this leaves a margin.
   const double spent = 0.999 * (epsilon(steps, delta, accountant) - count_epsilon);
   if (!(spent > 1e-5)) return INFINITY;
   const double whole = gaussian_sigma(std::min(spent, 1e3), delta - reserved_delta, accountant);
@@ -42,7 +43,7 @@ PrivacyProfile Overhead::profile(const History& steps, double scores_sigma) cons
     const auto place = static_cast<std::size_t>(from / training.spacing);
     const double worse = std::max(training.delta[std::min(place, training.delta.size() - 1)],
                                   gaussian_delta(mu, from));
-    // Below the count's own ε, what is known is the bound at that ε.
+    // For an ε below count_epsilon, the bound is derived from the one at count_epsilon.
     whole.delta.push_back(std::min(1 - std::exp(left - from) * (1 - worse) + reserved_delta, 1.0));
   }
   return whole;

@@ -6,14 +6,15 @@ namespace noisefloor {
 
 /// What a run on private data spends beside its steps. It is all zeros for public data.
 ///
-/// The count comes first, and its ε is added plainly, so q and the steps may follow from it. The
-/// preparation's queries are all Gaussian, so however they adapt they are one phase with q = 1
-/// (Smith and Thakurta 2022). The scores read only held-out units, and the steps only the others,
-/// so a unit pays for one of the two and never for both.
+/// The noisy count of units is released first. Its ε is added by basic composition, so q and the
+/// number of steps may depend on it. The preparation's queries are all Gaussian, so even when
+/// chosen adaptively they compose to one phase with q = 1 (Smith and Thakurta 2022). The scores
+/// read only held-out units and the steps only training units, so no unit pays for both (parallel
+/// composition).
 struct Overhead {
   double count_epsilon = 0;
-  double preparation_sigma = 0;  ///< 0 if the preparation asks nothing.
-  /// The chance that a threshold lets through a name that only one unit has.
+  double preparation_sigma = 0;  ///< 0 if the preparation makes no query.
+  /// The probability that a noisy threshold releases a name that only one unit has.
   double threshold_delta = 0;
   /// The part of the stated δ that the Gaussian phases may not use, with `threshold_delta` in it.
   double reserved_delta = 0;

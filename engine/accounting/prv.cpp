@@ -2,19 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <optional>
 
-#include "engine/accounting/composition.h"
 #include "engine/accounting/gdp.h"
 #include "engine/accounting/loss_grid.h"
+#include "engine/accounting/loss_moments.h"
 #include "engine/accounting/rdp.h"
 #include "engine/base/error.h"
 
 namespace noisefloor {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 /// Covers rounding in the closed form.
 constexpr double closed_form_margin = 1e-7;
 
@@ -33,8 +30,9 @@ std::optional<PrvResult> epsilon_on(const LossGrid& grid, const std::vector<Grid
   PrvResult result{curve->epsilon(delta), grid.note};
   double allowance = curve->allowance(result.epsilon);
   if (allowance > 1e-4 * delta && std::isfinite(result.epsilon)) {
-    // The Chernoff bound that chose the tilt was far from the answer; now the answer is known.
-    const auto again = grid.curve(losses, tilt_for_index(losses, result.epsilon / grid.spacing));
+    // The tilt came from a Chernoff bound that was far from ε. Compose again, tilted towards ε.
+    const double tilt = LossMoments(losses).tilt_towards(result.epsilon / grid.spacing);
+    const auto again = grid.curve(losses, tilt);
     if (again && again->epsilon(delta) < result.epsilon) {
       result.epsilon = again->epsilon(delta);
       allowance = again->allowance(result.epsilon);
@@ -69,14 +67,14 @@ PrvResult prv_epsilon(const History& history, double delta, Effort effort) {
   // Adding a record usually costs less than removing one, and then a preview of it is enough.
   std::optional<PrvResult> rough_adding;
   if (effort == Effort::full) {
-    on_fitting_grid(history, delta, Effort::preview, Rounding::pessimistic,
-                    [&](const LossGrid& grid) {
-                      rough_adding = epsilon_on(grid, grid.adding, delta);
-                      return rough_adding.has_value();
-                    });
+    try_loss_grids(history, delta, Effort::preview, Rounding::pessimistic,
+                   [&](const LossGrid& grid) {
+                     rough_adding = epsilon_on(grid, grid.adding, delta);
+                     return rough_adding.has_value();
+                   });
   }
   PrvResult result{infinity, {}};
-  on_fitting_grid(history, delta, effort, Rounding::pessimistic, [&](const LossGrid& grid) {
+  try_loss_grids(history, delta, effort, Rounding::pessimistic, [&](const LossGrid& grid) {
     const auto removing = epsilon_on(grid, grid.removing, delta);
     if (!removing) return false;
     const bool rough_will_do = rough_adding && rough_adding->epsilon <= removing->epsilon;
@@ -84,7 +82,7 @@ PrvResult prv_epsilon(const History& history, double delta, Effort effort) {
     if (adding) result = removing->epsilon >= adding->epsilon ? *removing : *adding;
     return adding.has_value();
   });
-  // A preview groups a long history further, or its Rényi bound would cost more than the rest.
+  // A preview merges more phases, because the Rényi bound would otherwise take most of its time.
   const History phases = grouped(canonical(history), effort == Effort::full ? rdp_max_phases : 32,
                                  Rounding::pessimistic);
   const double renyi = rdp_epsilon(phases, delta).epsilon;
@@ -104,7 +102,7 @@ double prv_epsilon_lower(const History& history, double delta) {
     return gaussian_epsilon(*mu, delta) * (1 - closed_form_margin);
   }
   double lower = 0;
-  on_fitting_grid(history, delta, Effort::full, Rounding::optimistic, [&](const LossGrid& grid) {
+  try_loss_grids(history, delta, Effort::full, Rounding::optimistic, [&](const LossGrid& grid) {
     const double tilt = tilt_for_delta(grid.removing, delta);
     auto with = compose(grid.cells_with, tilt, grid.max_points);
     auto without = with ? compose(grid.cells_without, tilt, grid.max_points) : std::nullopt;
@@ -125,10 +123,11 @@ double prv_delta(const History& history, double epsilon, Effort effort) {
     return std::clamp(gaussian_delta(*mu, epsilon) * (1 + closed_form_margin), min_delta, 1.0);
   }
   double best = rdp_delta(history, epsilon);
-  // The grid is made for a size of δ. The Rényi bound can be far above it, so aim again if need be.
+  // A grid is accurate near one δ. The first guess, from the Rényi bound, can be far too high, so
+  // this repeats with a smaller δ if need be.
   for (int round = 0; round < 3 && best > min_delta; ++round) {
     const double aim = std::max(best / 100, min_delta);
-    on_fitting_grid(history, aim, effort, Rounding::pessimistic, [&](const LossGrid& grid) {
+    try_loss_grids(history, aim, effort, Rounding::pessimistic, [&](const LossGrid& grid) {
       const auto removing = grid.curve(grid.removing, tilt_for_delta(grid.removing, aim));
       const auto adding = grid.curve(grid.adding, tilt_for_delta(grid.adding, aim));
       if (!removing || !adding) return false;
@@ -153,7 +152,7 @@ PrivacyProfile privacy_profile(const History& history, Effort effort) {
   }
 
   std::optional<PrivacyProfile> profile;
-  on_fitting_grid(history, profile_floor, effort, Rounding::pessimistic, [&](const LossGrid& grid) {
+  try_loss_grids(history, profile_floor, effort, Rounding::pessimistic, [&](const LossGrid& grid) {
     // For each direction a plain composition resolves the large δ, and a tilted one the small.
     std::vector<DeltaCurve> curves;
     for (const auto* losses : {&grid.removing, &grid.adding}) {

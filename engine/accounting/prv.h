@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "engine/accounting/history.h"
 
 // The PRV accountant: the distribution of the privacy loss is composed numerically, for adding and

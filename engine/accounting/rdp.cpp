@@ -1,8 +1,6 @@
 #include "engine/accounting/rdp.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include <boost/math/tools/minima.hpp>
 
@@ -12,7 +10,6 @@
 namespace noisefloor {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double max_order = 1e7;
 
 /// log((1 + u)^α − 1 − αu) for u = e^loss − 1. The terms that it takes away have mean 1, and

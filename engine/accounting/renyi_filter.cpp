@@ -8,7 +8,7 @@
 
 namespace noisefloor {
 
-double order_for(double epsilon, double delta) {
+double best_renyi_order(double epsilon, double delta) {
   const double sigma = gaussian_sigma(epsilon, delta, Accountant::rdp);
   return rdp_epsilon({{sigma, 1, 1}}, delta).order;
 }

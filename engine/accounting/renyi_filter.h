@@ -9,10 +9,10 @@
 // then has that divergence (Feldman and Zrnic 2021).
 namespace noisefloor {
 
-/// The order that is best for a Gaussian mechanism that costs this much.
-double order_for(double epsilon, double delta);
+/// The Rényi order that gives the tightest bound for a Gaussian mechanism that costs (ε, δ).
+double best_renyi_order(double epsilon, double delta);
 
-/// Holds a run, at each of some orders, to the divergence that its plan has.
+/// Allows a history only if, at each of `orders`, its Rényi divergence is at most the plan's.
 class RenyiFilter {
  public:
   RenyiFilter(const History& plan, const std::vector<double>& orders);

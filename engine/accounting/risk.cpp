@@ -28,8 +28,9 @@ double true_positive_rate(const PrivacyProfile& profile, double false_positive_r
 double attack_advantage(const PrivacyProfile& profile) { return profile.delta.front(); }
 
 double bounding_mu(const PrivacyProfile& profile) {
-  // Both curves fall, so the Gaussian one is above the profile between two points if at the right
-  // one it is above the profile's value at the left. The far end usually decides, so start there.
+  // Both curves fall. So the Gaussian curve is above the profile on an interval if its value at the
+  // right end is above the profile's at the left end. The largest ε usually decides μ, so the loop
+  // starts there.
   double mu = 0;
   for (std::size_t i = profile.delta.size(); i-- > 0;) {
     const double epsilon = static_cast<double>(i + 1) * profile.spacing;
@@ -43,7 +44,7 @@ double bounding_mu(const PrivacyProfile& profile) {
 
 std::string risk_in_words(const PrivacyProfile& profile, double false_positive_rate) {
   const double found = true_positive_rate(profile, false_positive_rate);
-  // Count out of 100, or out of as many more as make the false accusations a whole person.
+  // Count out of 100, or out of a larger power of ten, so that at least one person is accused.
   std::int64_t people = 100;
   while (false_positive_rate * static_cast<double>(people) < 0.999 && people < 1'000'000'000)
     people *= 10;

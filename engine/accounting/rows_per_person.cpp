@@ -1,7 +1,6 @@
 #include "engine/accounting/rows_per_person.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "engine/accounting/gdp.h"
 #include "engine/accounting/loss_grid.h"
@@ -36,7 +35,7 @@ class Mixture {
 
   double range() const { return loss(top_).first - loss(-reach_).first; }
 
-  /// Of the loss under P, roughly. It only guides the choice of the grid.
+  /// The variance of the loss under P, roughly. It only guides the choice of the grid.
   double variance() const {
     double mean = 0;
     double square = 0;
@@ -64,12 +63,12 @@ class Mixture {
 
     // From the top down, since Newton's method closes in on a convex loss from above.
     double high = top_;
-    removing.infinite += with(high, INFINITY);
+    removing.infinite += mass_with_person(high, INFINITY);
     added[cells] += normal_tail(high);
     for (std::size_t i = cells; i-- > 0;) {
       const double low_loss = static_cast<double>(first + static_cast<std::int64_t>(i)) * spacing;
       const double low = i == 0 ? -reach_ : output_at(low_loss, high);
-      const double present = with(low, high);
+      const double present = mass_with_person(low, high);
       const double absent = mass_between(low, high);
       // Where Q underflows, all of P goes to the worse end.
       const double surplus = present - (low_loss < 600 ? std::exp(low_loss) * absent : 0);
@@ -82,7 +81,7 @@ class Mixture {
       added[i + 1] += upper_absent;
       high = low;
     }
-    removing.mass[1] += with(-INFINITY, -reach_);
+    removing.mass[1] += mass_with_person(-INFINITY, -reach_);
     grid.removing.push_back(std::move(removing));
     grid.adding.push_back(std::move(adding));
   }
@@ -126,7 +125,7 @@ class Mixture {
         0.0);
   }
 
-  double with(double low, double high) const {
+  double mass_with_person(double low, double high) const {
     double mass = 0;
     for (const auto& [mean, log_weight] : parts_) {
       if (low - mean < 39 && mean - high < 39)

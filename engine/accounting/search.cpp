@@ -7,8 +7,8 @@ namespace noisefloor {
 
 std::optional<double> search_within(const Search& search,
                                     const std::function<double(double)>& cost) {
-  const double direction = search.dearest > search.cheapest ? 1 : -1;
-  const auto [lowest, highest] = std::minmax(search.cheapest, search.dearest);
+  const double direction = search.costliest > search.cheapest ? 1 : -1;
+  const auto [lowest, highest] = std::minmax(search.cheapest, search.costliest);
   const double aim = std::log(search.limit * (1 - search.tolerance / 2));
 
   std::optional<double> within;
@@ -21,7 +21,7 @@ std::optional<double> search_within(const Search& search,
     const double value = cost(setting);
     (value <= search.limit ? within : beyond) = setting;
     if (value <= search.limit && value >= search.limit * (1 - search.tolerance)) break;
-    if (within == search.dearest || beyond == search.cheapest) break;
+    if (within == search.costliest || beyond == search.cheapest) break;
 
     const double miss = std::log(value) - aim;
     double slope = (miss - last_miss) / std::log(setting / last_setting) * direction;
@@ -39,7 +39,7 @@ std::optional<double> search_within(const Search& search,
       if (is_slow || !(setting > low && setting < high)) setting = std::sqrt(low * high);
     }
     if (search.whole) {
-      // Step off the settings that have been tried.
+      // Exclude the settings that have already been tried.
       low += within == low || beyond == low ? 1 : 0;
       high -= within == high || beyond == high ? 1 : 0;
       setting = std::round(setting);

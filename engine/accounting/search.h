@@ -7,8 +7,8 @@ namespace noisefloor {
 
 /// A search for the setting that spends the most of a limit without passing it.
 struct Search {
-  double cheapest = 0;  ///< The end of the range at which the cost is least; positive.
-  double dearest = 0;   ///< The other end, which may be the smaller number; positive.
+  double cheapest = 0;   ///< The end of the range at which the cost is least; positive.
+  double costliest = 0;  ///< The other end, which may be the smaller number; positive.
   double guess = 0;
   double limit = 0;
   bool whole = false;    ///< Whether only whole numbers are tried.
@@ -16,8 +16,8 @@ struct Search {
 };
 
 /// A setting whose cost was evaluated and found within the limit, or nothing if even the cheapest
-/// is not. Costs here are close to power laws, so it takes secants on log-log axes, inside a
-/// bracket.
+/// is not. Costs here are close to power laws, so it uses the secant method on log-log axes, inside
+/// a bracket.
 std::optional<double> search_within(const Search& search,
                                     const std::function<double(double)>& cost);
 

@@ -1,7 +1,6 @@
 #include "engine/accounting/step_loss.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "engine/accounting/normal.h"
 
@@ -13,7 +12,7 @@ double loss_at(const Phase& phase, double z) {
   return sampled_loss(shift * (z - shift / 2), phase.sample_rate);
 }
 
-/// A point on a normal distribution with its smaller tail, whose differences keep their digits.
+/// A point on a normal distribution. It stores the smaller tail, so that differences stay accurate.
 struct NormalPoint {
   explicit NormalPoint(double at) : z(at), tail(normal_tail(std::abs(at))) {}
   double above() const { return z >= 0 ? tail : 1 - tail; }
@@ -38,7 +37,7 @@ Edge edge_at(const Phase& phase, double loss) {
   const double q = phase.sample_rate;
   const double shift = 1 / phase.noise_multiplier;
   const double ratio = q == 1 ? std::exp(loss) : 1 + std::expm1(loss) / q;
-  double log_ratio = -std::numeric_limits<double>::infinity();
+  double log_ratio = -infinity;
   if (q == 1 || loss > 50) {
     log_ratio = loss - std::log(q);
   } else if (ratio > 0) {

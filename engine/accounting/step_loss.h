@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
 #include "engine/accounting/history.h"
 
 // The privacy loss of one step, put on a grid. With the record the output is

@@ -1,38 +1,37 @@
 #include "engine/audit/canaries.h"
 
-#include "engine/audit/rehearsal.h"
+#include "engine/audit/attack_setup.h"
 #include "engine/base/text.h"
+#include "engine/compute/gpu/driver.h"
 
 namespace noisefloor::audit {
 namespace {
 
-/// A canary's gradient, in units of C. Beside it, that of the record it copies is lost in rounding.
-constexpr double loudness = 1e6;
+/// A canary's gradient, in units of C. It is so large that the gradient of the record which the
+/// canary copies is lost in rounding.
+constexpr double canary_gradient_scale = 1e6;
 
 /// The likelihood of a run without noise is taken at this σ.
 constexpr double least_assumed_noise = 0.05;
 
-/// What a fault multiplies the settings by, behind the accountant's back.
-struct Distortion {
+/// The factors by which a fault changes the real settings. The claimed ε ignores them.
+struct FaultFactors {
   double noise_multiplier = 1;
   double max_grad_norm = 1;
 };
 
-Distortion plant(const std::string& fault, RunPlan& plan) {
+FaultFactors inject_fault(const std::string& fault, RunPlan& plan) {
   if (fault == "none") return {};
   PrivacySpec& privacy = plan.experiment.privacy;
   if (plan.noise_multiplier == 0) refuse("a run without noise claims nothing, so it has no fault");
   plan.changes.clear();
   if (plan.budget) {
-    // It ends where the budget would have ended it.
-    History planned = plan.upcoming(0, plan.noise_multiplier);
-    StepGate gate(plan);
-    plan.steps = gate.allows({}, 0, planned[0].noise_multiplier, [&] { return planned; })
-                     ? total_steps(gate.cleared({}, 0, plan.steps, planned))
-                     : 0;
+    // The faulty run has no budget, so it is cut to the steps that the budget allows.
+    plan.steps =
+        total_steps(Budget(plan).affordable(plan.steps, plan.upcoming(0, plan.noise_multiplier)));
   }
-  // A bound that cuts nothing, with the noise σ·C as it was.
-  const Distortion by = fault == "no_clipping" ? Distortion{1e-9, 1e9} : Distortion{0.05, 1};
+  // For no_clipping, C is so large that nothing is clipped, and the noise σ·C stays the same.
+  const FaultFactors by = fault == "no_clipping" ? FaultFactors{1e-9, 1e9} : FaultFactors{0.05, 1};
   plan.noise_multiplier *= by.noise_multiplier;
   *privacy.max_grad_norm *= by.max_grad_norm;
   if (privacy.clipping != "per_layer") privacy.clipping = "flat";
@@ -41,7 +40,8 @@ Distortion plant(const std::string& fault, RunPlan& plan) {
   return by;
 }
 
-/// The direction of a clipped canary among its weights: one for each layer that has its own bound.
+/// The unit direction of a clipped canary's gradient. With per-layer clipping a canary has one
+/// weight for each layer; otherwise it has one weight.
 Tensor canary_direction(const RunPlan& plan) {
   const PrivacySpec& privacy = plan.experiment.privacy;
   const bool is_split = privacy.enabled && privacy.clipping == "per_layer";
@@ -51,9 +51,10 @@ Tensor canary_direction(const RunPlan& plan) {
   return bounds / bounds.norm();
 }
 
-/// Gives record `first` + i the gradient `size` on spare weight number included[i].
-SpareWeights spare_weights(const Tensor& is_in, std::int64_t first, double size,
-                           std::int64_t groups, at::Device device) {
+/// Adds a weight for each canary. Record `first` + i is the i-th canary that is trained on, and has
+/// the gradient `size` on that canary's weight.
+CanaryWeights canary_weights(const Tensor& is_in, std::int64_t first, double size,
+                             std::int64_t groups, at::Device device) {
   const Tensor weight_of =
       at::cat({at::zeros({first}, at::kLong), is_in.nonzero().flatten()}).to(device);
   return {is_in.size(0), groups, [=](const Parameter& weights, Pass& pass) {
@@ -64,7 +65,7 @@ SpareWeights spare_weights(const Tensor& is_in, std::int64_t first, double size,
           }};
 }
 
-/// What a white-box attacker sees of the spare weights between two steps.
+/// What a white-box attacker sees of the canaries' weights between two steps.
 struct Snapshot {
   Snapshot(const Trainer& trainer, std::int64_t count) {
     const auto state = trainer.optimizer().state();
@@ -79,7 +80,7 @@ struct Snapshot {
   Tensor squares;
 };
 
-/// Undoes UpdateRule::update, which leaves the noisy sum over the expected batch size.
+/// Inverts UpdateRule::update, to recover the noisy sum divided by the expected batch size.
 Tensor noisy_gradient(const UpdateRule& rule, const Snapshot& before, const Snapshot& after) {
   Tensor move = after.velocity.defined()
                     ? (after.velocity - before.velocity * rule.momentum) / rule.velocity_gain
@@ -143,7 +144,7 @@ std::string CanaryAudit::verdict() const {
                                   : " The claim is refuted: the planted fault was caught.");
 }
 
-CanaryAudit audit_with_canaries(const Experiment& experiment, const Dataset& data,
+CanaryAudit audit_with_canaries(const Experiment& experiment, const RunData& data,
                                 const CanaryOptions& wanted, const RunOptions& options,
                                 const Monitor& monitor) {
   const std::int64_t count = checked(canaries_setting(), wanted.canaries);
@@ -151,39 +152,43 @@ CanaryAudit audit_with_canaries(const Experiment& experiment, const Dataset& dat
   monitor("Calibrating the noise", 0);
   RunPlan plan = plan_run(experiment, data.summary);
   plan.records = data.train.units();
-  const Distortion distortion = plant(fault, plan);
+  const FaultFactors factors = inject_fault(fault, plan);
   const PrivacySpec& privacy = plan.experiment.privacy;
-  const double stated_bound = *privacy.max_grad_norm / distortion.max_grad_norm;
-  const Arrangement arrangement = take_device(plan, options, monitor);
+  const double stated_bound = *privacy.max_grad_norm / factors.max_grad_norm;
+  const ComputeConfig compute = choose_compute(plan, options);
+  const ComputeScope scope = selftest::use_tested_device(compute, monitor);
 
-  // The canaries join the records at the same sample rate, and the divisor stays.
-  const Tensor is_in = lots(plan.experiment, count) < 0.5;
+  // The canaries are sampled at the same rate as the records, and the expected batch size that
+  // divides the sum does not change.
+  const Tensor is_in = uniform_draws(plan.experiment, count) < 0.5;
   const Tensor copies = at::arange(is_in.sum().item<std::int64_t>()).remainder(plan.records);
-  const Dataset planted = with_records(data, at::cat({at::arange(plan.records), copies}));
-  const at::Device device = device_named(arrangement.device);
+  const RunData with_canaries = with_records(data, at::cat({at::arange(plan.records), copies}));
+  const at::Device device = device_named(compute.device);
   const Tensor direction = canary_direction(plan).to(device);
-  const SpareWeights spare = spare_weights(
-      is_in, plan.records, loudness * std::max(stated_bound, 1.0), direction.size(0), device);
+  const CanaryWeights canaries =
+      canary_weights(is_in, plan.records, canary_gradient_scale * std::max(stated_bound, 1.0),
+                     direction.size(0), device);
 
-  Trainer trainer(plan, planted, arrangement, monitor, spare);
+  Trainer trainer(plan, with_canaries, compute, monitor, canaries);
 
   History claimed;
   const Tensor scores = at::zeros({count}, direction.options());
-  Snapshot before(trainer, count * spare.groups);
+  Snapshot before(trainer, count * canaries.groups);
   while (const auto report = trainer.step()) {
-    Snapshot after(trainer, count * spare.groups);
+    Snapshot after(trainer, count * canaries.groups);
     const UpdateRule rule = trainer.optimizer().rule(report->step - 1, report->learning_rate);
     const Tensor gradient =
-        direction.matmul(noisy_gradient(rule, before, after).view({spare.groups, count}));
-    const double sigma = report->noise_multiplier / distortion.noise_multiplier;
+        direction.matmul(noisy_gradient(rule, before, after).view({canaries.groups, count}));
+    const double sigma = report->noise_multiplier / factors.noise_multiplier;
     const double bound =
-        privacy.enabled ? report->max_grad_norm / distortion.max_grad_norm : stated_bound;
-    const double on_sum =
+        privacy.enabled ? report->max_grad_norm / factors.max_grad_norm : stated_bound;
+    const double gradient_sigma =
         privacy.clipping == "adaptive"
             ? gradient_noise_multiplier(sigma, count_noise(plan.experiment, sigma))
             : sigma;
     const auto batch_size = static_cast<double>(*plan.experiment.training.batch_size);
-    scores.add_(log_likelihood_ratio(gradient * (batch_size / bound), on_sum, plan.sample_rate));
+    scores.add_(
+        log_likelihood_ratio(gradient * (batch_size / bound), gradient_sigma, plan.sample_rate));
     append(claimed, {sigma, plan.sample_rate, 1});
     before = std::move(after);
     monitor("Training with canaries",
@@ -192,7 +197,7 @@ CanaryAudit audit_with_canaries(const Experiment& experiment, const Dataset& dat
 
   CanaryAudit result{.epsilon = plan.epsilon(claimed),
                      .delta = plan.delta(),
-                     .noise_multiplier = plan.noise_multiplier / distortion.noise_multiplier,
+                     .noise_multiplier = plan.noise_multiplier / factors.noise_multiplier,
                      .steps = total_steps(claimed),
                      .scores = {as_numbers(scores.cpu().masked_select(is_in)),
                                 as_numbers(scores.cpu().masked_select(~is_in))},

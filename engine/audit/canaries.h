@@ -3,14 +3,14 @@
 #include "engine/audit/lower_bound.h"
 #include "engine/audit/roc.h"
 #include "engine/base/setting.h"
-#include "engine/training/progress.h"
+#include "engine/spec/progress.h"
 
 namespace noisefloor {
-struct Dataset;
+struct RunData;
 }
 
 // A one-run audit with gradient canaries. A canary is one more record, whose gradient is huge and
-// lies on a spare weight of its own. The real step samples it, clips it and adds the noise. The
+// lies on an extra weight of its own. The real step samples it, clips it and adds the noise. The
 // attacker reads each step's noisy gradient back from the weights and the optimizer's state.
 namespace noisefloor::audit {
 
@@ -29,7 +29,7 @@ struct CanaryAudit {
   double noise_multiplier = 0;
   std::int64_t steps = 0;
   Guesses guesses;            ///< Their ε is the lower bound.
-  double greatest_bound = 0;  ///< That any guesses could have given.
+  double greatest_bound = 0;  ///< The lower bound if every guess were right.
   Scores scores;              ///< Log likelihood ratios.
   Roc bound;
   std::string fault;
@@ -38,12 +38,12 @@ struct CanaryAudit {
   bool refutes_claim() const { return guesses.epsilon > epsilon; }
   /// "The audit shows ε ≥ 1.62 with 95% confidence; the run claims ε ≤ 4.00."
   std::string headline() const;
-  /// What that does and does not prove.
+  /// Says what the audit does and does not prove.
   std::string verdict() const;
 };
 
 /// Trains on the calling thread, and keeps nothing. The result tells nothing of the data's records.
-CanaryAudit audit_with_canaries(const Experiment& experiment, const Dataset& data,
+CanaryAudit audit_with_canaries(const Experiment& experiment, const RunData& data,
                                 const CanaryOptions& wanted, const RunOptions& options,
                                 const Monitor& monitor = unmonitored);
 

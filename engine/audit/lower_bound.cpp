@@ -18,8 +18,8 @@ struct Strategy {
 constexpr std::array<Strategy, 3> strategies{{{0.02, 0, 0.03}, {0.2, 0, 0.01}, {0.45, 0.45, 0.01}}};
 static_assert(strategies[0].risk + strategies[1].risk + strategies[2].risk <= 1 - confidence);
 
-}  // namespace
-
+/// An upper bound on the chance that an (ε, δ)-private run lets so many guesses be right (Steinke,
+/// Nasr and Jagielski, Corollary 5.4).
 double chance_of_guesses(std::int64_t canaries, const Guesses& guesses, double epsilon,
                          double delta) {
   // No attack does better than randomised response, which errs at this rate.
@@ -37,6 +37,8 @@ double chance_of_guesses(std::int64_t canaries, const Guesses& guesses, double e
   return std::min(as_few + 2 * static_cast<double>(canaries) * delta * worst, 1.0);
 }
 
+}  // namespace
+
 double refuted_epsilon(std::int64_t canaries, const Guesses& guesses, double delta, double risk) {
   double refuted = 0;
   double possible = std::log1p(static_cast<double>(guesses.made));
@@ -49,7 +51,7 @@ double refuted_epsilon(std::int64_t canaries, const Guesses& guesses, double del
 
 Guesses best_guesses(const std::vector<double>& trained_on, const std::vector<double>& left_out,
                      double delta) {
-  // Where scores tie, the guesses are counted as wrongly as they could have fallen.
+  // Among equal scores, the canaries are ordered so that as many guesses as possible are wrong.
   std::vector<std::pair<double, bool>> ranked;
   ranked.reserve(trained_on.size() + left_out.size());
   for (const double score : trained_on) ranked.emplace_back(-score, true);

@@ -10,21 +10,18 @@ namespace noisefloor::audit {
 struct Guesses {
   std::int64_t made = 0;
   std::int64_t right = 0;
-  double epsilon = 0;  ///< What they prove.
+  double epsilon = 0;  ///< The lower bound on ε that the guesses prove.
 };
 
-/// An upper bound on the chance that an (ε, δ)-private run lets so many guesses be right (their
-/// Corollary 5.4). The number that is made must be fixed beforehand.
-double chance_of_guesses(std::int64_t canaries, const Guesses& guesses, double epsilon,
-                         double delta);
-
-/// The greatest ε under which that chance is below `risk`, from below; 0 if there is none.
+/// The greatest ε that `guesses` refute, with a chance of error below `risk`; 0 if there is none.
+/// It errs low. The number of guesses must be fixed beforehand.
 double refuted_epsilon(std::int64_t canaries, const Guesses& guesses, double delta, double risk);
 
 inline constexpr double confidence = 0.95;
 
-/// Guesses that the highest scores were trained on. A few guesses prove most about a sound run and
-/// many about a leaky one, so it tries three numbers, which share the 5% risk, and gives the best.
+/// Guesses that the canaries with the highest scores were trained on. A few guesses prove most
+/// about a sound run and many about a leaky one, so it tries three numbers of guesses, which share
+/// the 5% risk of error, and gives the best.
 Guesses best_guesses(const std::vector<double>& trained_on, const std::vector<double>& left_out,
                      double delta);
 

@@ -1,17 +1,19 @@
 #include "engine/audit/membership.h"
 
 #include "engine/accounting/risk.h"
-#include "engine/audit/rehearsal.h"
+#include "engine/audit/attack_setup.h"
 
 namespace noisefloor::audit {
 namespace {
 
-/// A loss that is not a number accuses nobody.
+/// Replaces a loss that is NaN, so that its record is the last to be taken for a member.
 constexpr double worst_loss = 1e30;
 
-Exposure train_and_attack(const RunPlan& plan, const Dataset& data, const RunOptions& options,
-                          const Monitor& monitor, History& history) {
-  Trainer trainer(plan, data, take_device(plan, options, monitor), monitor);
+AttackResult train_and_attack(const RunPlan& plan, const RunData& data, const RunOptions& options,
+                              const Monitor& monitor, History& history) {
+  const ComputeConfig compute = choose_compute(plan, options);
+  const ComputeScope scope = selftest::use_tested_device(compute, monitor);
+  Trainer trainer(plan, data, compute, monitor);
   const bool is_private = plan.experiment.privacy.enabled;
   while (const auto report = trainer.step()) {
     const double done = static_cast<double>(report->step) / static_cast<double>(plan.steps);
@@ -39,25 +41,26 @@ const Setting& members_setting() {
   return setting;
 }
 
-Membership infer_membership(const Experiment& experiment, const Dataset& data,
+Membership infer_membership(const Experiment& experiment, const RunData& data,
                             std::optional<std::int64_t> members, const RunOptions& options,
                             const Monitor& monitor) {
   if (data.test.size() == 0)
     refuse("the attack needs held-out records as non-members, and this data has none");
   Experiment noisy = as_noisy_exploration(experiment);
-  std::optional<Dataset> sample;
+  std::optional<RunData> sample;
   if (members && checked(members_setting(), *members) < data.train.units()) {
-    sample = with_records(data, lots(noisy, data.train.units()).argsort().slice(0, 0, members));
+    sample =
+        with_records(data, uniform_draws(noisy, data.train.units()).argsort().slice(0, 0, members));
     if (noisy.training.batch_size > members) noisy.training.batch_size = members;
   }
-  const Dataset& used = sample ? *sample : data;
+  const RunData& used = sample ? *sample : data;
   monitor("Calibrating the noise", 0);
   const RunPlan plan = plan_run(noisy, used.summary);
   History history;
   Membership result{.delta = plan.delta()};
   result.plain = train_and_attack(plan_run(as_baseline(noisy, Baseline::plain), used.summary), used,
                                   options, monitor, history);
-  result.guarded = train_and_attack(plan, used, options, monitor, history);
+  result.with_privacy = train_and_attack(plan, used, options, monitor, history);
   result.epsilon = plan.epsilon(history);
   const PrivacyProfile profile = profile_of(history);
   result.bound = bounding_roc(profile);

@@ -2,10 +2,10 @@
 
 #include "engine/audit/roc.h"
 #include "engine/base/setting.h"
-#include "engine/training/progress.h"
+#include "engine/spec/progress.h"
 
 namespace noisefloor {
-struct Dataset;
+struct RunData;
 }
 
 // Membership inference by the loss (Yeom et al. 2018): a record that a model fits well is taken to
@@ -14,24 +14,24 @@ namespace noisefloor::audit {
 
 const Setting& members_setting();
 
-struct Exposure {
+struct AttackResult {
   Scores losses;
   Roc roc;
   Evaluation evaluation;
 };
 
 struct Membership {
-  Exposure plain;
-  Exposure guarded;
+  AttackResult plain;
+  AttackResult with_privacy;
   double epsilon = 0;  ///< The private model's.
   double delta = 0;
   Roc bound;
-  double greatest_advantage = 1;  ///< That any attack can expect.
+  double greatest_advantage = 1;  ///< The most that any attack can expect at this ε.
 };
 
 /// Trains the experiment without privacy and with it, on `members` of its records drawn at random
 /// or else on all. The result is an exact function of those records, outside any guarantee.
-Membership infer_membership(const Experiment& experiment, const Dataset& data,
+Membership infer_membership(const Experiment& experiment, const RunData& data,
                             std::optional<std::int64_t> members, const RunOptions& options,
                             const Monitor& monitor = unmonitored);
 

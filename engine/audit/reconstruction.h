@@ -1,10 +1,10 @@
 #pragma once
 
 #include "engine/base/setting.h"
-#include "engine/training/progress.h"
+#include "engine/spec/progress.h"
 
 namespace noisefloor {
-struct Dataset;
+struct RunData;
 }
 
 // Recovers a training picture from its gradient at the starting weights, by searching for a picture
@@ -21,7 +21,7 @@ inline constexpr std::array picture_names{"record",      "gradient",   "clipped"
 struct Picture {
   std::string title;
   std::vector<std::uint8_t> pixels;  ///< Height × width × channels; empty until its search begins.
-  double likeness = NAN;             ///< Its correlation with the record.
+  double correlation = NAN;          ///< Its correlation with the record.
 };
 
 struct Reconstruction {
@@ -35,9 +35,9 @@ struct Reconstruction {
   std::vector<Picture> pictures;
 };
 
-/// For training record number `record`, from 1. `watch` sees the search as it goes. The result
-/// shows that record, outside any guarantee.
-Reconstruction reconstruct(const Experiment& experiment, const Dataset& data, std::int64_t record,
+/// Attacks training record number `record`, from 1. `watch` is given the pictures as they improve.
+/// The result shows that record, outside any guarantee.
+Reconstruction reconstruct(const Experiment& experiment, const RunData& data, std::int64_t record,
                            const Monitor& monitor = unmonitored,
                            const std::function<void(const Reconstruction&)>& watch = {});
 

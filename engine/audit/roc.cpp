@@ -26,8 +26,8 @@ Roc bounding_roc(const PrivacyProfile& profile) {
   constexpr int points = 128;
   Roc roc;
   for (int i = 0; i <= points; ++i) {
-    const double accused = std::pow(static_cast<double>(i) / points, 3);
-    roc.push_back({accused, true_positive_rate(profile, accused)});
+    const double false_positives = std::pow(static_cast<double>(i) / points, 3);
+    roc.push_back({false_positives, true_positive_rate(profile, false_positives)});
   }
   return roc;
 }
@@ -45,7 +45,8 @@ double area_under(const Roc& roc) {
 
 double advantage(const Roc& roc) {
   double most = 0;
-  for (const auto& [accused, found] : roc) most = std::max(most, found - accused);
+  for (const auto& [false_positives, true_positives] : roc)
+    most = std::max(most, true_positives - false_positives);
   return most;
 }
 

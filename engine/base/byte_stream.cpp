@@ -14,10 +14,9 @@ std::string system_reason() { return std::generic_category().message(errno); }
 class FileStream : public ByteStream {
  public:
   explicit FileStream(const fs::path& path)
-      : file_(gzopen(path.string().c_str(), "rbe"), &gzclose) {
+      : ByteStream(path), file_(gzopen(path.string().c_str(), "rbe"), &gzclose) {
     if (!file_) refuse("it cannot be opened: {}", system_reason());
     gzbuffer(file_.get(), 1 << 15);
-    stored_ = static_cast<std::int64_t>(fs::file_size(path));
   }
 
  private:
@@ -30,19 +29,22 @@ class FileStream : public ByteStream {
     if (status != Z_OK || got < 0) refuse("its compressed data is damaged");
     return got;
   }
-  std::int64_t stored() const override { return stored_; }
   std::int64_t consumed() const override { return gzoffset(file_.get()); }
 
   std::unique_ptr<gzFile_s, decltype(&gzclose)> file_;
-  std::int64_t stored_ = 0;
 };
 
 }  // namespace
 
+ByteStream::ByteStream(const fs::path& path) {
+  check_is_file(path);
+  file_size_ = static_cast<std::int64_t>(fs::file_size(path));
+}
+
 std::size_t ByteStream::append_to(std::string& bytes, std::size_t count, const Monitor& monitor) {
   constexpr std::int64_t greatest_ratio = 300;
   const std::size_t start = bytes.size();
-  const auto likely = static_cast<std::size_t>(stored()) + 1;
+  const auto likely = static_cast<std::size_t>(file_size_) + 1;
   const std::size_t piece = std::clamp<std::size_t>(likely, 1 << 12, 1 << 22);
   if (count > piece) bytes.reserve(start + std::min(count, likely + piece));
   for (std::size_t got = 1; got > 0 && bytes.size() - start < count;) {
@@ -50,11 +52,12 @@ std::size_t ByteStream::append_to(std::string& bytes, std::size_t count, const M
     bytes.resize(filled + std::min(piece, count - (filled - start)));
     got = read_some(bytes.data() + filled, bytes.size() - filled);
     bytes.resize(filled + got);
-    given_ += static_cast<std::int64_t>(got);
-    if (given_ > max_file_bytes) refuse("it is past the limit of {} MB", max_file_bytes >> 20);
-    if (given_ > harmless_bytes && given_ / greatest_ratio > consumed()) {
+    bytes_returned_ += static_cast<std::int64_t>(got);
+    if (bytes_returned_ > max_file_bytes)
+      refuse("it is past the limit of {} MB", max_file_bytes >> 20);
+    if (bytes_returned_ > max_unchecked_bytes && bytes_returned_ / greatest_ratio > consumed()) {
       refuse("it expands to over {} MB and over {} times its size; if it is real, unpack it first",
-             harmless_bytes >> 20, greatest_ratio);
+             max_unchecked_bytes >> 20, greatest_ratio);
     }
     monitor("Reading", fraction());
   }
@@ -68,11 +71,10 @@ std::string ByteStream::read(std::size_t count, const Monitor& monitor) {
 }
 
 double ByteStream::fraction() const {
-  return static_cast<double>(consumed()) / static_cast<double>(stored() + 1);
+  return static_cast<double>(consumed()) / static_cast<double>(file_size_ + 1);
 }
 
 std::unique_ptr<ByteStream> open_file(const fs::path& path) {
-  check_is_file(path);
   return std::make_unique<FileStream>(path);
 }
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <fstream>
 
+#include <boost/hash2/sha1.hpp>
 #include <fmt/ranges.h>
-#include <openssl/sha.h>
 #include <sodium.h>
 
 #include "engine/base/byte_stream.h"
@@ -33,9 +33,9 @@ std::string sha256(std::string_view bytes) {
 
 std::string git_blob_name(std::string_view bytes) {
   const std::string blob = fmt::format("blob {}{}{}", bytes.size(), '\0', bytes);
-  std::array<unsigned char, SHA_DIGEST_LENGTH> hash{};
-  SHA1(reinterpret_cast<const unsigned char*>(blob.data()), blob.size(), hash.data());
-  return fmt::format("{:02x}", fmt::join(hash, ""));
+  boost::hash2::sha1_160 hash;
+  hash.update(blob.data(), blob.size());
+  return to_string(hash.result());
 }
 
 std::string file_sha256(const fs::path& path, bool unpacked, const Monitor& monitor) {

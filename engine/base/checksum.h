@@ -4,10 +4,10 @@
 
 namespace noisefloor {
 
-/// In hexadecimal.
+/// The hash, in hexadecimal.
 std::string sha256(std::string_view bytes);
 
-/// Of a file as it is stored, or, with `unpacked`, of what it holds once it is gunzipped.
+/// The hash of a file as it is stored or, with `unpacked`, of its gunzipped content.
 std::string file_sha256(const fs::path& path, bool unpacked = false,
                         const Monitor& monitor = unmonitored);
 

@@ -52,7 +52,7 @@ std::size_t on_header(char* bytes, std::size_t /*one*/, std::size_t count, void*
   return count;
 }
 
-/// Returns whether it went through.
+/// Returns whether the transfer succeeded.
 bool perform(const Request& request, bool with_body, Transfer& transfer) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> owner(curl_easy_init(),
                                                                   &curl_easy_cleanup);
@@ -67,7 +67,7 @@ bool perform(const Request& request, bool with_body, Transfer& transfer) {
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 30L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 100L);
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, request.patience_seconds);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, request.timeout_seconds);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer.reason.data());
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, &on_bytes);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
@@ -80,8 +80,8 @@ bool perform(const Request& request, bool with_body, Transfer& transfer) {
     curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, request.token.c_str());
   }
-  // libcurl itself reads none of these, and an installed copy has lost the path that it was built
-  // with.
+  // Finds the CA certificates. libcurl reads none of these variables itself, and in an installed
+  // copy the path that it was built with no longer exists.
   for (const std::string& bundle :
        {environment_variable("REQUESTS_CA_BUNDLE"), environment_variable("CURL_CA_BUNDLE"),
         environment_variable("SSL_CERT_FILE"), std::string("/etc/ssl/certs/ca-certificates.crt"),

@@ -7,25 +7,25 @@
 namespace noisefloor {
 
 struct Request {
-  std::string address;  ///< http or https.
-  std::string token;    ///< Sent as a bearer's, and never to a host that a redirection leads to.
-  long patience_seconds = 60;  ///< How long nothing may come.
+  std::string address;        ///< http or https.
+  std::string token;          ///< A bearer token. It is never sent to the host of a redirection.
+  long timeout_seconds = 60;  ///< How long the transfer may stall before it fails.
 };
 
-/// Hears the bytes so far at least once a second, and cancels by throwing.
+/// Is called at least once a second with the number of bytes so far. It cancels by throwing.
 using FetchProgress = std::function<void(std::int64_t)>;
 
-/// Saves what is served, and gives up past `most_bytes`.
+/// Downloads to `target`, and fails if there are more than `most_bytes`.
 void fetch(const Request& request, const fs::path& target, std::int64_t most_bytes,
            const FetchProgress& progress);
 
 struct Reply {
   long status = 0;
-  /// By their names in lower case, with those that start with "x-" from along a redirection.
+  /// Names are in lower case. Of a redirection, only the headers that start with "x-" are kept.
   std::map<std::string, std::string> headers;
 };
 
-/// Asks for the headers alone. An error's status is a reply like any other.
+/// Sends a HEAD request. An HTTP error status is returned in the reply, not thrown.
 Reply fetch_headers(const Request& request, const FetchProgress& progress);
 
 }  // namespace noisefloor

@@ -4,7 +4,7 @@
 
 namespace noisefloor {
 
-/// A lock between threads and processes, which the system lifts however its holder ends.
+/// A lock between threads and processes. The system releases it even if its holder crashes.
 class FileLock {
  public:
   /// Makes the file if need be. Without `waits`, it gives up if another holds the lock.
@@ -13,11 +13,11 @@ class FileLock {
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
 
-  bool is_mine() const { return is_mine_; }
+  bool owns_lock() const { return owns_lock_; }
 
  private:
   int file_;
-  bool is_mine_;
+  bool owns_lock_;
 };
 
 /// Whether anyone holds the lock. Asking does not take it.

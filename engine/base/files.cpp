@@ -1,13 +1,11 @@
 #include "engine/base/files.h"
 
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <random>
-#include <system_error>
 
 #include "engine/base/byte_stream.h"
-#include "engine/platform/system.h"
+#include "engine/base/system.h"
 
 namespace noisefloor {
 
@@ -23,7 +21,7 @@ void check_is_file(const fs::path& path) {
 void check_writable(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
-  if (!error) error = platform::lack_of_access(folder);
+  if (!error) error = platform::write_access_error(folder);
   if (error)
     refuse("{}: it cannot be used as a folder to write in: {}", folder.string(), error.message());
 }
@@ -76,12 +74,26 @@ fs::path user_folder(const char* variable, const fs::path& usual) {
   return (chosen.empty() ? platform::user_files(usual) : chosen) / "noisefloor";
 }
 
-fs::path library_folder() { return platform::engine_library().parent_path(); }
+fs::path library_folder() { return platform::own_library().parent_path(); }
 
 fs::path resource_folder() {
   if (const char* chosen = std::getenv("NOISEFLOOR_RESOURCES")) return chosen;
   // The build tree is laid out like an installation, so one relative path serves both.
   return fs::weakly_canonical(library_folder() / NOISEFLOOR_RESOURCES_FROM_LIBRARY);
+}
+
+void use_bundled_files() {
+  const fs::path root = library_folder().parent_path();
+  const fs::path fonts = root / "share/noisefloor/fonts/fonts.conf";
+  if (std::error_code ignored; !fs::exists(fonts, ignored)) return;
+  const auto set = [](const char* variable, const fs::path& path) {
+    platform::set_variable_if_unset(variable, path.string());
+  };
+  set("FONTCONFIG_FILE", fonts);
+  set("XLOCALEDIR", "/usr/share/X11/locale");
+  for (const char* variable : {"OPAL_PREFIX", "PMIX_PREFIX", "PRTE_PREFIX"}) set(variable, root);
+  set("NOISEFLOOR_MPIRUN", root / "libexec/mpirun");
+  set("OMPI_PRTERUN", root / "libexec/prterun");
 }
 
 }  // namespace noisefloor

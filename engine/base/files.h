@@ -2,8 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <string>
-#include <string_view>
 
 #include "engine/base/error.h"
 #include "engine/base/monitor.h"
@@ -37,12 +35,12 @@ std::string read_file(const fs::path& path, std::int64_t limit = max_file_bytes,
                       const Monitor& monitor = unmonitored);
 std::string read_start(const fs::path& path, std::int64_t bytes);
 
-/// Replaces `path` in one step, so that a failure leaves the old file whole. Makes its folder.
-/// The new file is no easier to read than the old one. If it is meant to be moved on, `destination`
-/// names the file that it will replace.
+/// Replaces `path` atomically, so that a failure leaves the old file whole, and makes its folder if
+/// need be. The new file gets the old one's permissions. If the caller will move the file
+/// afterwards, `destination` names the file that it will replace.
 void write_file(const fs::path& path, std::string_view content, const fs::path& destination = {});
 
-/// Empty if it is not set.
+/// The value of the variable, or empty if it is not set.
 std::string environment_variable(const char* name);
 
 /// Noisefloor's folder under the one that `variable` names, or else under `usual` in the user's
@@ -54,5 +52,9 @@ fs::path library_folder();
 
 /// The installed folder that holds the built-in data and the examples.
 fs::path resource_folder();
+
+/// In a package that bundles its own libraries, sets the environment variables that tell them where
+/// their files are. Call it before any thread starts. A variable that the user has set is kept.
+void use_bundled_files();
 
 }  // namespace noisefloor

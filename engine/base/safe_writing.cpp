@@ -4,7 +4,7 @@
 #include <random>
 #include <ranges>
 
-#include "engine/platform/system.h"
+#include "engine/base/system.h"
 
 namespace noisefloor {
 namespace {
@@ -18,31 +18,6 @@ bool belongs_to(const fs::path& path, const fs::path& input) {
   }
   return false;
 }
-
-/// Moves files, and moves them back if it goes before it is told to keep them.
-class Moves {
- public:
-  Moves() = default;
-  ~Moves() {
-    for (const auto& [from, to] : std::views::reverse(done_)) {
-      if (platform::move_durably(to, from)) break;
-    }
-  }
-  Moves(const Moves&) = delete;
-  Moves& operator=(const Moves&) = delete;
-
-  void move(const fs::path& from, const fs::path& to) {
-    fs::create_directories(to.parent_path());
-    if (const std::error_code error = platform::move_durably(from, to))
-      throw fs::filesystem_error("move", from, to, error);
-    done_.emplace_back(from, to);
-  }
-
-  void keep() { done_.clear(); }
-
- private:
-  std::vector<std::pair<fs::path, fs::path>> done_;
-};
 
 }  // namespace
 
@@ -63,34 +38,43 @@ void check_replaceable(const fs::path& path, const OutputRules& rules,
 }
 
 void swap_files(const fs::path& folder, const std::map<std::string, std::string>& files,
-                const std::vector<std::string>& stale, const std::string& seal) {
-  const fs::path room = folder / fmt::format(".noisefloor-{:x}", std::random_device{}());
-  std::vector<std::string> names{seal};
+                const std::vector<std::string>& stale, const std::string& manifest) {
+  const fs::path staging = folder / fmt::format(".noisefloor-{:x}", std::random_device{}());
+  std::vector<std::string> names{manifest};
   for (const auto& [name, bytes] : files) {
-    if (name != seal) names.push_back(name);
+    if (name != manifest) names.push_back(name);
   }
+  std::vector<std::pair<fs::path, fs::path>> moved;
+  const auto move_file = [&](const fs::path& from, const fs::path& to) {
+    fs::create_directories(to.parent_path());
+    if (const std::error_code error = platform::move_durably(from, to))
+      throw fs::filesystem_error("move", from, to, error);
+    moved.emplace_back(from, to);
+  };
   std::error_code ignored;
   try {
-    for (const auto& [name, bytes] : files) write_file(room / "new" / name, bytes, folder / name);
-    Moves moves;
+    for (const auto& [name, bytes] : files)
+      write_file(staging / "new" / name, bytes, folder / name);
     for (const auto& list : {names, stale}) {
       for (const std::string& name : list) {
         if (fs::exists(fs::symlink_status(folder / name)))
-          moves.move(folder / name, room / "old" / name);
+          move_file(folder / name, staging / "old" / name);
       }
     }
     for (const std::string& name : std::views::reverse(names))
-      moves.move(room / "new" / name, folder / name);
-    moves.keep();
+      move_file(staging / "new" / name, folder / name);
   } catch (const std::exception& error) {
-    fs::remove_all(room / "new", ignored);
-    // These go only if they are empty, which they are unless a file could not be moved back.
-    for (const fs::path& left : {room / "old" / "adapter", room / "old", room})
+    for (const auto& [from, to] : std::views::reverse(moved)) {
+      if (platform::move_durably(to, from)) break;
+    }
+    fs::remove_all(staging / "new", ignored);
+    // fs::remove deletes only empty folders, so a file that could not be moved back is kept.
+    for (const fs::path& left : {staging / "old" / "adapter", staging / "old", staging})
       fs::remove(left, ignored);
     throw std::runtime_error(
         fmt::format("{}; nothing in {} was replaced", error.what(), folder.string()));
   }
-  fs::remove_all(room, ignored);
+  fs::remove_all(staging, ignored);
 }
 
 }  // namespace noisefloor

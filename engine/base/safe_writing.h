@@ -1,12 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <vector>
 
 #include "engine/base/files.h"
 
-// Writing that loses nothing of the user's.
+// Writes output without overwriting or losing the user's files.
 namespace noisefloor {
 
 struct OutputRules {
@@ -20,10 +19,10 @@ struct OutputRules {
 void check_replaceable(const fs::path& path, const OutputRules& rules,
                        const std::function<bool()>& is_own);
 
-/// Writes all of `files` beside their places in `folder`, and only then moves them in and the
-/// `stale` ones out. A failure leaves the folder as it was. The file `seal` goes first and comes
-/// last, so that it never stands beside a mixture of old and new.
+/// Writes all of `files` to a staging folder, and only then moves them into `folder` and the
+/// `stale` ones out. A failure leaves the folder as it was. The file `manifest` is removed first
+/// and added last, so that it never describes a mixture of old and new files.
 void swap_files(const fs::path& folder, const std::map<std::string, std::string>& files,
-                const std::vector<std::string>& stale, const std::string& seal);
+                const std::vector<std::string>& stale, const std::string& manifest);
 
 }  // namespace noisefloor

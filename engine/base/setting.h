@@ -1,14 +1,11 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "engine/base/json.h"
 
 namespace noisefloor {
 
 /// Something that a user sets: a key of an experiment, or an argument of a layer. Its name, range
-/// and explanation stand once, and the file reader, the forms and the command line read them here.
+/// and help text are defined once, for the file reader, the forms and the command line.
 struct Setting {
   enum class Kind {
     number,
@@ -19,10 +16,10 @@ struct Setting {
     column,  ///< A name, a number from 1, or false for none.
     path,
     sizes,    ///< A whole number, or a list of them with one for each axis; or one of `choices`.
-    numbers,  ///< A list.
+    numbers,  ///< A list of numbers.
     layers,
-    objects,  ///< A list of them.
-    words,    ///< A list of `choices`, or those in one text with commas between them.
+    objects,  ///< A list of JSON objects.
+    words,    ///< Some of `choices`, as a list or as comma-separated text.
   };
 
   std::string key;

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include <fast_float/fast_float.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
+#include "engine/base/unicode.h"
 
 namespace noisefloor {
 namespace {
@@ -34,7 +35,7 @@ int decimals_for(double value, int digits) {
 
 double round_up(double value, int digits) {
   if (!(value > 0) || !std::isfinite(value)) return value;
-  // Going through text finds the double that a person who types these digits gets.
+  // Formatting and parsing again gives the same double as typing these digits does.
   const double closest = *parse_number(fmt::format("{:.{}e}", value, digits - 1));
   if (closest >= value) return closest;
   const double next = closest + std::pow(10.0, -decimals_for(value, digits));
@@ -105,21 +106,6 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-int utf8_length(std::string_view text) {
-  const auto byte = [&](int i) { return static_cast<unsigned char>(text[i]); };
-  if (text.empty()) return 0;
-  const int lead = byte(0);
-  if (lead < 0x80) return 1;
-  const int length = lead < 0xC2 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : lead < 0xF5 ? 4 : 0;
-  if (length == 0 || std::ssize(text) < length) return 0;
-  for (int i = 1; i < length; ++i) {
-    if ((byte(i) & 0xC0) != 0x80) return 0;
-  }
-  const bool overlong = (lead == 0xE0 && byte(1) < 0xA0) || (lead == 0xF0 && byte(1) < 0x90);
-  const bool no_character = (lead == 0xED && byte(1) > 0x9F) || (lead == 0xF4 && byte(1) > 0x8F);
-  return overlong || no_character ? 0 : length;
-}
-
 std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
@@ -151,18 +137,12 @@ std::string csv_cell(std::string_view text) {
 
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
   const std::string typed = lower_case(word.substr(0, 100));
-  std::string best;
-  std::size_t least = std::numeric_limits<std::size_t>::max();
-  for (const auto& candidate : candidates) {
+  const auto distance = [&](const std::string& candidate) -> std::size_t {
     // Someone who writes "epsilon" means "target_epsilon", however many letters are missing.
     const bool is_part = typed.size() > 2 && candidate.find(typed) != std::string::npos;
-    const std::size_t distance = is_part ? 1 : edit_distance(typed, lower_case(candidate));
-    if (distance < least) {
-      least = distance;
-      best = candidate;
-    }
-  }
-  return best;
+    return is_part ? 1 : edit_distance(typed, lower_case(candidate));
+  };
+  return candidates.empty() ? std::string() : std::ranges::min(candidates, {}, distance);
 }
 
 std::string joined(const std::vector<std::string>& words, std::string_view separator) {

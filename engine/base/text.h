@@ -4,9 +4,17 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace noisefloor {
+
+struct TextHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+/// A hash map with text keys, in which a string_view is looked up without a copy.
+template <typename Value>
+using TextMap = std::unordered_map<std::string, Value, TextHash, std::equal_to<>>;
 
 /// `value` rounded up to `digits` significant digits. An ε that is shown is never below the truth.
 double round_up(double value, int digits);
@@ -38,10 +46,10 @@ std::string lower_case(std::string_view text);
 /// A user's text in quotation marks, cut short, with no control character or broken UTF-8.
 std::string in_quotes(std::string_view text);
 
-/// With a question mark for each control character and each byte of broken UTF-8.
+/// `text` with a question mark for each control character and each byte of broken UTF-8.
 std::string printable(std::string_view text);
 
-/// At most `bytes` of its start, cut between characters.
+/// The start of `text`, at most `bytes` long, cut between characters.
 std::string_view cut_to(std::string_view text, std::size_t bytes);
 
 /// A cell of a CSV file, which no spreadsheet takes for a formula.
@@ -51,8 +59,5 @@ std::string csv_cell(std::string_view text);
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
 
 std::string joined(const std::vector<std::string>& words, std::string_view separator = ", ");
-
-/// The length of the well-formed UTF-8 character that starts `text`, or 0.
-int utf8_length(std::string_view text);
 
 }  // namespace noisefloor

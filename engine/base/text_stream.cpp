@@ -17,24 +17,25 @@ void unify_line_ends(std::string& text) {
 
 }  // namespace
 
-TextStream::TextStream(const fs::path& path) : bytes_(open_file(path)) {
-  bytes_->harmless_bytes = harmless_text_bytes;
+TextStream::TextStream(const fs::path& path, const std::string& encoding)
+    : bytes_(open_file(path)), decoder_(encoding) {
+  bytes_->max_unchecked_bytes = max_unchecked_text_bytes;
 }
 
 void TextStream::read_more() {
   is_at_end_ = bytes_->append_to(undecoded_, block_bytes) < block_bytes;
-  if (!encoding_) encoding_ = take_encoding(undecoded_);
   const std::size_t known = pending_.size();
-  if (encoding_ == Encoding::bytes) {
-    pending_ += undecoded_;
-    undecoded_.clear();
-  } else {
-    move_utf16(undecoded_, *encoding_, pending_);
+  const bool has_zeros = undecoded_.find('\0') != std::string::npos;
+  try {
+    decoder_.decode(undecoded_, is_at_end_, pending_);
+    if (pending_.find('\0', known) == std::string::npos) return;
+  } catch (const InputError& error) {
+    if (!has_zeros || error.key().empty()) throw;
   }
-  if (pending_.find('\0', known) != std::string::npos)
-    refuse("it is not text, nor another kind of data that Noisefloor reads");
-  if (is_at_end_ && !undecoded_.empty())
-    refuse("it is UTF-16 text that ends in the middle of a character");
+  refuse_key(encoding_key,
+             "it is not text, nor another kind of data that Noisefloor reads; if it is UTF-16 "
+             "without a byte-order mark, set {} to utf-16le",
+             encoding_key);
 }
 
 bool TextStream::append_lines(std::string& text) {
@@ -56,7 +57,6 @@ bool TextStream::append_lines(std::string& text) {
   pending_.assign(lines_, end);
   lines_.resize(end);
   unify_line_ends(lines_);
-  repair_lines(lines_);
   if (!lines_.empty() && !lines_.ends_with('\n')) lines_ += '\n';
   text += lines_;
   return !lines_.empty();

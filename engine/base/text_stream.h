@@ -1,20 +1,19 @@
 #pragma once
 
-#include <optional>
-
 #include "engine/base/byte_stream.h"
-#include "engine/base/unicode.h"
+#include "engine/base/encoding.h"
 
 namespace noisefloor {
 
 inline constexpr std::size_t max_line_bytes = 16 << 20;
-/// Text takes far longer to work through than an array, so a bomb is stopped sooner.
-inline constexpr std::int64_t harmless_text_bytes = 32 << 20;
+/// Text is far slower to process than an array, so the check for decompression bombs starts sooner.
+inline constexpr std::int64_t max_unchecked_text_bytes = 32 << 20;
 
-/// A text file in any usual encoding, as UTF-8 whose lines end in \n.
+/// A text file as UTF-8 whose lines end in \n.
 class TextStream {
  public:
-  explicit TextStream(const fs::path& path);
+  /// Decoder's constructor explains `encoding`.
+  TextStream(const fs::path& path, const std::string& encoding);
 
   /// Adds some whole lines to `text`: about 256 KB of them. False if there were none left.
   bool append_lines(std::string& text);
@@ -25,7 +24,7 @@ class TextStream {
   void read_more();
 
   std::unique_ptr<ByteStream> bytes_;
-  std::optional<Encoding> encoding_;
+  Decoder decoder_;
   std::string undecoded_;
   std::string pending_;
   std::string lines_;

@@ -1,5 +1,6 @@
 #include "engine/base/unicode.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -7,7 +8,6 @@
 
 #include <utf8proc.h>
 
-#include "engine/base/error.h"
 #include "engine/base/text.h"
 
 namespace noisefloor {
@@ -15,15 +15,6 @@ namespace {
 
 const utf8proc_uint8_t* units(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(std::to_address(text.begin()));
-}
-
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const int length = static_cast<unsigned char>(text[0]) < 0x80 ? 1 : utf8_length(text);
-    if (length == 0) return false;
-    text.remove_prefix(length);
-  }
-  return true;
 }
 
 std::string mapped(std::string_view text, int options) {
@@ -54,68 +45,17 @@ bool is_ascii(std::string_view text) {
   return (bits & 0x8080808080808080) == 0;
 }
 
-Encoding take_encoding(std::string& start) {
-  for (const auto& [mark, encoding] : {std::pair("\xEF\xBB\xBF", Encoding::bytes),
-                                       {"\xFF\xFE", Encoding::utf16_little},
-                                       {"\xFE\xFF", Encoding::utf16_big}}) {
-    if (!start.starts_with(mark)) continue;
-    start.erase(0, std::string_view(mark).size());
-    return encoding;
-  }
-  const auto is_zero = [&](int at) { return start[at] == 0; };
-  if (start.size() < 4 || is_zero(0) == is_zero(1) || is_zero(0) != is_zero(2) ||
-      is_zero(1) != is_zero(3)) {
-    return Encoding::bytes;
-  }
-  return is_zero(0) ? Encoding::utf16_big : Encoding::utf16_little;
+int utf8_length(std::string_view text) {
+  utf8proc_int32_t code = 0;
+  return static_cast<int>(
+      std::max<std::ptrdiff_t>(0, utf8proc_iterate(units(text), std::ssize(text), &code)));
 }
 
-void move_utf16(std::string& bytes, Encoding encoding, std::string& text) {
-  const auto unit = [&](std::size_t at) -> char32_t {
-    const auto first = static_cast<unsigned char>(bytes[at]);
-    const auto second = static_cast<unsigned char>(bytes[at + 1]);
-    return encoding == Encoding::utf16_big ? first << 8 | second : second << 8 | first;
-  };
-  std::size_t at = 0;
-  for (; at + 1 < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if (code >> 10 == 0x36 && at + 3 >= bytes.size()) break;
-    if (code >> 10 == 0x36 && unit(at + 2) >> 10 == 0x37) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
-    }
-    append_utf8(text, code);
-  }
-  bytes.erase(0, at);
-}
-
-void repair_lines(std::string& text) {
-  if (is_ascii(text) || is_utf8(text)) return;
-  constexpr std::u32string_view from_0x80 = U"€�‚ƒ„…†‡ˆ‰Š‹Œ�Ž��‘’“”•–—˜™š›œ�žŸ";
-  std::string repaired;
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size()) + 1);
-    rest.remove_prefix(line.size());
-    if (is_utf8(line)) {
-      repaired += line;
-      continue;
-    }
-    for (const unsigned char byte : line)
-      append_utf8(repaired, byte >= 0x80 && byte < 0xA0 ? from_0x80[byte - 0x80] : byte);
-  }
-  text = std::move(repaired);
-}
-
-std::string as_utf8(std::string bytes) {
-  const Encoding encoding = take_encoding(bytes);
-  if (encoding == Encoding::bytes) {
-    repair_lines(bytes);
-    return bytes;
-  }
-  std::string text;
-  move_utf16(bytes, encoding, text);
-  if (!bytes.empty()) refuse("it is UTF-16 text that ends in the middle of a character");
-  return text;
+std::size_t utf8_prefix_length(std::string_view text) {
+  std::size_t at = is_ascii(text) ? text.size() : 0;
+  for (int length = 1; at < text.size() && length > 0; at += length)
+    length = static_cast<unsigned char>(text[at]) < 0x80 ? 1 : utf8_length(text.substr(at));
+  return at;
 }
 
 std::string composed(std::string_view text) {

@@ -39,7 +39,7 @@ XmlReader::XmlReader(std::unique_ptr<ByteStream> bytes, Opened opened, Closed cl
       closed_(std::move(closed)),
       parser_(XML_ParserCreate(nullptr)) {
   if (parser_ == nullptr) throw std::bad_alloc();
-  bytes_->harmless_bytes = harmless_text_bytes;
+  bytes_->max_unchecked_bytes = max_unchecked_text_bytes;
   XML_SetUserData(parser_, this);
   XML_SetStartElementHandler(parser_, [](void* reader, const char* name, const char** attributes) {
     guarded(reader, [&](XmlReader& self) {

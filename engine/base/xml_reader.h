@@ -1,7 +1,5 @@
 #pragma once
 
-#include <exception>
-
 #include "engine/base/byte_stream.h"
 
 struct XML_ParserStruct;

@@ -1,7 +1,5 @@
 #include "engine/classroom/claim.h"
 
-#include <algorithm>
-
 #include <fast_float/fast_float.h>
 
 #include "engine/base/text.h"
@@ -16,7 +14,7 @@ void check_name(std::string_view name, const std::vector<std::string>& names) {
     refuse("this step has no measure {}; the nearest is {}", in_quotes(name), nearest(name, names));
 }
 
-/// Braces round anything but a name of three letters or more are the text's own.
+/// Replaces each {name} of three letters or more. Any other braces are left as they are.
 std::string replace_names(std::string_view text,
                           const std::function<std::string(std::string_view)>& replace) {
   std::string result;
@@ -83,18 +81,18 @@ bool Claim::holds(const Findings& findings) const {
          (relation_.back() == '=' && sums[0] == sums[1]);
 }
 
-bool has_quotation(std::string_view text) {
+bool has_placeholder(std::string_view text) {
   return replace_names(text, [](std::string_view) { return ""; }) != text;
 }
 
-void check_quotations(std::string_view text, const std::vector<std::string>& names) {
+void check_placeholders(std::string_view text, const std::vector<std::string>& names) {
   replace_names(text, [&](std::string_view name) {
     check_name(name, names);
     return std::string();
   });
 }
 
-std::string with_quotations(std::string_view text, const Findings& findings) {
+std::string fill_placeholders(std::string_view text, const Findings& findings) {
   return replace_names(text, [&](std::string_view name) { return findings.find(name).text; });
 }
 

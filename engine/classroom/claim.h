@@ -2,8 +2,8 @@
 
 #include "engine/classroom/measures.h"
 
-// How a lesson's text and checks refer to measures: by name, or as previous.NAME for the step
-// before.
+// A lesson's text and checks refer to a measure by its name, or as previous.NAME for its value in
+// the step before.
 namespace noisefloor::classroom {
 
 struct Findings {
@@ -34,12 +34,13 @@ class Claim {
   std::array<std::vector<Term>, 2> sides_;
 };
 
-bool has_quotation(std::string_view text);
+/// Whether `text` has a {name} in it.
+bool has_placeholder(std::string_view text);
 
 /// Refuses a {name} in `text` that is not in `names`.
-void check_quotations(std::string_view text, const std::vector<std::string>& names);
+void check_placeholders(std::string_view text, const std::vector<std::string>& names);
 
 /// `text` with each {name} replaced by its measure.
-std::string with_quotations(std::string_view text, const Findings& findings);
+std::string fill_placeholders(std::string_view text, const Findings& findings);
 
 }  // namespace noisefloor::classroom

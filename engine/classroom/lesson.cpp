@@ -1,12 +1,10 @@
 #include "engine/classroom/lesson.h"
 
-#include <algorithm>
 #include <map>
-#include <utility>
 
 #include "engine/base/text.h"
 #include "engine/base/text_stream.h"
-#include "engine/training/experiment_file.h"
+#include "engine/spec/experiment_file.h"
 
 namespace noisefloor::classroom {
 namespace {
@@ -22,7 +20,7 @@ void at_line(const Line& line, const Read& read) {
   in_file(fmt::format("line {}", line.number), read);
 }
 
-/// A step as it is written, before its settings are known.
+/// A step's lines, before its blocks are parsed.
 struct Draft {
   Line heading;
   std::string text;
@@ -100,7 +98,7 @@ class Outline {
       draft.choices.back().text.append(" ").append(bare);
       is_in_choice_ = true;
     } else {
-      if (!draft.result && has_quotation(bare))
+      if (!draft.result && has_placeholder(bare))
         refuse("a measure is known only after the heading ### Result");
       add_prose(line);
     }
@@ -229,7 +227,7 @@ Lesson parse_lesson(std::string_view content, const fs::path& folder) {
     LessonStep step{std::string(draft.heading.text), std::string(trimmed(draft.text)),
                     read_scene(draft.blocks["settings"], inherited), draft.choices};
     if (const Lines& lines = draft.blocks["experiment"]; !lines.empty()) {
-      // Blank lines go first, so that a fault in the JSON is at its line of the file.
+      // The JSON is padded with blank lines, so that an error gives its line in the lesson's file.
       const Json json = parse_json(std::string(lines[0].number - 1, '\n') + text_of(lines));
       at_line(lines[0], [&] {
         if (!is_attack(step.scene.view()))
@@ -245,7 +243,7 @@ Lesson parse_lesson(std::string_view content, const fs::path& folder) {
         names.push_back("previous." + name);
     }
     for (const Line& line : draft.result.value_or(Lines()))
-      at_line(line, [&] { check_quotations(line.text, names); });
+      at_line(line, [&] { check_placeholders(line.text, names); });
     step.result = trimmed(text_of(draft.result.value_or(Lines())));
     for (const Line& line : draft.blocks["check"]) {
       if (trimmed(line.text).empty() || trimmed(line.text).starts_with('#')) continue;
@@ -261,7 +259,7 @@ Lesson parse_lesson(std::string_view content, const fs::path& folder) {
 Lesson read_lesson(const fs::path& path) {
   return in_file(path, [&] {
     check_is_file(path);
-    TextStream stream(path);
+    TextStream stream(path, {});
     std::string content;
     while (stream.append_lines(content)) {
       if (content.size() > max_lesson_bytes)

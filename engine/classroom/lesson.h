@@ -21,7 +21,7 @@ struct LessonStep {
   std::string title;
   std::string text;  ///< Markdown, as `result` is.
   Scene scene;
-  std::vector<Choice> choices;  ///< What can be predicted; none if the step asks nothing.
+  std::vector<Choice> choices;  ///< The answers to choose from; none if the step asks nothing.
   std::string result;
   std::vector<Claim> claims;
 };
@@ -33,7 +33,7 @@ struct Lesson {
 
 Lesson read_lesson(const fs::path& path);
 
-/// Writes a lesson of one step, which shows `scene`. The title and the text are those of a step.
+/// Writes a lesson of one step, which shows `scene` with this title and text.
 void write_scene(const fs::path& path, const Scene& scene, std::string_view title = {},
                  std::string_view prose = {});
 

@@ -1,6 +1,5 @@
 #include "engine/classroom/measures.h"
 
-#include <algorithm>
 #include <numeric>
 
 #include "engine/accounting/risk.h"
@@ -9,61 +8,61 @@
 namespace noisefloor::classroom {
 namespace {
 
-Measure written(const char* name, double value, const std::string& text) {
+Measure with_text(const char* name, double value, const std::string& text) {
   return {name, value, std::isnan(value) ? "–" : text};
 }
-Measure number(const char* name, double value) {
-  return written(name, value, format_number(value, 3));
+Measure measured(const char* name, double value) {
+  return with_text(name, value, format_number(value, 3));
 }
 Measure two_places(const char* name, double value) {
-  return written(name, value, fmt::format("{:.2f}", value));
+  return with_text(name, value, fmt::format("{:.2f}", value));
 }
 Measure count(const char* name, std::int64_t value) {
   return {name, static_cast<double>(value), format_count(value)};
 }
 Measure share(const char* name, double value) {
-  return written(name, value,
-                 fmt::format("{:.{}f}%", 100 * value, value < 0.0995 && value > 0 ? 1 : 0));
+  return with_text(name, value,
+                   fmt::format("{:.{}f}%", 100 * value, value < 0.0995 && value > 0 ? 1 : 0));
 }
 Measure share_at_most(const char* name, double value) {
-  return written(name, value, format_number(round_up(100 * value, 2)) + '%');
+  return with_text(name, value, format_number(round_up(100 * value, 2)) + '%');
 }
 Measure at_most(const char* name, double epsilon) {
-  return written(name, epsilon, format_epsilon(epsilon));
+  return with_text(name, epsilon, format_epsilon(epsilon));
 }
 Measure at_least(const char* name, double epsilon) {
-  return written(name, epsilon, fmt::format("{:.2f}", std::floor(100 * epsilon) / 100));
+  return with_text(name, epsilon, fmt::format("{:.2f}", std::floor(100 * epsilon) / 100));
 }
 
-Measures of(const PlaygroundFrame& frame) {
+Measures measures_of(const PlaygroundFrame& frame) {
   return {count("steps", frame.steps),
           at_most("epsilon", frame.epsilon),
           share("share_clipped", frame.share_clipped),
           share("plain_accuracy", frame.plain.accuracy),
-          share("private_accuracy", frame.guarded.accuracy),
+          share("private_accuracy", frame.with_privacy.accuracy),
           share("plain_minority", frame.plain.minority_accuracy),
-          share("private_minority", frame.guarded.minority_accuracy),
+          share("private_minority", frame.with_privacy.minority_accuracy),
           share("plain_majority", frame.plain.majority_accuracy),
-          share("private_majority", frame.guarded.majority_accuracy),
+          share("private_majority", frame.with_privacy.majority_accuracy),
           share("plain_outlier", frame.plain.outlier_chance),
-          share("private_outlier", frame.guarded.outlier_chance)};
+          share("private_outlier", frame.with_privacy.outlier_chance)};
 }
 
-Measures of(const SlowStep& step) {
+Measures measures_of(const SlowStep& step) {
   std::int64_t clipped = 0;
   double longest = 0;
   double longest_clipped = 0;
-  for (const SlowStep::Pull& pull : step.batch) {
-    if (length(pull.gradient) > step.max_grad_norm) ++clipped;
-    longest = std::max(longest, length(pull.gradient));
-    longest_clipped = std::max(longest_clipped, length(pull.clipped));
+  for (const SlowStep::ExampleGradient& example : step.batch) {
+    if (length(example.gradient) > step.max_grad_norm) ++clipped;
+    longest = std::max(longest, length(example.gradient));
+    longest_clipped = std::max(longest_clipped, length(example.clipped));
   }
   const auto& sizes = step.batch_sizes;
   return {count("drawn", std::ssize(step.batch)),
           count("least_drawn", sizes.empty() ? 0 : std::ranges::min(sizes)),
           count("most_drawn", sizes.empty() ? 0 : std::ranges::max(sizes)),
-          number("mean_drawn", std::accumulate(sizes.begin(), sizes.end(), 0.0) /
-                                   static_cast<double>(sizes.size())),
+          measured("mean_drawn", std::accumulate(sizes.begin(), sizes.end(), 0.0) /
+                                     static_cast<double>(sizes.size())),
           count("clipped", clipped),
           two_places("longest", longest),
           two_places("longest_clipped", longest_clipped),
@@ -72,46 +71,46 @@ Measures of(const SlowStep& step) {
                      length({step.noisy_sum[0] - step.sum[0], step.noisy_sum[1] - step.sum[1]}))};
 }
 
-Measures of(const TwoWorlds& worlds) {
+Measures measures_of(const TwoWorlds& worlds) {
   const double accused = TwoWorlds::accused(worlds.threshold);
   return {at_most("epsilon", worlds.epsilon[0]),
           at_most("epsilon_rdp", worlds.epsilon[1]),
           at_most("epsilon_gdp", worlds.epsilon[2]),
           at_least("least_epsilon", worlds.least_epsilon),
-          number("deviation", worlds.deviation),
+          measured("deviation", worlds.deviation),
           share("accused", accused),
           share("found", worlds.found(worlds.threshold)),
           share_at_most("allowed_by_epsilon", worlds.allowed_by_epsilon(accused)),
           share_at_most("found_at_most", true_positive_rate(worlds.profile, accused))};
 }
 
-Measures of(const audit::Membership& attack) {
+Measures measures_of(const audit::Membership& attack) {
   // The one-sided Kolmogorov–Smirnov margin at 95%.
-  const auto& [members, others] = attack.guarded.losses;
+  const auto& [members, others] = attack.with_privacy.losses;
   const double margin = 1.224 * std::sqrt(1 / static_cast<double>(members.size()) +
                                           1 / static_cast<double>(others.size()));
   return {at_most("epsilon", attack.epsilon),
           share("plain_accuracy", attack.plain.evaluation.accuracy),
-          share("private_accuracy", attack.guarded.evaluation.accuracy),
+          share("private_accuracy", attack.with_privacy.evaluation.accuracy),
           two_places("plain_auc", audit::area_under(attack.plain.roc)),
-          two_places("private_auc", audit::area_under(attack.guarded.roc)),
+          two_places("private_auc", audit::area_under(attack.with_privacy.roc)),
           share("plain_advantage", audit::advantage(attack.plain.roc)),
-          share("private_advantage", audit::advantage(attack.guarded.roc)),
+          share("private_advantage", audit::advantage(attack.with_privacy.roc)),
           share_at_most("advantage_at_most", attack.greatest_advantage),
           share_at_most("advantage_by_chance", margin)};
 }
 
-Measures of(const audit::Reconstruction& attack) {
-  Measures all{number("gradient_norm", attack.gradient_norm),
-               number("noise_multiplier", attack.noise_multiplier)};
+Measures measures_of(const audit::Reconstruction& attack) {
+  Measures all{measured("gradient_norm", attack.gradient_norm),
+               measured("noise_multiplier", attack.noise_multiplier)};
   for (std::size_t i = 1; i < audit::picture_names.size(); ++i) {
     all.push_back(two_places(audit::picture_names.at(i),
-                             attack.pictures.empty() ? NAN : attack.pictures[i].likeness));
+                             attack.pictures.empty() ? NAN : attack.pictures[i].correlation));
   }
   return all;
 }
 
-Measures of(const audit::CanaryAudit& found) {
+Measures measures_of(const audit::CanaryAudit& found) {
   return {at_most("epsilon", found.epsilon), at_least("epsilon_lower_bound", found.guesses.epsilon),
           count("canaries", found.canaries()), count("guesses", found.guesses.made),
           count("right_guesses", found.guesses.right)};
@@ -119,12 +118,12 @@ Measures of(const audit::CanaryAudit& found) {
 
 }  // namespace
 
-Measures measure(const Showing& showing) {
-  return std::visit([](const auto& result) { return of(result); }, showing);
+Measures measure(const SceneResult& result) {
+  return std::visit([](const auto& one) { return measures_of(one); }, result);
 }
 
 std::vector<std::string> measure_names(View view) {
-  const std::array<Showing, view_count> blanks{
+  const std::array<SceneResult, view_count> blanks{
       PlaygroundFrame(),       SlowStep(),          TwoWorlds(), audit::Membership(),
       audit::Reconstruction(), audit::CanaryAudit()};
   std::vector<std::string> names;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/classroom/performer.h"
+#include "engine/classroom/scene_result.h"
 
 namespace noisefloor::classroom {
 
@@ -8,22 +8,22 @@ namespace noisefloor::classroom {
 struct Measure {
   std::string name;
   double value = NAN;
-  std::string text;  ///< Rounded to the side that keeps it true, if it is a bound.
+  std::string text;  ///< For display. An upper bound is rounded up, and a lower bound down.
 };
 
 using Measures = std::vector<Measure>;
 
-Measures measure(const Showing& showing);
+Measures measure(const SceneResult& result);
 
 std::vector<std::string> measure_names(View view);
 
-/// One with no value, and a dash for its text, if there is none of that name.
+/// If there is none of that name, it gives a measure whose value is NaN and whose text is a dash.
 Measure find_measure(const Measures& measures, std::string_view name);
 
 /// An object of their values. A count is a whole number, and what is not finite is null.
 Json as_json(const Measures& measures);
 
-/// From a Membership's measures.
+/// Two sentences on the result of a membership attack, from its measures.
 std::string membership_in_words(const Measures& measures);
 
 }  // namespace noisefloor::classroom

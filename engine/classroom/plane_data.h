@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/classroom/points.h"
-#include "engine/data/dataset.h"
-#include "engine/training/progress.h"
+#include "engine/data/records/dataset.h"
+#include "engine/spec/progress.h"
 
 namespace noisefloor::classroom {
 
@@ -24,7 +24,7 @@ inline Dataset plane_data(const std::vector<Point>& points, double scale) {
 }
 
 /// Models this small are quickest on one thread of the CPU.
-inline Arrangement plane_arrangement() {
+inline ComputeConfig plane_compute() {
   return {.device = "cpu", .chunk_size = 1024, .is_repeatable = true, .memory_limit = 1 << 28};
 }
 

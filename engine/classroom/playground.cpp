@@ -1,7 +1,7 @@
 #include "engine/classroom/playground.h"
 
 #include "engine/classroom/plane_data.h"
-#include "engine/training/device.h"
+#include "engine/training/planning.h"
 #include "engine/training/trainer.h"
 
 namespace noisefloor::classroom {
@@ -28,11 +28,11 @@ Experiment plane_experiment(const Scene& scene, std::int64_t records, bool is_pr
   return experiment;
 }
 
-/// A Trainer's records and sample rate are fixed, so a new one takes over from `earlier`.
-std::unique_ptr<Trainer> successor(const Trainer* earlier, const Experiment& experiment,
-                                   const Dataset& data) {
-  auto next =
-      std::make_unique<Trainer>(plan_run(experiment, data.summary), data, plane_arrangement());
+/// A Trainer's records and sample rate are fixed, so a change of scene makes a new Trainer, which
+/// takes the weights and the history of `earlier`.
+std::unique_ptr<Trainer> next_trainer(const Trainer* earlier, const Experiment& experiment,
+                                      const Dataset& data) {
+  auto next = std::make_unique<Trainer>(plan_run(experiment, data.summary), data, plane_compute());
   if (earlier == nullptr) return next;
   TrainerState state = next->state();
   state.history = earlier->history();
@@ -72,35 +72,36 @@ Regions regions_of(Trainer& trainer, const std::vector<Point>& points, bool has_
 Playground::Playground() = default;
 Playground::~Playground() = default;
 
-void Playground::follow(const Scene& scene) {
+void Playground::apply_scene(const Scene& scene) {
   points_ = all_points(scene);
   if (!points_.empty()) {
-    adopt(plane_arrangement());
     const Dataset data = plane_data(points_, input_scale);
-    plain_ = successor(plain_.get(), plane_experiment(scene, data.train.size(), false), data);
-    guarded_ = successor(guarded_.get(), plane_experiment(scene, data.train.size(), true), data);
+    plain_ = next_trainer(plain_.get(), plane_experiment(scene, data.train.size(), false), data);
+    private_ = next_trainer(private_.get(), plane_experiment(scene, data.train.size(), true), data);
   }
   scene_ = scene;
 }
 
 double Playground::epsilon(bool is_last) {
-  // Accounting takes longer than a frame's steps, so one bound serves for a few frames.
-  const History& taken = guarded_->history();
+  // Accounting is slower than a frame's steps, so ε is computed 2% ahead and kept for a while.
+  const History& taken = private_->history();
   const std::int64_t steps = total_steps(taken);
-  if (bounded_ == taken || (!is_last && slice(bounded_, 0, steps) == taken)) return bound_;
-  bounded_ = taken;
-  if (!is_last && !taken.empty()) bounded_.back().steps += steps / 50;
-  return bound_ = guarded_->plan().epsilon(bounded_, Effort::preview);
+  if (accounted_ == taken || (!is_last && slice(accounted_, 0, steps) == taken))
+    return accounted_epsilon_;
+  accounted_ = taken;
+  if (!is_last && !taken.empty()) accounted_.back().steps += steps / 50;
+  return accounted_epsilon_ = private_->plan().epsilon(accounted_, Effort::preview);
 }
 
 PlaygroundFrame Playground::advance(const Scene& scene, std::int64_t steps) {
-  if (scene != scene_) follow(scene);
+  const ComputeScope scope(plane_compute());
+  if (scene != scene_) apply_scene(scene);
   if (points_.empty()) return {};
   const std::int64_t last =
-      scene["steps"].is_null() ? guarded_->plan().steps : scene["steps"].get<std::int64_t>();
-  for (std::int64_t i = 0; i < steps && guarded_->steps_taken() < last; ++i) {
+      scene["steps"].is_null() ? private_->plan().steps : scene["steps"].get<std::int64_t>();
+  for (std::int64_t i = 0; i < steps && private_->steps_taken() < last; ++i) {
     plain_->step();
-    const double share = guarded_->step()->share_clipped;
+    const double share = private_->step()->share_clipped;
     if (std::isnan(share)) continue;
     share_clipped_ = std::isnan(share_clipped_) ? share : std::lerp(share_clipped_, share, 0.05);
   }
@@ -108,10 +109,10 @@ PlaygroundFrame Playground::advance(const Scene& scene, std::int64_t steps) {
   return {points_,
           has_outlier,
           regions_of(*plain_, points_, has_outlier),
-          regions_of(*guarded_, points_, has_outlier),
-          guarded_->steps_taken(),
-          epsilon(steps == 0 || guarded_->steps_taken() >= last),
-          guarded_->plan().delta(),
+          regions_of(*private_, points_, has_outlier),
+          private_->steps_taken(),
+          epsilon(steps == 0 || private_->steps_taken() >= last),
+          private_->plan().delta(),
           share_clipped_};
 }
 

@@ -11,7 +11,7 @@ class Trainer;
 
 namespace noisefloor::classroom {
 
-/// One model's view of the plane.
+/// One model's decision regions and accuracy.
 struct Regions {
   static constexpr int side = 72;
 
@@ -20,14 +20,14 @@ struct Regions {
   double accuracy = NAN;  ///< On the points that it trains on.
   double minority_accuracy = NAN;
   double majority_accuracy = NAN;
-  double outlier_chance = NAN;  ///< That it gives to the outlier's class.
+  double outlier_chance = NAN;  ///< The probability that it gives to the outlier's class.
 };
 
 struct PlaygroundFrame {
   std::vector<Point> points;
-  bool has_outlier = false;  ///< It is the last point.
+  bool has_outlier = false;  ///< The outlier is the last point.
   Regions plain;
-  Regions guarded;
+  Regions with_privacy;
   std::int64_t steps = 0;
   double epsilon = 0;
   double delta = 0;
@@ -40,24 +40,22 @@ class Playground {
  public:
   Playground();
   ~Playground();
-  Playground(const Playground&) = delete;
-  Playground& operator=(const Playground&) = delete;
 
-  /// Goes on from the weights so far under `scene`'s settings, by `steps` or up to its last step.
+  /// Trains on with `scene`'s settings for `steps` more steps, or until the scene's last step.
   PlaygroundFrame advance(const Scene& scene, std::int64_t steps);
 
  private:
-  void follow(const Scene& scene);
+  void apply_scene(const Scene& scene);
   double epsilon(bool is_last);
 
   std::optional<Scene> scene_;
   std::vector<Point> points_;
   std::unique_ptr<Trainer> plain_;
-  std::unique_ptr<Trainer> guarded_;
+  std::unique_ptr<Trainer> private_;
   double share_clipped_ = NAN;
-  /// A history that begins with the steps so far, and its ε.
-  History bounded_;
-  double bound_ = 0;
+  /// The steps so far and perhaps a few more, and the ε of that history.
+  History accounted_;
+  double accounted_epsilon_ = 0;
 };
 
 }  // namespace noisefloor::classroom

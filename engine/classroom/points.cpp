@@ -1,11 +1,9 @@
 #include "engine/classroom/points.h"
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
-#include <numbers>
 
-#include "engine/random/stream.h"
+#include "engine/compute/random/stream.h"
 
 namespace noisefloor::classroom {
 namespace {
@@ -20,8 +18,8 @@ struct Place {
   double spread;
 };
 
-/// The classes alternate. `place` gets a point's number, +1 or −1 for its class, and a uniform
-/// value.
+/// Makes `count` points of alternating classes, each with Gaussian jitter about a centre. `place`
+/// gives the centre from the point's number, +1 or −1 for its class, and a uniform value.
 std::vector<Point> scattered(int count, std::int64_t seed,
                              const std::function<Place(int, double, double)>& place) {
   const Key key = Key::from_seed(seed);

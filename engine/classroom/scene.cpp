@@ -1,7 +1,5 @@
 #include "engine/classroom/scene.h"
 
-#include <algorithm>
-
 #include "engine/audit/canaries.h"
 #include "engine/audit/membership.h"
 #include "engine/audit/reconstruction.h"
@@ -13,9 +11,12 @@ namespace {
 using enum Setting::Kind;
 using Control = ExperimentSetting;
 
-/// An experiment's setting, under its last name and with a range that suits a view.
-Control borrowed(const std::string& key, Json start, double least, double most) {
+/// A control for an experiment's setting, with a start and a range that suit a view. Its key has no
+/// section: "training.seed" becomes "seed".
+Control control_for(const std::string& key, Json start, double least, double most,
+                    const char* help = nullptr) {
   Control control = experiment_setting(key);
+  if (help != nullptr) control.help = help;
   control.key = key.substr(key.find('.') + 1);
   control.fallback = std::move(start);
   control.least = least;
@@ -24,22 +25,24 @@ Control borrowed(const std::string& key, Json start, double least, double most) 
   return control;
 }
 
-Control sliding(Control control, double least, double most) {
+Control with_slider(Control control, double least, double most) {
   control.usual_least = least;
   control.usual_most = most;
   return control;
 }
 
 Control noise(double start, double least) {
-  return sliding(borrowed("privacy.noise_multiplier", start, least, 1000), 0.2, 30);
+  return with_slider(control_for("privacy.noise_multiplier", start, least, 1000), 0.2, 30);
 }
 
-Control clip() { return sliding(borrowed("privacy.max_grad_norm", 1.0, 1e-3, 1e3), 0.05, 200); }
+Control clip() {
+  return with_slider(control_for("privacy.max_grad_norm", 1.0, 1e-3, 1e3), 0.05, 200);
+}
 
 Control seed(int start) {
-  Control control = borrowed("training.seed", start, 0, 1e9);
-  control.help = "Decides the points, the batches and the noise, so that a room sees the same.";
-  return control;
+  return control_for(
+      "training.seed", start, 0, 1e9,
+      "Decides the points, the batches and the noise, so that a room sees the same.");
 }
 
 std::vector<Control> playground_controls() {
@@ -49,26 +52,27 @@ std::vector<Control> playground_controls() {
           {{"outlier", flag, "Adds one point on the wrong side.", false}, "Outlier"},
           noise(2, 0),
           clip(),
-          sliding(borrowed("training.batch_size", 64, 1, 1000), 4, 800),
+          with_slider(control_for("training.batch_size", 64, 1, 1000), 4, 800),
           {{"steps", integer, "Where training stops; without it, training goes on.", {}, 0, 1e6},
            "Stop at step"},
           seed(1)};
 }
 
 std::vector<Control> step_controls() {
-  return {{{"stage",
-            choice,
-            "How much of the step is shown.",
-            "sample",
-            0,
-            0,
-            {"sample", "gradients", "clip", "sum", "noise"}},
-           "Stage"},
-          {{"step", integer, "Which step of the run is shown.", 1, 1, 1000}, "Step"},
-          noise(1, 0),
-          sliding(clip(), 0.1, 10),
-          sliding(borrowed("training.batch_size", 10, 1, slow_step_points), 2, slow_step_points),
-          seed(2)};
+  return {
+      {{"stage",
+        choice,
+        "How much of the step is shown.",
+        "sample",
+        0,
+        0,
+        {"sample", "gradients", "clip", "sum", "noise"}},
+       "Stage"},
+      {{"step", integer, "Which step of the run is shown.", 1, 1, 1000}, "Step"},
+      noise(1, 0),
+      with_slider(clip(), 0.1, 10),
+      with_slider(control_for("training.batch_size", 10, 1, slow_step_points), 2, slow_step_points),
+      seed(2)};
 }
 
 std::vector<Control> worlds_controls() {
@@ -80,23 +84,21 @@ std::vector<Control> worlds_controls() {
        0.001,
        1},
       {{"steps", integer, "How many steps the attacker sees.", 1, 1, 10'000}, "Steps", 1, 10'000},
-      sliding(borrowed("privacy.delta", 1e-5, 1e-12, 0.5), 1e-10, 1e-2),
+      with_slider(control_for("privacy.delta", 1e-5, 1e-12, 0.5), 1e-10, 1e-2),
       {{"threshold", number,
         "The attacker accuses above this output, in standard deviations of the noise.", 1.0, -5,
         1000},
        "Threshold"}};
 }
 
-Control own_budget() {
-  Control control = borrowed("privacy.target_epsilon", {}, 0.01, 1000);
-  control.help = "The budget to train at, in place of the experiment's.";
-  return control;
+Control target_epsilon() {
+  return control_for("privacy.target_epsilon", {}, 0.01, 1000,
+                     "The budget to train at, in place of the experiment's.");
 }
 
-Control own_epochs() {
-  Control control = borrowed("training.epochs", {}, 0.01, 1e6);
-  control.help = "How long to train, in place of the experiment's length.";
-  return control;
+Control epochs() {
+  return control_for("training.epochs", {}, 0.01, 1e6,
+                     "How long to train, in place of the experiment's length.");
 }
 
 }  // namespace
@@ -119,9 +121,11 @@ const std::vector<ExperimentSetting>& controls(View view) {
       playground_controls(),
       step_controls(),
       worlds_controls(),
-      {{audit::members_setting(), "Members"}, own_epochs(), own_budget()},
-      {{audit::record_setting(), "Record"}, own_budget()},
-      {{audit::canaries_setting(), "Canaries"}, {audit::fault_setting(), "Fault"}, own_budget()}};
+      {{audit::members_setting(), "Members"}, epochs(), target_epsilon()},
+      {{audit::record_setting(), "Record"}, target_epsilon()},
+      {{audit::canaries_setting(), "Canaries"},
+       {audit::fault_setting(), "Fault"},
+       target_epsilon()}};
   return all.at(static_cast<std::size_t>(view));
 }
 

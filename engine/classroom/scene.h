@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/classroom/points.h"
-#include "engine/training/settings.h"
+#include "engine/spec/settings.h"
 
 namespace noisefloor::classroom {
 
@@ -12,7 +12,7 @@ inline constexpr int view_count = 6;
 const Setting& view_setting();
 const std::string& view_name(View view);
 
-/// A view's controls. Their `fallback`s are where it starts.
+/// A view's controls. Each one's `fallback` is its starting value.
 const std::vector<ExperimentSetting>& controls(View view);
 
 inline bool is_attack(View view) { return view >= View::membership; }
@@ -28,9 +28,9 @@ class Scene {
   /// Refuses a key that the view lacks, and a value out of its range. Null is the default.
   void set(const std::string& key, const Json& value);
 
-  /// Those that were drawn by hand, which join the pattern's.
+  /// The points that were drawn by hand, in addition to the pattern's.
   std::vector<Point> points;
-  /// What an attack is on, with the view's own settings still to be applied.
+  /// The experiment to attack, before the view's own settings are applied to it.
   std::optional<Experiment> experiment;
 
   bool operator==(const Scene&) const = default;

@@ -1,10 +1,9 @@
 #include "engine/classroom/slow_step.h"
 
 #include "engine/classroom/plane_data.h"
-#include "engine/random/sampler.h"
+#include "engine/privacy/noisy_update.h"
+#include "engine/privacy/sampler.h"
 #include "engine/training/clipped_sum.h"
-#include "engine/training/device.h"
-#include "engine/training/noisy_update.h"
 
 namespace noisefloor::classroom {
 namespace {
@@ -24,20 +23,19 @@ SlowStep slow_step(const Scene& scene) {
                   .max_grad_norm = scene["max_grad_norm"],
                   .noise_multiplier = scene["noise_multiplier"],
                   .expected = scene["batch_size"]};
-  const Arrangement arrangement = plane_arrangement();
-  adopt(arrangement);
+  const ComputeConfig compute = plane_compute();
+  const ComputeScope scope(compute);
   Records records = plane_data(result.points, 1).train;
   records.y = (2 * records.y - 1).to(at::kFloat).unsqueeze(1);
   const Key key = Key::from_seed(scene["seed"]);
   const Model model(parse_json(R"([{"type": "linear", "out_features": 1, "bias": false}])"), {{2}},
                     key, at::kCPU);
   const Loss loss = find_loss("mse", {});
-  const Lanes lanes(arrangement);
-  ClippedSum sum(model, records, loss, lanes, {}, arrangement);
+  const Shards shards(compute);
+  ClippedSum sum(model, records, loss, shards, {}, compute);
   const auto expected = static_cast<float>(result.expected);
-  Sampler sampler(key, slow_step_points, static_cast<double>(expected) / slow_step_points,
-                  at::kCPU);
-  StepNoise noise(key, false, 0, Lanes::block_size);
+  Sampler sampler(slow_step_points, static_cast<double>(expected) / slow_step_points, at::kCPU);
+  StepNoise noise(false);
 
   const auto sum_of = [&](const Tensor& batch, double bound) {
     sum.sums().zero_();
@@ -46,7 +44,7 @@ SlowStep slow_step(const Scene& scene) {
   };
   const std::int64_t shown = scene["step"].get<std::int64_t>() - 1;
   for (std::int64_t step = 0; step <= shown; ++step) {
-    const Tensor batch = sampler.batch(step);
+    const Tensor batch = sampler.batch(key, step);
     for (std::int64_t i = 0; step == shown && i < batch.size(0); ++i) {
       const Tensor one = batch.narrow(0, i, 1);
       result.batch.push_back({static_cast<std::size_t>(one.item<std::int64_t>()),
@@ -54,22 +52,21 @@ SlowStep slow_step(const Scene& scene) {
     }
     result.weights = as_vector(model.values());
     result.sum = sum_of(batch, result.max_grad_norm);
-    noise.begin(step);
+    noise.begin(key, step);
     // With momentum 0, the velocity is left holding the step's noisy gradient.
     const Tensor gradient = at::zeros({2});
-    add_noise_and_update(
-        sum.sums(), noise,
-        {.method = UpdateRule::Method::sgd_momentum,
-         .deviation = static_cast<float>(result.noise_multiplier * result.max_grad_norm),
-         .scale = 1 / expected,
-         .rate = learning_rate,
-         .values = model.values().data_ptr<float>(),
-         .velocity = gradient.data_ptr<float>()});
+    noisy_update(sum.sums(), noise,
+                 {.method = UpdateRule::Method::sgd_momentum,
+                  .deviation = static_cast<float>(result.noise_multiplier * result.max_grad_norm),
+                  .scale = 1 / expected,
+                  .rate = learning_rate,
+                  .values = model.values().data_ptr<float>(),
+                  .velocity = gradient.data_ptr<float>()});
     result.noisy_sum = as_vector(gradient * expected);
   }
   result.next_weights = as_vector(model.values());
   for (std::int64_t step = shown; step < shown + 200; ++step)
-    result.batch_sizes.push_back(sampler.batch(step).size(0));
+    result.batch_sizes.push_back(sampler.batch(key, step).size(0));
   return result;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cmath>
 
 #include "engine/classroom/scene.h"
@@ -12,14 +11,14 @@ using Vector = std::array<double, 2>;
 /// One step of a model with two weights, so that a gradient is an arrow in a plane: least squares
 /// for w·x against ±1.
 struct SlowStep {
-  struct Pull {
+  struct ExampleGradient {
     std::size_t point = 0;
     Vector gradient{};
     Vector clipped{};
   };
 
   std::vector<Point> points;
-  std::vector<Pull> batch;
+  std::vector<ExampleGradient> batch;
   Vector sum{};
   Vector noisy_sum{};
   Vector weights{};
@@ -30,7 +29,8 @@ struct SlowStep {
   std::vector<std::int64_t> batch_sizes;  ///< Of this step and the 199 after it.
 };
 
-/// Takes the scene's steps by the parts that a Trainer has, and gives the last.
+/// Trains up to the scene's step with a Trainer's own sampler, clipping and noise, and returns that
+/// step in detail.
 SlowStep slow_step(const Scene& scene);
 
 inline double length(const Vector& vector) { return std::hypot(vector[0], vector[1]); }

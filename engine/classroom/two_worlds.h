@@ -7,7 +7,7 @@ namespace noisefloor::classroom {
 
 /// What an attacker who knows every other record sees of one person: the noisy sums along that
 /// person's gradient, added over the steps. Without the person it is noise alone; with them it has
-/// C more for each step that sampled them. Places are in standard deviations of that noise.
+/// C more for each step that sampled them. A `place` is in standard deviations of that noise.
 struct TwoWorlds {
   struct Part {
     double chance = 0;
@@ -24,10 +24,11 @@ struct TwoWorlds {
 
   static double density_without(double place);
   double density_with(double place) const;
-  /// The shares of the two worlds that lie above `place`.
+  /// The false-positive and the true-positive rate of an attack whose threshold is `place`.
   static double accused(double place);
   double found(double place) const;
-  /// The most that the one (ε, δ) allows. The profile, which has an ε for every δ, allows less.
+  /// The highest true-positive rate that the single (ε, δ) allows at this false-positive rate. The
+  /// profile, which has an ε for every δ, allows less.
   double allowed_by_epsilon(double accused) const;
 };
 

@@ -1,14 +1,12 @@
 #include "engine/export/export.h"
 
-#include <algorithm>
-
 #include "engine/base/checksum.h"
 #include "engine/base/text.h"
-#include "engine/data/catalogue.h"
-#include "engine/data/format.h"
+#include "engine/data/files/format.h"
+#include "engine/export/hub_export.h"
 #include "engine/export/model_card.h"
 #include "engine/export/report.h"
-#include "engine/pretrained/hub_export.h"
+#include "engine/spec/builtin_data.h"
 
 namespace noisefloor {
 namespace {
@@ -36,11 +34,11 @@ std::string metrics_csv(const Publication& publication) {
                      metrics_heading, values, margins);
 }
 
-std::string content(const fs::path& path) {
+std::string read_named_file(const fs::path& path) {
   return in_file(path, [&] { return read_file(path); });
 }
 
-/// The export that is in a folder, if there is one.
+/// The export that a folder already holds, if any. Only its files may be replaced unasked.
 class EarlierExport {
  public:
   explicit EarlierExport(fs::path folder) : folder_(std::move(folder)) {
@@ -61,18 +59,19 @@ class EarlierExport {
       return name == model_card_file ||
              (card_["files"].contains(name) && card_["files"][name] == file_sha256(folder_ / name));
     }
-    // A card that lists no files is in a run's own folder, or else is of an earlier version.
+    // A card with no list of files belongs to a run's own folder if it has "certified", and
+    // otherwise to an export by an earlier version.
     if (card_["privacy"].contains("certified")) return false;
-    // What was changed later than the card has been edited, signed or added by someone.
+    // A file that is newer than the card has been edited, signed or added by someone.
     if (fs::last_write_time(folder_ / name) >
         fs::last_write_time(folder_ / model_card_file) + std::chrono::seconds(10))
       return false;
     if (name == schema_file)
       return card_["encoding"].contains("columns") &&
-             content(folder_ / name) == json_text(card_["encoding"]["columns"]);
+             read_named_file(folder_ / name) == json_text(card_["encoding"]["columns"]);
     if (name == metrics_file) return read_start(folder_ / name, 256).starts_with(metrics_heading);
-    const bool is_hubs = std::ranges::count(pretrained::hub_file_names(), name) > 0;
-    return card_.contains("pretrained") ? name != loader_file : !is_hubs;
+    const bool is_hub_file = std::ranges::count(pretrained::hub_file_names(), name) > 0;
+    return card_.contains("pretrained") ? name != loader_file : !is_hub_file;
   }
 
   void check(const std::string& name, const OutputRules& rules) const {
@@ -105,8 +104,8 @@ bool has_columns(const DataSpec& spec) {
 ExportFiles export_files(const Publication& publication, const Monitor& monitor) {
   ExportFiles files;
   if (publication.base.is_null()) {
-    files[weights_file] = content(publication.weights);
-    files[loader_file] = content(resource_folder() / "export" / loader_file);
+    files[weights_file] = read_named_file(publication.weights);
+    files[loader_file] = read_named_file(resource_folder() / "export" / loader_file);
   } else {
     files = pretrained::hub_files(publication, monitor);
   }
@@ -141,12 +140,13 @@ void check_export_folder(const Experiment& experiment, const fs::path& out,
   const EarlierExport earlier(out);
   std::error_code ignored;
   const bool meets_schema = fs::exists(out / schema_file, ignored) && has_columns(experiment.data);
-  for (const std::string& name : names_in_export(!experiment.data.pretrained.empty(), meets_schema))
+  for (const std::string& name :
+       names_in_export(!experiment.model.pretrained.empty(), meets_schema))
     earlier.check(name, rules);
 }
 
 std::vector<fs::path> inputs_of(const Experiment& experiment) {
-  return {experiment.data.train, experiment.data.test, experiment.data.pretrained,
+  return {experiment.data.train, experiment.data.test, experiment.model.pretrained,
           experiment.model.weights};
 }
 

@@ -7,11 +7,12 @@ namespace noisefloor {
 
 using ExportFiles = std::map<std::string, std::string>;
 
-/// The weights, the card, the schema, a loader for PyTorch, the scores and the report, by their
-/// names. A pretrained model is merged, and has the hub's files in place of the loader.
+/// The content of an export's files, by name: the weights, the model card, the schema, a loader for
+/// PyTorch, the scores and the report. A pretrained model is merged with its adapters, and comes
+/// with Hugging Face's files in place of the loader.
 ExportFiles export_files(const Publication& publication, const Monitor& monitor = unmonitored);
 
-/// Puts them into `out`, in place of an earlier export. A failure leaves that one whole.
+/// Writes `files` into `out`, in place of an earlier export. A failure leaves that export whole.
 void write_export(const ExportFiles& files, const fs::path& out, const OutputRules& rules);
 
 /// Refuses a folder that the export of a run of `experiment` could not be written into, before any

@@ -7,7 +7,7 @@
 
 namespace noisefloor {
 
-/// A line chart as strokes and words, which the HTML and the PDF report both draw.
+/// A line chart, laid out as lines and labels that the HTML and the PDF report both draw.
 struct Figure {
   using Point = std::array<double, 2>;
 
@@ -34,7 +34,7 @@ struct Figure {
   std::vector<Text> texts;
 };
 
-/// `series` have values for points, and both axes start at 0.
+/// Lays out `series`, whose points are in the units of the data. Both axes start at 0.
 Figure plot(std::string title, const std::string& x_name, const std::string& y_name,
             const std::vector<Figure::Line>& series);
 

@@ -1,7 +1,5 @@
 #include "engine/export/model_card.h"
 
-#include <cmath>
-
 namespace noisefloor {
 namespace {
 

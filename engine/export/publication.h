@@ -1,14 +1,15 @@
 #pragma once
 
-#include "engine/privacy/released.h"
-#include "engine/training/changes.h"
-#include "engine/training/experiment.h"
+#include "engine/accounting/overhead.h"
+#include "engine/spec/changes.h"
+#include "engine/spec/experiment.h"
+#include "engine/spec/released.h"
 
 namespace noisefloor {
 
 /// What a run's ε rests on. All of it follows from the settings and the noisy count.
 struct Guarantee {
-  /// Whether the run was bound for export before its first step, and has ended as it had to.
+  /// Whether the run was meant for export before its first step, and ended as rule 8 requires.
   bool is_certified = false;
   bool is_public = false;
   bool is_narrow = false;  ///< See RunEntry::has_narrow_guarantee.
@@ -31,7 +32,7 @@ struct Guarantee {
   bool claims_epsilon() const { return std::isfinite(epsilon) && (is_certified || is_public); }
 };
 
-/// Where the data's ledger stands.
+/// The privacy that all runs on the data have spent together.
 struct LedgerTotal {
   double epsilon = 0;
   double delta = 0;
@@ -40,8 +41,8 @@ struct LedgerTotal {
   std::int64_t earlier_runs = 0;  ///< Of any kind, before this one.
 };
 
-/// All that an export or a report is made from. Beside the user's settings and the accounting it
-/// holds only Released values, and it has no place for an exact one.
+/// Everything that an export or a report is made from. Beside the user's settings and the
+/// accounting it holds only Released values, so no exact statistic can get into an export.
 struct Publication {
   Released<Prepared> data;
   std::optional<Released<Scores>> scores;
@@ -60,9 +61,9 @@ struct Publication {
   Json layers;
   std::int64_t trainable = 0;
   /// A pretrained model's source, name, revision, fingerprint and config, or null. The source may
-  /// be a path: it is there to be read from, and is not written.
+  /// be a local path, so it is used to load the model and is never exported.
   Json base;
-  fs::path weights;  ///< The run's file, to be read from.
+  fs::path weights;  ///< The run's weights file. The path is never exported.
 };
 
 }  // namespace noisefloor

@@ -1,10 +1,9 @@
 #include "engine/export/publish.h"
 
 #include "engine/base/text.h"
-#include "engine/data/table/column.h"
 #include "engine/export/model_card.h"
-#include "engine/training/release.h"
-#include "engine/workspace/ledger.h"
+#include "engine/spec/schema.h"
+#include "engine/store/ledger.h"
 
 namespace noisefloor {
 namespace {
@@ -28,8 +27,8 @@ Guarantee guarantee_of(const StoredRun& run) {
           .inherited_epsilon = certificate.inherited_epsilon,
           .renyi_order = certificate.orders.empty() ? 0 : certificate.orders[0],
           .taken_steps = total_steps(run.charged),
-          .lost_steps = run.result().lost_steps,
-          .changes = read_changes(run.as_steered().training.changes)};
+          .lost_steps = result_of(run).lost_steps,
+          .changes = read_changes(as_steered(run).training.changes)};
 }
 
 std::vector<std::string> declared_in(const Json& schema) {
@@ -111,7 +110,7 @@ std::optional<StoredRun> trained_again(const Workspace& workspace, const StoredR
     if (other.replays != run.entry.id || !other.is_certified || other.can_resume()) continue;
     StoredRun found = workspace.run(other.id);
     // The run may have been resumed and steered since.
-    if (found.plan.given == as_release(run.as_steered())) return found;
+    if (found.plan.given == as_release(as_steered(run))) return found;
   }
   return {};
 }
@@ -133,10 +132,10 @@ Json result_to_json(const StoredRun& run, const Publication* exported) {
   json.update(scores_to_json(*shown.data, is_exact       ? as_scores(run.evaluation)
                                           : shown.scores ? **shown.scores
                                                          : Scores()));
-  json.update({{"device", run.arrangement.device},
-               {"workers", run.arrangement.workers},
-               {"threads", run.arrangement.threads},
-               {"chunk_size", run.arrangement.chunk_size},
+  json.update({{"device", run.compute.device},
+               {"workers", run.compute.workers},
+               {"threads", run.compute.threads},
+               {"chunk_size", run.compute.chunk_size},
                {"train_seconds", run.entry.seconds}});
   return json;
 }

@@ -1,15 +1,16 @@
 #pragma once
 
 #include "engine/export/publication.h"
-#include "engine/workspace/workspace.h"
+#include "engine/store/workspace.h"
 
-// From a stored run, which holds exact figures, to what may leave (privacy rules 8 to 10).
+// Takes what may be exported from a stored run, which also holds exact figures (privacy rules 8 to
+// 10).
 namespace noisefloor {
 
-/// Without a ledger's total, as the run's own folder has it.
+/// Leaves out the ledger's total, as the model.json in the run's own folder does.
 Publication publish(const StoredRun& run);
 
-/// Refuses a run that has no model. With `as_it_is` it certifies nothing.
+/// Adds the ledger's total. Refuses a run that has no model. `as_it_is` certifies nothing.
 Publication publish(const Workspace& workspace, const StoredRun& run, bool as_it_is = false);
 
 /// Whether there is nothing to certify: the data is public, or the run has no noise.
@@ -24,7 +25,7 @@ std::string reason_to_train_again(const StoredRun& run);
 /// The Release run that has been trained in order to export `run`, if one has.
 std::optional<StoredRun> trained_again(const Workspace& workspace, const StoredRun& run);
 
-/// What `train --json` prints: the owner's figures, or with `exported` those that leave.
+/// What `train --json` prints: the owner's exact figures, or those of `exported` if it is given.
 Json result_to_json(const StoredRun& run, const Publication* exported = nullptr);
 
 }  // namespace noisefloor

@@ -1,7 +1,6 @@
 #include "engine/export/report.h"
 
 #include <chrono>
-#include <cmath>
 
 #include <fmt/chrono.h>
 
@@ -15,11 +14,11 @@ constexpr std::uint32_t blue = 0x0072B2;
 constexpr std::uint32_t orange = 0xD55E00;
 constexpr std::uint32_t grey = 0x888888;
 
-std::string pair_text(double epsilon, double delta) {
+std::string epsilon_delta_text(double epsilon, double delta) {
   return fmt::format("ε = {} at δ = {}", format_epsilon(epsilon), format_number(delta));
 }
 
-std::string first_of(std::vector<std::string> items, std::size_t most) {
+std::string shortened_list(std::vector<std::string> items, std::size_t most) {
   if (items.size() <= most) return joined(items);
   const std::size_t others = items.size() - most;
   items.resize(most);
@@ -34,16 +33,15 @@ std::vector<std::string> warnings_for(const Guarantee& guarantee) {
       guarantee.is_public
           ? fmt::format(
                 "The data is public, so there is nobody to protect. The training alone has {}.",
-                pair_text(guarantee.epsilon, guarantee.delta))
+                epsilon_delta_text(guarantee.epsilon, guarantee.delta))
       : guarantee.is_narrow
           ? fmt::format(
                 "This run is from an earlier version, with a narrower guarantee. Its {} covered "
                 "one training row in the weights, and not the classes, the counts, the "
                 "held-out records or a person with several rows.",
-                pair_text(guarantee.epsilon, guarantee.delta))
+                epsilon_delta_text(guarantee.epsilon, guarantee.delta))
           : "This model is not certified, so no ε is claimed for it. For one that is, export the "
-            "run "
-            "in the usual way, which trains it once more as a Release run."};
+            "run in the usual way, which trains it once more as a Release run."};
   if (guarantee.is_steered)
     warnings.emplace_back("It was steered by hand, so its schedule depends on its own noise.");
   if (guarantee.is_seeded)
@@ -54,8 +52,8 @@ std::vector<std::string> warnings_for(const Guarantee& guarantee) {
 PrivacyProfile profile_of(const Guarantee& guarantee) {
   if (!guarantee.privacy.steerable && guarantee.inherited_epsilon == 0)
     return guarantee.overhead.profile(guarantee.steps, guarantee.scores_sigma);
-  // Only (ε, δ) is known. Randomised response is the worst with that (Kairouz, Oh and Viswanath
-  // 2015).
+  // Only one (ε, δ) is known, so this is the profile of the worst mechanism that has it: randomised
+  // response (Kairouz, Oh and Viswanath 2015).
   PrivacyProfile profile{guarantee.epsilon / 200 + 1e-12};
   for (int i = 0; i <= 200; ++i)
     profile.delta.push_back(
@@ -85,7 +83,8 @@ std::string not_covered(const Publication& publication) {
       "What is true of people in general, which the model is meant to learn. The settings and the "
       "files' layout, such as the columns' names.";
   if (!publication.declared.empty())
-    text += fmt::format(" What the owner declared public: {}.", first_of(publication.declared, 12));
+    text += fmt::format(" What the owner declared public: {}.",
+                        shortened_list(publication.declared, 12));
   if (!publication.base.is_null()) {
     text += fmt::format(" The starting weights of {}, which count as public.",
                         publication.base.at("name").get<std::string>());
@@ -98,7 +97,7 @@ std::string not_covered(const Publication& publication) {
 std::string total_of(const LedgerTotal& ledger) {
   if (ledger.charged_runs == 0) return "No run on this data has been charged.";
   const std::string text =
-      fmt::format("{}, for {} on this data.", pair_text(ledger.epsilon, ledger.delta),
+      fmt::format("{}, for {} on this data.", epsilon_delta_text(ledger.epsilon, ledger.delta),
                   ledger.charged_runs == 1 ? "the one charged run"
                                            : "all " + counted(ledger.charged_runs, "charged run"));
   return text + ledger.caveats;
@@ -112,7 +111,7 @@ std::string earlier_runs(std::int64_t count) {
       counted(count, "run"));
 }
 
-/// The page for a privacy officer.
+/// The report's first page, which a privacy officer reads and signs.
 Report::Section summary(const Publication& publication, const PrivacyProfile& profile) {
   const Guarantee& guarantee = publication.guarantee;
   const std::chrono::sys_seconds created{std::chrono::seconds(publication.created)};
@@ -130,7 +129,7 @@ Report::Section summary(const Publication& publication, const PrivacyProfile& pr
             risk_in_words(profile, 0.01)},
        {"At what ε",
         fmt::format("{}. A smaller ε is more private. δ is the chance that the bound fails.",
-                    pair_text(guarantee.epsilon, guarantee.delta))},
+                    epsilon_delta_text(guarantee.epsilon, guarantee.delta))},
        {"Not covered", not_covered(publication)},
        {"The data's total", total_of(publication.ledger)},
        {"Earlier runs", earlier_runs(publication.ledger.earlier_runs)}});
@@ -217,7 +216,7 @@ Report::Section accounting(const Publication& publication, const PrivacyProfile&
   return section;
 }
 
-/// The label and the inputs of a table.
+/// Names a table's label and its input columns.
 std::string task_of(const Json& encoding) {
   const Json& columns = encoding.at("columns");
   const std::size_t label = encoding.at("label").get<std::size_t>() - 1;
@@ -227,7 +226,7 @@ std::string task_of(const Json& encoding) {
     const std::string kind = columns[i].value("kind", "");
     if (i != label && kind != "ignore" && kind != "identifier") inputs.push_back(name(i));
   }
-  return fmt::format("{}, from {}", name(label), first_of(inputs, 30));
+  return fmt::format("{}, from {}", name(label), shortened_list(inputs, 30));
 }
 
 void add_scores(const Prepared& data, const Scores& scores, Report::Section& section) {
@@ -246,7 +245,7 @@ void add_scores(const Prepared& data, const Scores& scores, Report::Section& sec
       if (std::isfinite(accuracy[i].value))
         entries.push_back(printable(cut_to(parts[i], 60)) + ' ' + score_text(accuracy[i], true));
     }
-    if (!entries.empty()) section.rows.push_back({name, first_of(entries, 40)});
+    if (!entries.empty()) section.rows.push_back({name, shortened_list(entries, 40)});
   };
   add_parts("By class", data.classes, scores.class_accuracy);
   add_parts("By group", data.groups, scores.group_accuracy);
@@ -315,7 +314,7 @@ Report make_report(const Publication& publication) {
   const Guarantee& guarantee = publication.guarantee;
   Report report{"Privacy report: " + publication.title,
                 guarantee.is_certified
-                    ? "Certified: " + pair_text(guarantee.epsilon, guarantee.delta)
+                    ? "Certified: " + epsilon_delta_text(guarantee.epsilon, guarantee.delta)
                     : "No privacy guarantee",
                 warnings_for(guarantee)};
   const PrivacyProfile profile =

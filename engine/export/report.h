@@ -36,7 +36,7 @@ std::string score_text(const Score& score, bool is_share);
 std::string report_text(const Report& report);
 /// One page that needs no other file.
 std::string report_html(const Report& report);
-/// Nothing in a build without Cairo.
+/// Gives nothing in a build without Cairo.
 std::optional<std::string> report_pdf(const Report& report);
 
 }  // namespace noisefloor

@@ -1,4 +1,3 @@
-#include <utility>
 
 #include "engine/base/text.h"
 #include "engine/export/report.h"
@@ -22,12 +21,12 @@ struct Font {
   bool is_code = false;
 };
 
-class Pages {
+class PdfWriter {
  public:
-  explicit Pages(std::string& bytes)
+  explicit PdfWriter(std::string& bytes)
       : surface_(cairo_pdf_surface_create_for_stream(&append, &bytes, page_width, page_height),
                  &cairo_surface_destroy),
-        pen_(cairo_create(surface_.get()), &cairo_destroy) {}
+        cairo_(cairo_create(surface_.get()), &cairo_destroy) {}
 
   void write(const Report& report) {
     cairo_pdf_surface_set_metadata(surface_.get(), CAIRO_PDF_METADATA_TITLE,
@@ -50,7 +49,7 @@ class Pages {
       draw(report.figures[i], i % 2 == 0 ? margin : page_width - margin - Figure::width);
     }
     cairo_surface_finish(surface_.get());
-    if (const auto status = cairo_status(pen_.get()); status != CAIRO_STATUS_SUCCESS)
+    if (const auto status = cairo_status(cairo_.get()); status != CAIRO_STATUS_SUCCESS)
       throw std::runtime_error(
           fmt::format("the PDF could not be made: {}", cairo_status_to_string(status)));
   }
@@ -63,32 +62,32 @@ class Pages {
 
   void make_room(double height) {
     if (y_ + height <= page_height - margin) return;
-    cairo_show_page(pen_.get());
+    cairo_show_page(cairo_.get());
     y_ = margin;
   }
 
   void use(std::uint32_t colour) const {
-    cairo_set_source_rgb(pen_.get(), (colour >> 16) / 255.0, (colour >> 8 & 0xFF) / 255.0,
+    cairo_set_source_rgb(cairo_.get(), (colour >> 16) / 255.0, (colour >> 8 & 0xFF) / 255.0,
                          (colour & 0xFF) / 255.0);
   }
 
   void use(const Font& font) const {
-    cairo_select_font_face(pen_.get(), font.is_code ? "DejaVu Sans Mono" : "DejaVu Sans",
+    cairo_select_font_face(cairo_.get(), font.is_code ? "DejaVu Sans Mono" : "DejaVu Sans",
                            CAIRO_FONT_SLANT_NORMAL,
                            font.is_bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
-    cairo_set_font_size(pen_.get(), font.size);
+    cairo_set_font_size(cairo_.get(), font.size);
     use(font.colour);
   }
 
   double width_of(std::string_view text) const {
     cairo_text_extents_t extents;
-    cairo_text_extents(pen_.get(), std::string(text).c_str(), &extents);
+    cairo_text_extents(cairo_.get(), std::string(text).c_str(), &extents);
     return extents.x_advance;
   }
 
   void put(std::string_view text, double x, double y) const {
-    cairo_move_to(pen_.get(), x, y);
-    cairo_show_text(pen_.get(), std::string(text).c_str());
+    cairo_move_to(cairo_.get(), x, y);
+    cairo_show_text(cairo_.get(), std::string(text).c_str());
   }
 
   /// Wraps at spaces, or anywhere in a word that is longer than a line.
@@ -131,11 +130,11 @@ class Pages {
   }
 
   void stroke(const Figure::Line& line, double left) const {
-    cairo_new_path(pen_.get());
-    for (const auto& [x, y] : line.points) cairo_line_to(pen_.get(), left + x, y_ + y);
+    cairo_new_path(cairo_.get());
+    for (const auto& [x, y] : line.points) cairo_line_to(cairo_.get(), left + x, y_ + y);
     use(line.colour);
-    cairo_set_line_width(pen_.get(), line.width);
-    cairo_stroke(pen_.get());
+    cairo_set_line_width(cairo_.get(), line.width);
+    cairo_stroke(cairo_.get());
   }
 
   void draw(const Figure& figure, double left) const {
@@ -148,7 +147,7 @@ class Pages {
   }
 
   std::unique_ptr<cairo_surface_t, decltype(&cairo_surface_destroy)> surface_;
-  std::unique_ptr<cairo_t, decltype(&cairo_destroy)> pen_;
+  std::unique_ptr<cairo_t, decltype(&cairo_destroy)> cairo_;
   double y_ = margin;
 };
 
@@ -156,7 +155,7 @@ class Pages {
 
 std::optional<std::string> report_pdf(const Report& report) {
   std::string bytes;
-  Pages(bytes).write(report);
+  PdfWriter(bytes).write(report);
   return bytes;
 }
 

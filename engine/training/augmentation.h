@@ -1,12 +1,12 @@
 #pragma once
 
-#include "engine/layers/pass.h"
-#include "engine/training/experiment.h"
+#include "engine/nn/layers/pass.h"
+#include "engine/spec/experiment.h"
 
 namespace noisefloor {
 
-/// Flips and shifts each of `images` [rows, C, H, W] by draws of its own record and copy. What
-/// shifts into view is the image's reflection.
+/// Flips and shifts each of `images` [rows, C, H, W] at random. An image's draws depend only on its
+/// record and copy number. The edges are padded by reflection.
 Tensor augmented(const Tensor& images, const TrainingSpec& training, const Draw& draw);
 
 }  // namespace noisefloor

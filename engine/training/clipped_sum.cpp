@@ -2,13 +2,68 @@
 
 #include <ATen/core/LegacyTypeDispatch.h>
 
-#include "engine/kernels/dispatch.h"
-#include "engine/layers/person_gradients.h"
+#include "engine/compute/kernels/dispatch.h"
+#include "engine/data/records/length_groups.h"
+#include "engine/nn/layers/person_gradients.h"
 #include "engine/training/augmentation.h"
-#include "engine/training/length_groups.h"
 
 namespace noisefloor {
+
+/// The persons of a batch that go through the model together.
+struct PersonGroup {
+  std::vector<std::int64_t> places;     ///< Each person's index in the batch.
+  std::vector<std::int64_t> rows;       ///< Their rows, person by person.
+  std::vector<std::int64_t> starts{0};  ///< Where each person begins in `rows`; then its size.
+  std::int64_t length = 0;              ///< The length of the longest text, for Records::rows.
+};
+
 namespace {
+
+/// Cuts a batch into groups with about equally many rows, the longest texts first. No person is
+/// split, so one with more than `chunk_size` rows is alone. It waits for a GPU to finish.
+std::vector<PersonGroup> person_groups(const Records& records, const Tensor& persons,
+                                       std::int64_t chunk_size, std::int64_t shards) {
+  struct Person {
+    std::int64_t place;
+    std::int64_t first;
+    std::int64_t rows;
+    std::int64_t length = 0;
+  };
+  const Tensor numbers = persons.cpu().contiguous();
+  const auto starts = elements<const std::int64_t>(records.starts);
+  std::vector<Person> batch;
+  batch.reserve(numbers.size(0));
+  std::int64_t total = 0;
+  for (const std::int64_t number : elements<const std::int64_t>(numbers)) {
+    Person person{std::ssize(batch), starts[number], starts[number + 1] - starts[number]};
+    if (records.lengths.defined())
+      person.length = std::ranges::max(
+          elements<const std::int64_t>(records.lengths).subspan(person.first, person.rows));
+    total += person.rows;
+    batch.push_back(person);
+  }
+  // Padding to the longest text costs more than unequal numbers of rows do.
+  std::ranges::stable_sort(batch, std::greater(),
+                           [](const Person& one) { return std::pair(one.length, one.rows); });
+
+  // As in Shards::for_chunks, each shard gets equally many chunks of about one size.
+  const std::int64_t chunks = shards * ((total + shards * chunk_size - 1) / (shards * chunk_size));
+  std::vector<PersonGroup> groups;
+  std::int64_t done = 0;
+  for (std::int64_t open_chunk = -1; const Person& person : batch) {
+    const bool is_large = person.rows > chunk_size;
+    const std::int64_t chunk = (done + person.rows / 2) * chunks / total;
+    if (is_large || chunk != open_chunk) groups.emplace_back();
+    open_chunk = is_large ? -1 : chunk;
+    PersonGroup& group = groups.back();
+    group.places.push_back(person.place);
+    for (std::int64_t i = 0; i < person.rows; ++i) group.rows.push_back(person.first + i);
+    group.starts.push_back(std::ssize(group.rows));
+    group.length = std::max(group.length, person.length);
+    done += person.rows;
+  }
+  return groups;
+}
 
 /// Only a user's own layer or loss can need autograd, whose bookkeeping slows every operator.
 struct WithoutAutograd {
@@ -22,77 +77,77 @@ struct WithoutAutograd {
 }  // namespace
 
 ClippedSum::ClippedSum(const Model& model, const Records& records, const Loss& loss,
-                       const Lanes& lanes, const Experiment& experiment,
-                       const Arrangement& arrangement)
+                       const Shards& shards, const Experiment& experiment,
+                       const ComputeConfig& compute)
     : model_(model),
       records_(records),
       loss_(loss),
-      lanes_(lanes),
+      shards_(shards),
       training_(experiment.training),
       clipping_(experiment.privacy, model.group_count(), model.values().device()),
-      chunk_size_(arrangement.chunk_size),
-      pads_chunks_(arrangement.pads_chunks),
+      chunk_size_(compute.chunk_size),
+      pads_chunks_(compute.pads_chunks),
       is_built_in_(model.is_built_in() && is_built_in_loss(experiment.model.loss)),
-      sums_(at::zeros({arrangement.lanes, model.values().size(0)}, model.values().options())) {}
+      sums_(at::zeros({compute.shards, model.values().size(0)}, model.values().options())) {}
 
 BatchValues ClippedSum::compute(const Draw& draw, double max_grad_norm, bool with_unclipped,
-                                const std::function<bool()>& meanwhile) {
+                                const std::function<bool()>& idle_work) {
   const std::int64_t n = draw.size();
   BatchValues values{at::empty({1 + model_.group_count(), n}, sums_.options())};
-  const auto add = [&](int lane, std::int64_t begin, std::int64_t end) {
+  const auto add = [&](int shard, std::int64_t begin, std::int64_t end) {
     Draw part = draw;
     part.records = draw.records.slice(0, begin, end);
-    const auto work = [&](const Chunk& chunk) { return add_chunk(lane, chunk); };
-    const Tensor result =
-        pads_chunks_ ? padded_[lane].run(part, max_grad_norm, work, is_built_in_ && !with_unclipped)
-                     : work({part, at::full({}, max_grad_norm, sums_.options())});
+    const auto work = [&](const Chunk& chunk) { return add_chunk(shard, chunk); };
+    const Tensor result = pads_chunks_ ? padded_[shard].run(part, max_grad_norm, work,
+                                                            is_built_in_ && !with_unclipped)
+                                       : work({part, at::full({}, max_grad_norm, sums_.options())});
     values.all.slice(1, begin, end).copy_(result.narrow(1, 0, end - begin));
   };
   const std::int64_t first_size = chunk_size_;
   within_memory(chunk_size_, [&] {
     if (chunk_size_ != first_size) sums_.zero_();
     unclipped_ = with_unclipped ? at::zeros_like(sums_) : Tensor();
-    if (records_.starts.defined()) return add_by_person(draw, max_grad_norm, values, meanwhile);
-    if (records_.lengths.defined()) return add_by_length(draw, max_grad_norm, values, meanwhile);
+    if (records_.starts.defined()) return add_by_person(draw, max_grad_norm, values, idle_work);
+    if (records_.lengths.defined()) return add_by_length(draw, max_grad_norm, values, idle_work);
     if (!padded_.empty() && padded_[0].size() != chunk_size_) padded_.clear();
     while (pads_chunks_ && std::ssize(padded_) < sums_.size(0))
       padded_.emplace_back(chunk_size_, sums_.device());
-    lanes_.for_chunks(n, chunk_size_, add, meanwhile);
+    shards_.for_chunks(n, chunk_size_, add, idle_work);
   });
   return values;
 }
 
 void ClippedSum::add_by_length(const Draw& draw, double max_grad_norm, const BatchValues& values,
-                               const std::function<bool()>& meanwhile) const {
+                               const std::function<bool()>& idle_work) const {
   const std::vector<LengthGroup> groups = length_groups(records_, draw.records, chunk_size_);
   const Tensor bound = at::full({}, max_grad_norm, sums_.options());
-  const auto add = [&](int lane, std::int64_t number, std::int64_t /*end*/) {
+  const auto add = [&](int shard, std::int64_t number, std::int64_t /*end*/) {
     const auto& [places, length] = groups[number];
     Draw part = draw;
     part.records = draw.records.index_select(0, places);
     values.all.index_copy_(1, places,
-                           add_chunk(lane, {.draw = part, .bound = bound, .length = length}));
+                           add_chunk(shard, {.draw = part, .bound = bound, .length = length}));
   };
-  lanes_.for_chunks(std::ssize(groups), 1, add, meanwhile);
+  shards_.for_chunks(std::ssize(groups), 1, add, idle_work);
 }
 
 void ClippedSum::add_by_person(const Draw& draw, double max_grad_norm, const BatchValues& values,
-                               const std::function<bool()>& meanwhile) const {
+                               const std::function<bool()>& idle_work) const {
   const std::vector<PersonGroup> groups =
-      person_groups(records_, draw.records, chunk_size_, lanes_.count());
+      person_groups(records_, draw.records, chunk_size_, shards_.count());
   const Tensor bound = at::full({}, max_grad_norm, sums_.options());
-  const auto add = [&](int lane, std::int64_t number, std::int64_t /*end*/) {
+  const auto add = [&](int shard, std::int64_t number, std::int64_t /*end*/) {
     const PersonGroup& group = groups[number];
     const WithoutAutograd scope(is_built_in_);
     const bool is_large = group.places.size() == 1 && std::ssize(group.rows) > chunk_size_;
     values.all.index_copy_(1, at::tensor(group.places, at::kLong).to(sums_.device()),
-                           is_large ? add_large_person(lane, draw, group, bound)
-                                    : add_persons(lane, draw, group, bound));
+                           is_large ? add_large_person(shard, draw, group, bound)
+                                    : add_persons(shard, draw, group, bound));
   };
-  lanes_.for_chunks(std::ssize(groups), 1, add, meanwhile);
+  shards_.for_chunks(std::ssize(groups), 1, add, idle_work);
 }
 
-Tensor ClippedSum::add_persons(int lane, Draw draw, const PersonGroup& group,
+Tensor ClippedSum::add_persons(int shard, Draw draw, const PersonGroup& group,
                                const Tensor& bound) const {
   std::vector<float> weights;
   for (std::size_t i = 1; i < group.starts.size(); ++i)
@@ -100,14 +155,14 @@ Tensor ClippedSum::add_persons(int lane, Draw draw, const PersonGroup& group,
   draw.records = at::tensor(group.rows, at::kLong).to(sums_.device());
   Pass pass(draw);
   const Tensor losses =
-      trace(pass, group.length, at::tensor(weights, at::kFloat).to(sums_.device()));
+      forward_backward(pass, group.length, at::tensor(weights, at::kFloat).to(sums_.device()));
   for (auto& [parameter, gradients] : pass.entries())
     gradients = gradients->by_person(group.starts);
-  return clip_and_add(lane, pass.entries(),
+  return clip_and_add(shard, pass.entries(),
                       sums_by_person(losses.unsqueeze(1), group.starts).squeeze(1), bound);
 }
 
-Tensor ClippedSum::add_large_person(int lane, Draw draw, const PersonGroup& group,
+Tensor ClippedSum::add_large_person(int shard, Draw draw, const PersonGroup& group,
                                     const Tensor& bound) const {
   const Tensor rows = at::tensor(group.rows, at::kLong).to(sums_.device());
   const Tensor mean = at::zeros({sums_.size(1)}, sums_.options());
@@ -118,7 +173,7 @@ Tensor ClippedSum::add_large_person(int lane, Draw draw, const PersonGroup& grou
     Pass pass(draw);
     const Tensor weights =
         at::full({draw.size()}, 1.0 / static_cast<double>(rows.size(0)), mean.options());
-    loss.add_(trace(pass, group.length).dot(weights));
+    loss.add_(forward_backward(pass, group.length).dot(weights));
     for (const auto& [parameter, gradients] : pass.entries())
       gradients->add_weighted(weights, mean.narrow(0, parameter->offset, parameter->size()));
     entries = std::move(pass.entries());
@@ -126,16 +181,16 @@ Tensor ClippedSum::add_large_person(int lane, Draw draw, const PersonGroup& grou
   for (auto& [parameter, gradients] : entries)
     gradients =
         explicit_gradients(mean.narrow(0, parameter->offset, parameter->size()).unsqueeze(0));
-  return clip_and_add(lane, entries, loss, bound);
+  return clip_and_add(shard, entries, loss, bound);
 }
 
-Tensor ClippedSum::trace(Pass& pass, std::int64_t length, const Tensor& weights) const {
+Tensor ClippedSum::forward_backward(Pass& pass, std::int64_t length, const Tensor& weights) const {
   const Draw& draw = pass.draw();
   const Records rows = records_.rows(
       draw.copies == 1 ? draw.records : draw.records.unsqueeze(1).repeat({1, draw.copies}).view(-1),
       length);
-  // Rounding here changes what each example's gradient is. Its norm and its part of the sum are
-  // then both taken in float32 from the same tensors, so it is clipped to C all the same.
+  // Reduced precision changes each example's gradient. Its norm and its part of the sum are both
+  // computed in float32 from the same tensors, so it is still clipped to C.
   const ReducedPrecision precision(training_.precision == "bfloat16");
   auto [losses, gradient] = loss_(model_.forward(augmented(rows.x, training_, draw), pass), rows.y);
   if (draw.copies > 1) {
@@ -150,14 +205,14 @@ Tensor ClippedSum::trace(Pass& pass, std::int64_t length, const Tensor& weights)
   return losses;
 }
 
-Tensor ClippedSum::add_chunk(int lane, const Chunk& chunk) const {
+Tensor ClippedSum::add_chunk(int shard, const Chunk& chunk) const {
   const WithoutAutograd scope(is_built_in_);
   Pass pass(chunk.draw);
-  const Tensor losses = trace(pass, chunk.length);
-  return clip_and_add(lane, pass.entries(), losses, chunk.bound, chunk.is_real);
+  const Tensor losses = forward_backward(pass, chunk.length);
+  return clip_and_add(shard, pass.entries(), losses, chunk.bound, chunk.is_real);
 }
 
-Tensor ClippedSum::clip_and_add(int lane, const std::vector<Pass::Entry>& entries,
+Tensor ClippedSum::clip_and_add(int shard, const std::vector<Pass::Entry>& entries,
                                 const Tensor& losses, const Tensor& bound,
                                 const Tensor& is_real) const {
   const BatchValues values{at::zeros({1 + model_.group_count(), losses.size(0)}, sums_.options())};
@@ -167,8 +222,8 @@ Tensor ClippedSum::clip_and_add(int lane, const std::vector<Pass::Entry>& entrie
     squared_norms[parameter->group].add_(gradients->squared_norms());
   }
 
-  // Padding, and an example whose gradient is not finite, contribute zero. A GPU does not stop to
-  // ask.
+  // Padding and examples with a non-finite gradient contribute zero. A GPU always applies the mask,
+  // since checking whether it is needed would make the host wait.
   const Tensor kept = squared_norms.sum(0) < INFINITY;
   if (is_real.defined()) kept.logical_and_(is_real);
   const bool drops = !uses_simd(squared_norms) || !kept.all().item<bool>();
@@ -176,18 +231,12 @@ Tensor ClippedSum::clip_and_add(int lane, const std::vector<Pass::Entry>& entrie
   for (const auto& [parameter, gradients] : entries) {
     if (drops) gradients->keep_only(kept);
     const auto part = [&](const Tensor& sums) {
-      return sums[lane].narrow(0, parameter->offset, parameter->size());
+      return sums[shard].narrow(0, parameter->offset, parameter->size());
     };
     gradients->add_weighted(factors[parameter->group], part(sums_));
     if (unclipped_.defined()) gradients->add_weighted(kept.to(at::kFloat), part(unclipped_));
   }
   return values.all;
-}
-
-Tensor ClippedSum::cosine_to_unclipped() const {
-  const Tensor clipped = sums_.sum(0).to(at::kDouble);
-  const Tensor plain = unclipped_.sum(0).to(at::kDouble);
-  return clipped.dot(plain) / (clipped.norm() * plain.norm());
 }
 
 }  // namespace noisefloor

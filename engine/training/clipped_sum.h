@@ -1,50 +1,38 @@
 #pragma once
 
-#include "engine/data/dataset.h"
-#include "engine/models/model.h"
-#include "engine/training/clipping.h"
-#include "engine/training/lanes.h"
-#include "engine/training/loss.h"
+#include "engine/compute/devices/shards.h"
+#include "engine/data/records/dataset.h"
+#include "engine/nn/loss.h"
+#include "engine/nn/model.h"
+#include "engine/privacy/clipping.h"
+#include "engine/training/gradient_source.h"
 #include "engine/training/padded_chunk.h"
-#include "engine/training/person_groups.h"
 
 namespace noisefloor {
 
-/// Exact values for each unit of a batch.
-struct BatchValues {
-  Tensor all;  ///< [1 + groups, n]
-
-  Tensor losses() const { return all[0]; }
-  /// [groups, n]; not finite for a record that was dropped.
-  Tensor squared_norms() const { return all.slice(0, 1); }
-};
+struct PersonGroup;
 
 /// Forward, backward, norms, clipping and the sum, a chunk at a time. No weight gradient is formed
 /// until each example's factor is known.
 class ClippedSum {
  public:
-  /// Keeps references to all of these but `experiment` and `arrangement`.
-  ClippedSum(const Model& model, const Records& records, const Loss& loss, const Lanes& lanes,
-             const Experiment& experiment, const Arrangement& arrangement);
+  /// Keeps references to all of these but `experiment` and `compute`.
+  ClippedSum(const Model& model, const Records& records, const Loss& loss, const Shards& shards,
+             const Experiment& experiment, const ComputeConfig& compute);
 
-  /// Sums the clipped gradients of `draw`'s units. A person's is the mean over their rows. If
-  /// memory runs out it halves the chunk size and starts again, with the same records and the same
-  /// random values. `meanwhile` is for Lanes::for_chunks. It does not wait for a GPU, where the
-  /// result stays.
+  /// Sums the clipped gradients of `draw`'s units. A person's gradient is the mean over their rows.
+  /// If memory runs out it halves the chunk size and starts again, with the same records and random
+  /// values. Threads that finish early call `idle_work`. On a GPU it does not wait for the result.
   BatchValues compute(const Draw& draw, double max_grad_norm, bool with_unclipped = false,
-                      const std::function<bool()>& meanwhile = {});
+                      const std::function<bool()>& idle_work = {});
 
-  /// [lanes, trainable values], which add up to the sum. They must be zeroed before the next
-  /// compute.
+  /// [shards, trainable values]. The rows add up to the sum. Zero them before the next compute.
   const Tensor& sums() const { return sums_; }
 
-  /// The same for the unclipped sum, after a compute with that; otherwise undefined.
+  /// The same for the unclipped sum; undefined unless compute was asked for it.
   const Tensor& unclipped() const { return unclipped_; }
 
-  /// The cosine between the sum and the unclipped sum, after a compute with that.
-  Tensor cosine_to_unclipped() const;
-
-  /// Whether chunks are being replayed as a graph.
+  /// Whether chunks are being replayed as a CUDA graph.
   bool replays() const { return !padded_.empty() && padded_[0].replays(); }
 
   std::int64_t chunk_size() const { return chunk_size_; }
@@ -52,36 +40,37 @@ class ClippedSum {
 
  private:
   /// Returns the chunk's part of BatchValues::all.
-  Tensor add_chunk(int lane, const Chunk& chunk) const;
-  /// The same for texts, whose chunks differ in shape and so are never replayed.
+  Tensor add_chunk(int shard, const Chunk& chunk) const;
+  /// Adds a batch of texts, grouped by length. The chunks differ in shape, so are never replayed.
   void add_by_length(const Draw& draw, double max_grad_norm, const BatchValues& values,
-                     const std::function<bool()>& meanwhile) const;
-  /// The same for persons.
+                     const std::function<bool()>& idle_work) const;
+  /// Adds a batch of persons, in groups that hold all the rows of each.
   void add_by_person(const Draw& draw, double max_grad_norm, const BatchValues& values,
-                     const std::function<bool()>& meanwhile) const;
-  Tensor add_persons(int lane, Draw draw, const PersonGroup& group, const Tensor& bound) const;
+                     const std::function<bool()>& idle_work) const;
+  Tensor add_persons(int shard, Draw draw, const PersonGroup& group, const Tensor& bound) const;
   /// For a person with more rows than a chunk holds, whose gradient is gathered piece by piece.
-  Tensor add_large_person(int lane, Draw draw, const PersonGroup& group, const Tensor& bound) const;
+  Tensor add_large_person(int shard, Draw draw, const PersonGroup& group,
+                          const Tensor& bound) const;
 
-  /// Forward and back. Returns each record's loss. `weights` scale each record's loss.
-  Tensor trace(Pass& pass, std::int64_t length, const Tensor& weights = {}) const;
+  /// Returns each record's loss. `weights` scale each record's loss and gradient.
+  Tensor forward_backward(Pass& pass, std::int64_t length, const Tensor& weights = {}) const;
 
-  /// Clips each unit of `entries`, and adds it to the lane's sum. Returns their BatchValues::all.
-  Tensor clip_and_add(int lane, const std::vector<Pass::Entry>& entries, const Tensor& losses,
+  /// Clips each unit of `entries`, and adds it to the shard's sum. Returns their BatchValues::all.
+  Tensor clip_and_add(int shard, const std::vector<Pass::Entry>& entries, const Tensor& losses,
                       const Tensor& bound, const Tensor& is_real = {}) const;
 
   const Model& model_;
   const Records& records_;
   const Loss& loss_;
-  const Lanes& lanes_;
+  const Shards& shards_;
   TrainingSpec training_;
   Clipping clipping_;
   std::int64_t chunk_size_;
   bool pads_chunks_;
-  bool is_built_in_;  ///< Every layer, and the loss.
+  bool is_built_in_;  ///< Whether no layer and no loss is a user's own.
   Tensor sums_;
   Tensor unclipped_;
-  std::vector<PaddedChunk> padded_;  ///< One for each lane.
+  std::vector<PaddedChunk> padded_;  ///< One for each shard.
 };
 
 }  // namespace noisefloor

@@ -1,9 +1,14 @@
 #include "engine/training/diagnostics.h"
 
-#include <algorithm>
 #include <numbers>
 
 namespace noisefloor {
+
+Tensor cosine_to_unclipped(const ClippedBatch& batch) {
+  const Tensor clipped = batch.sums.sum(0).to(at::kDouble);
+  const Tensor plain = batch.unclipped.sum(0).to(at::kDouble);
+  return clipped.dot(plain) / (clipped.norm() * plain.norm());
+}
 
 std::vector<StepReport> read_back(const std::vector<UnreadStep>& steps, bool with_exact_values) {
   if (steps.empty()) return {};
@@ -64,10 +69,10 @@ std::int64_t describe_batch(const BatchValues& batch, StepReport& report) {
   report.norm_high = percentile(0.9);
   for (const double total : layer_totals)
     report.layer_norms.push_back(static_cast<float>(std::sqrt(total / count)));
-  const auto uncut =
+  const auto unclipped =
       std::ranges::count_if(norms, [&](float norm) { return norm <= report.max_grad_norm; });
-  report.share_clipped = 1 - static_cast<double>(uncut) / count;
-  return uncut;
+  report.share_clipped = 1 - static_cast<double>(unclipped) / count;
+  return unclipped;
 }
 
 }  // namespace noisefloor

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "engine/base/tensor.h"
-#include "engine/training/experiment.h"
-#include "engine/training/update_rule.h"
+#include "engine/compute/tensor.h"
+#include "engine/compute/update_rule.h"
+#include "engine/spec/experiment.h"
 
 namespace noisefloor {
 
@@ -18,7 +18,12 @@ class Optimizer {
   /// The rule for update number `step`, from 0. It has no noise yet, and a scale of 1.
   UpdateRule rule(std::int64_t step, double learning_rate) const;
 
-  /// What it keeps between steps, by name.
+  /// The rule for the next update. Each call counts as one update.
+  UpdateRule next_rule(double learning_rate) { return rule(updates_++, learning_rate); }
+  std::int64_t updates() const { return updates_; }
+  void set_updates(std::int64_t count) { updates_ = count; }
+
+  /// The tensors that a checkpoint must hold, by name.
   std::map<std::string, Tensor> state() const;
 
   /// Undefined without averaging.
@@ -27,6 +32,7 @@ class Optimizer {
  private:
   OptimizerSpec spec_;
   double ema_decay_;
+  std::int64_t updates_ = 0;
   Tensor values_;
   Tensor velocity_;
   Tensor squares_;

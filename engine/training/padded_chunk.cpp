@@ -1,6 +1,6 @@
 #include "engine/training/padded_chunk.h"
 
-#include "engine/gpu/driver.h"
+#include "engine/compute/gpu/driver.h"
 
 namespace noisefloor {
 
@@ -35,7 +35,7 @@ void PaddedChunk::record(const Work& work) {
   try {
     replay_ = gpu::driver()->record([&] { result_ = work(chunk_); });
   } catch (const std::exception&) {
-    // Nothing has run. The plain path does the same work, and meets any real fault again.
+    // Recording runs nothing. The caller does the work without a graph, and meets any real error.
     result_ = Tensor();
   }
 }

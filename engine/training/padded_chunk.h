@@ -2,11 +2,11 @@
 
 #include <functional>
 
-#include "engine/layers/pass.h"
+#include "engine/nn/layers/pass.h"
 
 namespace noisefloor {
 
-/// What the work on a chunk reads that differs from one chunk to the next.
+/// The inputs that differ from one chunk to the next.
 struct Chunk {
   Draw draw;
   Tensor bound;             ///< C, as one float on the device.
@@ -14,8 +14,8 @@ struct Chunk {
   std::int64_t length = 0;  ///< What Records::rows cuts texts to.
 };
 
-/// Pads chunks to one size, in memory that does not move. A GPU can then record the work on one as
-/// a graph, and replay it for every other.
+/// Pads chunks to one size, at fixed addresses, so that a GPU can record the work on one chunk as a
+/// CUDA graph and replay it for the others.
 class PaddedChunk {
  public:
   using Work = std::function<Tensor(const Chunk&)>;
@@ -24,8 +24,8 @@ class PaddedChunk {
 
   std::int64_t size() const { return chunk_.is_real.size(0); }
 
-  /// What `work` gives for `draw`'s records, padded. The next call may overwrite it. All calls that
-  /// may replay must have the same work, key and copies.
+  /// Pads `draw`'s records and returns `work`'s result, which the next call may overwrite. All
+  /// calls with `may_replay` must have the same work, key and number of copies.
   Tensor run(const Draw& draw, double bound, const Work& work, bool may_replay);
 
   bool replays() const { return static_cast<bool>(replay_); }
@@ -36,7 +36,7 @@ class PaddedChunk {
   Chunk chunk_;
   std::int64_t runs_ = 0;
   std::function<void()> replay_;
-  Tensor result_;  ///< Where a replay leaves it.
+  Tensor result_;  ///< Each replay writes its result here.
 };
 
 }  // namespace noisefloor

@@ -5,7 +5,7 @@
 #include <vector>
 
 // The accountants, for DP-SGD with Poisson sampling. ε is for adding or removing one record. A
-// wrong argument throws std::runtime_error. This header needs no LibTorch.
+// wrong argument throws std::runtime_error. Noisefloor::accounting links no LibTorch.
 namespace noisefloor {
 
 /// So many steps in a row, at one σ and one sample rate.

@@ -55,7 +55,8 @@ struct TrainedModel {
 };
 
 /// `settings` is an experiment's JSON without its "data". No workspace keeps the run, so no ledger
-/// is charged.
+/// is charged. It restores LibTorch's allocator, number of threads, CUDA device and CUDA stream. On
+/// a GPU it switches TF32 off for the whole process, and leaves it off.
 TrainedModel train_privately(std::string_view settings, const TrainingData& data,
                              const TrainingOptions& options = {});
 

@@ -1,5 +1,5 @@
 #include "engine/accounting/accountant.h"
-#include "engine/gpu/gpu_info.h"
+#include "engine/compute/devices/device.h"
 #include "tests/app/program.h"
 
 namespace noisefloor::testing {
@@ -66,6 +66,23 @@ class CliTest : public QObject {
     // A half of 0 to 99 has a deviation of 50/√12.
     trained("size");
     VERIFY_NEAR(cli(again + path("all.csv")).number("rmse"), 14.4, 1);
+  }
+
+  void a_code_page_is_named_and_never_guessed() {
+    std::string table = "size,answer\n";
+    for (int i = 0; i < 200; ++i)
+      table += fmt::format("{},{}\n", i * 37 % 101, i % 2 == 0 ? "\xE4\xE0" : "\xED\xE5\xF2");
+    scratch_.write("russian.csv", table);
+    const Outcome refused = cli("inspect " + path("russian.csv"));
+    QCOMPARE(refused.status, 2);
+    VERIFY_CONTAINS(refused.error, "russian.csv: line 2 is not utf-8 text; set data.encoding");
+    VERIFY_CONTAINS(cli("inspect --encoding windows-1251 " + path("russian.csv")).out, "нет");
+
+    scratch_.write("russian.json", R"({"data": {"train": "russian.csv", "public": "all",
+                                                "encoding": "windows-1251"}})");
+    QCOMPARE(cli("train " + path("russian.json") + " --out " + path("russian")).status, 0);
+    const QString predict = "predict " + path("russian") + ' ' + path("russian.csv");
+    VERIFY_CONTAINS(cli(predict + " --encoding windows-1251").out, "да");
   }
 
   void predict_gives_the_held_out_accuracy_of_pictures() {

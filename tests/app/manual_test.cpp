@@ -1,8 +1,8 @@
 #include <QDir>
 #include <QRegularExpression>
 
-#include "engine/training/experiment_file.h"
-#include "engine/workers/team.h"
+#include "engine/runs/workers/process_group.h"
+#include "engine/spec/experiment_file.h"
 #include "tests/app/program.h"
 
 namespace noisefloor::testing {
@@ -90,7 +90,7 @@ class ManualTest : public QObject {
       for (const auto& match : command.globalMatch(blocks(page, "sh").join('\n'))) {
         const QString words = match.captured(1).replace("RUN", run);
         if (words.startsWith("download") ||
-            (words.contains("--workers") && !workers::lack_of_mpi().empty()))
+            (words.contains("--workers") && !workers::why_no_mpi().empty()))
           continue;
         const Outcome outcome = cli(words);
         QVERIFY2(outcome.status == 0, qPrintable(page + ": " + words + '\n' + outcome.error));

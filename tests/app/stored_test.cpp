@@ -1,5 +1,5 @@
-#include "engine/sweeps/sweep_outcome.h"
-#include "engine/workspace/ledger.h"
+#include "engine/runs/sweeps/sweep_outcome.h"
+#include "engine/store/ledger.h"
 #include "tests/app/program.h"
 
 // tests/data/stored-v1 is what the first release left behind, with @FOLDER@ for where it lay.
@@ -65,8 +65,8 @@ class StoredTest : public QObject {
           Json{summary_to_json(run.entry), moving_part(run), fixed_part(run)}.flatten();
       const Json flat = parts.flatten();
       for (const auto& [key, value] : flat.items()) {
-        if (key != "/2/data/kind" && key != "/2/data/identity.sequence" &&
-            key != "/2/arrangement/chunk_size")
+        if (key != "/2/data/kind" && key != "/2/experiment/version" &&
+            key != "/2/data/identity.sequence" && key != "/2/arrangement/chunk_size")
           QVERIFY2(after.contains(key) && after[key] == value, key.c_str());
       }
     }
@@ -102,6 +102,13 @@ class StoredTest : public QObject {
     }
   }
 
+  void a_run_on_a_file_in_windows_1252_gets_that_encoding() {
+    const std::string csv = read_file(path("people.csv"));
+    write_file(path("people.csv"),
+               QString::fromStdString(csv).replace("Lima", "Köln").toLatin1().toStdString());
+    QCOMPARE(stored("finished").plan.experiment.data.encoding, "windows-1252");
+  }
+
   void an_interrupted_run_goes_on_from_its_checkpoint() {
     const Json encoding = stored("interrupted").data.encoding;
     const Json result = command("resume interrupted").json();
@@ -118,7 +125,7 @@ class StoredTest : public QObject {
     QVERIFY(fs::exists(path("as it is/adapter/adapter_model.safetensors")));
 
     // The categories that its schema lists may have been fitted, so they are not taken as typed.
-    QVERIFY(!stored("finished").as_steered().data.schema[1].contains("categories"));
+    QVERIFY(!as_steered(stored("finished")).data.schema[1].contains("categories"));
     const Outcome exported = command("export released --out" + quoted("export"));
     VERIFY_CONTAINS(exported.error, "from an earlier version");
     QVERIFY(exported.json()["certified"] == true &&

@@ -3,8 +3,8 @@
 #include <numeric>
 #include <set>
 
-#include "engine/workers/team.h"
-#include "engine/workspace/ledger.h"
+#include "engine/runs/workers/process_group.h"
+#include "engine/store/ledger.h"
 #include "tests/app/program.h"
 
 namespace noisefloor::testing {
@@ -83,7 +83,7 @@ class WorkersTest : public QObject {
 
  private Q_SLOTS:
   void initTestCase() {
-    if (const std::string lack = workers::lack_of_mpi(); !lack.empty()) QSKIP(lack.c_str());
+    if (const std::string lack = workers::why_no_mpi(); !lack.empty()) QSKIP(lack.c_str());
   }
   void init() { qputenv("NOISEFLOOR_WORKSPACE", (scratch_.emplace() / "workspace").c_str()); }
 
@@ -235,7 +235,7 @@ class WorkersTest : public QObject {
     QCOMPARE(points(mpirun("3 CLI " + sweep)), alone);
     QCOMPARE(workspace.runs().size(), 3 * runs);
     QCOMPARE(workspace.database().value("SELECT count(*) FROM charges"), 3 * runs);
-    QVERIFY(fs::is_empty(workspace.folder() / "loans"));
+    QVERIFY(fs::is_empty(workspace.folder() / "trials"));
 
     // The threads tell which worker has run a trial.
     const QString grid =
@@ -243,7 +243,7 @@ class WorkersTest : public QObject {
     std::multiset<int> threads;
     for (const RunEntry& run :
          workspace.runs(mpirun("1 " + grid + "1 : -n 1 " + grid + "2").json()["id"]))
-      threads.insert(workspace.run(run.id).arrangement.threads);
+      threads.insert(workspace.run(run.id).compute.threads);
     QCOMPARE(threads, std::multiset({1, 2}));
   }
 
@@ -262,8 +262,8 @@ class WorkersTest : public QObject {
                     "4 processes were started, but MPI finds 1");
     VERIFY_CONTAINS(refusal("NOISEFLOOR_MPIRUN", "no-such-launcher", {"--workers", "2"}),
                     "no-such-launcher could not be started");
-    // An engine with no MPI library beside it is what a build without MPI has.
-    fs::copy_file(library_folder() / "libnoisefloor_engine.so", *scratch_ / "engine.so");
+    // The engine looks for its MPI library beside this one, and a build without MPI has none there.
+    fs::copy_file(library_folder() / "libnoisefloor_accounting.so", *scratch_ / "engine.so");
     qputenv("NOISEFLOOR_RESOURCES", resource_folder().c_str());
     VERIFY_CONTAINS(refusal("LD_PRELOAD", (*scratch_ / "engine.so").c_str(), {"--workers", "2"}),
                     "this build has no MPI");

@@ -6,8 +6,8 @@
 #include <ATen/ops/randn.h>
 #include <fmt/format.h>
 
-#include "engine/base/tensor.h"
-#include "engine/random/stream.h"
+#include "engine/compute/random/stream.h"
+#include "engine/compute/tensor.h"
 
 int main() {
   using namespace noisefloor;

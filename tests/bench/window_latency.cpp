@@ -13,8 +13,8 @@
 #include <QTabBar>
 #include <QTemporaryDir>
 
-#include "engine/data/summarise.h"
-#include "engine/workspace/run_journal.h"
+#include "engine/store/run_journal.h"
+#include "engine/zoo/data_summary.h"
 #include "ui/main_window.h"
 
 namespace {
@@ -109,7 +109,7 @@ double frame_milliseconds(int steps) {
 void report_opening() {
   const QTemporaryDir folder;
   const fs::path workspace = folder.path().toStdString();
-  StoredRun run{.data = summarise_data(default_experiment().data)};
+  StoredRun run{.data = summarise_data(default_experiment())};
   run.plan = plan_run(default_experiment(), run.data);
   constexpr int runs = 1000;
   for (int i = 0; i < runs; ++i) {

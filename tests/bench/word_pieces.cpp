@@ -1,9 +1,9 @@
 #include <iostream>
 
 #include "engine/base/json.h"
-#include "engine/pretrained/config.h"
-#include "engine/pretrained/source.h"
-#include "engine/pretrained/word_piece.h"
+#include "engine/data/text/word_piece.h"
+#include "engine/zoo/pretrained/config.h"
+#include "engine/zoo/pretrained/source.h"
 
 // For pretrained_models.py. It reads lines of JSON, [room, text] or [room, text, second text], and
 // prints what WordPiece::encode gives for the model that its argument names.

@@ -2,10 +2,11 @@
 
 #include <QBuffer>
 #include <QImage>
-#include <zip.h>
+#include <archive.h>
+#include <archive_entry.h>
 #include <zlib.h>
 
-#include "engine/data/dataset.h"
+#include "engine/data/records/dataset.h"
 #include "tests/support/testing.h"
 
 // Writers for the formats that the engine reads.
@@ -25,14 +26,32 @@ inline std::string bytes_of(const Tensor& tensor) {
   return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
 }
 
-inline fs::path write_zip(const fs::path& path, const Entries& entries) {
-  zip_t* archive = zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
+/// `format` is libarchive's name for it, such as "zip" or "ustar".
+inline std::string archive_of(const Entries& entries, const char* format) {
+  std::string bytes;
+  archive* writer = archive_write_new();
+  archive_write_set_format_by_name(writer, format);
+  archive_write_set_bytes_per_block(writer, 0);
+  const auto append = [](archive*, void* to, const void* from, std::size_t count) {
+    static_cast<std::string*>(to)->append(static_cast<const char*>(from), count);
+    return static_cast<la_ssize_t>(count);
+  };
+  archive_write_open(writer, &bytes, nullptr, append, nullptr);
   for (const auto& [name, content] : entries) {
-    const auto index = zip_file_add(
-        archive, name.c_str(), zip_source_buffer(archive, content.data(), content.size(), 0), 0);
-    zip_set_file_compression(archive, index, ZIP_CM_DEFLATE, 6);
+    archive_entry* entry = archive_entry_new();
+    archive_entry_set_pathname(entry, name.c_str());
+    archive_entry_set_filetype(entry, AE_IFREG);
+    archive_entry_set_size(entry, std::ssize(content));
+    archive_write_header(writer, entry);
+    archive_write_data(writer, content.data(), content.size());
+    archive_entry_free(entry);
   }
-  zip_close(archive);
+  archive_write_free(writer);
+  return bytes;
+}
+
+inline fs::path write_zip(const fs::path& path, const Entries& entries) {
+  write_file(path, archive_of(entries, "zip"));
   return path;
 }
 
@@ -45,17 +64,7 @@ inline fs::path write_gzip(const fs::path& path, const std::string& content, int
   return path;
 }
 
-inline std::string tar(const Entries& entries) {
-  std::string archive;
-  for (const auto& [name, content] : entries) {
-    std::string header(512, '\0');
-    header.replace(0, name.size(), name)
-        .replace(124, 11, fmt::format("{:011o}", content.size()))
-        .replace(257, 5, "ustar");
-    archive += header + content + std::string((512 - content.size() % 512) % 512, '\0');
-  }
-  return archive + std::string(1024, '\0');
-}
+inline std::string tar(const Entries& entries) { return archive_of(entries, "ustar"); }
 
 inline QString people(int rows = 120) {
   QString text = "age,height,town,label\n";

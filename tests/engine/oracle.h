@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/base/json.h"
-#include "engine/models/safetensors.h"
+#include "engine/nn/safetensors.h"
 
 // What the fast path is tested against: PyTorch's own operators and autograd, in float64, on one
 // example at a time. It shares no code with engine/layers.

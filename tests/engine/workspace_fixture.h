@@ -1,9 +1,10 @@
 #pragma once
 
+#include "engine/data/load.h"
 #include "engine/export/export.h"
 #include "engine/export/publish.h"
-#include "engine/training/run_loop.h"
-#include "engine/workspace/ledger.h"
+#include "engine/runs/loop/run_experiment.h"
+#include "engine/store/ledger.h"
 #include "tests/engine/data_files.h"
 #include "tests/engine/fixtures.h"
 
@@ -19,11 +20,11 @@ struct Bench {
     return made;
   }
 
-  RunResult run(const Experiment& chosen, const RunLink& link = {}) const {
-    return run_experiment(chosen, load_dataset(chosen.data), options, link);
+  RunResult run(const Experiment& chosen, const RunContext& context = {}) const {
+    return run_experiment(chosen, load_run_data(chosen), options, context);
   }
-  RunResult resume(const std::string& id, const RunLink& link = {}) const {
-    return resume_run(id, load_dataset(workspace().run(id).plan.experiment.data), options, link);
+  RunResult resume(const std::string& id, const RunContext& context = {}) const {
+    return resume_run(id, load_run_data(workspace().run(id).plan.experiment), options, context);
   }
 
   /// Exports a run as it is stored.
@@ -44,10 +45,10 @@ struct Bench {
   RunOptions options{.device = "cpu", .threads = 1, .workspace = scratch / "workspace"};
 };
 
-/// Gives `orders` before step number `step`, from 1.
-inline RunLink at_step(std::int64_t step, const Orders& orders) {
+/// Gives `command` before step number `step`, from 1.
+inline RunContext at_step(std::int64_t step, const RunCommand& command) {
   return {[=, asked = std::make_shared<std::int64_t>()](bool) {
-    return ++*asked == step ? orders : Orders();
+    return ++*asked == step ? command : RunCommand();
   }};
 }
 

@@ -9,7 +9,7 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <torch/library.h>
 
-#include "engine/gpu/driver.h"
+#include "engine/compute/gpu/driver.h"
 
 namespace noisefloor::testing {
 namespace {
@@ -156,7 +156,9 @@ class StandInDriver final : public gpu::Driver {
   GpuInfo describe(int number) override {
     return {name(number), state.free_bytes + (std::int64_t{number} << 29), std::int64_t{4} << 30};
   }
-  void adopt(at::Device device) override { current = device.index(); }
+  std::function<void()> make_current(at::Device device) override {
+    return [before = std::exchange(current, device.index())] { current = before; };
+  }
 
   void launch(const gpu::Kernel& kernel) override {
     gpu::Kernel own = kernel;

@@ -1,4 +1,4 @@
-#include "engine/workers/team.h"
+#include "engine/runs/workers/process_group.h"
 #include "tests/support/stand_in_gpu.h"
 #include "tests/ui/driver.h"
 
@@ -29,7 +29,7 @@ class DeviceTest : public QObject {
     WAIT_FOR(driver.train().draft().plan());
     driver.press("run");
     WAIT_FOR(driver.train().result() && driver.is(ui::RunController::State::idle));
-    QCOMPARE(driver.train().result()->arrangement.device, "cuda:1");
+    QCOMPARE(driver.train().result()->compute.device, "cuda:1");
     QCOMPARE_GT(driver.train().result()->evaluation.accuracy, 0.85);
     QCOMPARE(steps.size(), 90U);
     QVERIFY(std::ranges::is_sorted(steps));
@@ -38,7 +38,7 @@ class DeviceTest : public QObject {
 
   void several_workers_are_stepped_steered_and_plotted() {
     using State = ui::RunController::State;
-    if (const std::string lack = workers::lack_of_mpi(); !lack.empty()) QSKIP(lack.c_str());
+    if (const std::string lack = workers::why_no_mpi(); !lack.empty()) QSKIP(lack.c_str());
     Driver driver;
     std::vector<StepReport> steps;
     connect(&driver.train().controller(), &ui::RunController::progressed, this,
@@ -59,11 +59,11 @@ class DeviceTest : public QObject {
     WAIT_FOR(driver.is(State::idle));
     QCOMPARE(driver.train().result()->status, RunResult::Status::stopped);
 
-    driver.train().takeUp(driver.train().result()->id,
-                          {.device = "cpu", .workspace = default_workspace(), .workers = 2});
+    driver.train().resumeStored(driver.train().result()->id,
+                                {.device = "cpu", .workspace = default_workspace(), .workers = 2});
     WAIT_FOR(driver.is(State::idle));
     const RunResult& result = *driver.train().result();
-    QCOMPARE(result.arrangement.workers, 2);
+    QCOMPARE(result.compute.workers, 2);
     QCOMPARE(result.epsilon,
              epsilon({{2, result.plan.sample_rate, 1}, {3, result.plan.sample_rate, 89}},
                      result.plan.delta(), Accountant::prv));

@@ -3,7 +3,7 @@
 #include <QtWidgets>
 
 #include "engine/export/model_card.h"
-#include "engine/workspace/workspace.h"
+#include "engine/store/workspace.h"
 #include "tests/support/testing.h"
 #include "ui/main_window.h"
 #include "ui/widgets/setting_field.h"

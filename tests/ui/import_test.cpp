@@ -2,8 +2,9 @@
 #include <QInputDialog>
 #include <QTableWidget>
 
-#include "engine/data/catalogue.h"
-#include "engine/training/experiment_file.h"
+#include "engine/data/files/downloads.h"
+#include "engine/spec/builtin_data.h"
+#include "engine/spec/experiment_file.h"
 #include "tests/support/made_up_people.h"
 #include "tests/support/web_server.h"
 #include "tests/ui/driver.h"
@@ -97,6 +98,26 @@ class ImportTest : public QObject {
     VERIFY_CONTAINS(driver.asked, "has no privacy guarantee");
     VERIFY_CONTAINS(driver.asked, "2,000 predictions");
     QCOMPARE(std::ranges::count(read_file(driver.scratch / "out.csv"), '\n'), 2001);
+  }
+
+  void a_file_in_a_code_page_is_refused_until_its_encoding_is_chosen() {
+    Driver driver;
+    std::string table = patients(2000);
+    for (std::size_t at = 0; (at = table.find("Ill", at)) != std::string::npos;)
+      table.replace(at, 3, "\xE4\xE0");
+    drop(driver, driver.scratch.write("own.csv", table));
+    auto* list = driver.find<QComboBox>("import.encoding");
+    auto* use = driver.find<QPushButton>("import.use");
+    WAIT_FOR(driver.label("import.problem").contains("is not utf-8 text"));
+    QVERIFY(list->isVisible() && !use->isEnabled());
+    Driver::choose(list, "Western European (windows-1252)");
+    VERIFY_CONTAINS(driver.label("import.encoding.preview"), "äà");
+    Driver::choose(list, "Cyrillic (windows-1251)");
+    VERIFY_CONTAINS(driver.label("import.encoding.preview"), "да");
+    const ui::ExperimentDraft& draft = driver.train().draft();
+    WAIT_FOR(use->isEnabled() && std::ranges::count(draft.data()->classes, "да") == 1);
+    QTest::mouseClick(use, Qt::LeftButton);
+    QCOMPARE(draft.experiment().data.encoding, "windows-1251");
   }
 
   void an_own_file_is_asked_about_trained_on_and_exported_with_a_guarantee() {

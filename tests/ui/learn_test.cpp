@@ -21,7 +21,7 @@ class Learner : public Driver {
   }
   void key(Qt::Key pressed) { QTest::keyClick(window.windowHandle(), pressed); }
   double figure(const char* name) {
-    return page().showing() ? find_measure(measure(*page().showing()), name).value : NAN;
+    return page().result() ? find_measure(measure(*page().result()), name).value : NAN;
   }
   QString lessonText() const { return find<QTextBrowser>("lesson.text")->toPlainText(); }
 };
@@ -47,13 +47,13 @@ class LearnTest : public QObject {
           user.key(Qt::Key_1);
         }
         WAIT_FOR(user.page().lesson().state() == State::telling);
-        findings.previous = std::exchange(findings.now, measure(*user.page().showing()));
+        findings.previous = std::exchange(findings.now, measure(*user.page().result()));
         for (const Claim& claim : step.claims)
           QVERIFY2(claim.holds(findings),
                    (step.title + ": " + claim.text() + ' ' + as_json(findings.now).dump()).c_str());
         VERIFY_CONTAINS(
             user.lessonText().simplified(),
-            QString::fromStdString(with_quotations(step.result, findings)).simplified());
+            QString::fromStdString(fill_placeholders(step.result, findings)).simplified());
         QCOMPARE(user.label("lesson.remark"), "");
         user.key(Qt::Key_PageDown);
       }
@@ -78,7 +78,7 @@ class LearnTest : public QObject {
     QVERIFY(points[0].label == 1 && points[1].label == 0);
     WAIT_FOR(user.figure("epsilon") > 100);
     QCOMPARE_GT(user.figure("steps"), steps);
-    QCOMPARE(std::get<PlaygroundFrame>(*user.page().showing()).points.size(), 802U);
+    QCOMPARE(std::get<PlaygroundFrame>(*user.page().result()).points.size(), 802U);
     user.page().setFocus();
     user.key(Qt::Key_R);
     QVERIFY(user.page().scene() == Scene());
@@ -89,16 +89,17 @@ class LearnTest : public QObject {
     Learner teacher;
     Driver::choose(teacher.find<QWidget>("playground.pattern")->findChild<QComboBox*>(), "spirals");
     WAIT_FOR(teacher.figure("steps") > 50 &&
-             std::get<PlaygroundFrame>(*teacher.page().showing()).points ==
+             std::get<PlaygroundFrame>(*teacher.page().result()).points ==
                  all_points(teacher.page().scene()));
-    const auto seen = std::get<PlaygroundFrame>(*teacher.page().showing());
+    const auto seen = std::get<PlaygroundFrame>(*teacher.page().result());
     const QString file = (teacher.scratch / "for students.md").c_str();
     QVERIFY(teacher.page().saveTo(file));
     Driver student;
     student.window.openPath(file);
     const ui::LearnPage& page = student.window.learnPage();
-    WAIT_FOR(page.isVisible() && page.showing() && !page.director().isWorking());
-    QCOMPARE(std::get<PlaygroundFrame>(*page.showing()).guarded.log_odds, seen.guarded.log_odds);
+    WAIT_FOR(page.isVisible() && page.result() && !page.runner().isWorking());
+    QCOMPARE(std::get<PlaygroundFrame>(*page.result()).with_privacy.log_odds,
+             seen.with_privacy.log_odds);
   }
 
   void a_saved_step_keeps_its_words_while_they_are_true() {
@@ -131,7 +132,7 @@ class LearnTest : public QObject {
   void dragging_the_threshold_moves_the_point_on_the_curve() {
     Learner user;
     user.view(View::worlds);
-    WAIT_FOR(user.page().showing());
+    WAIT_FOR(user.page().result());
     auto* chart = user.find<ui::ChartView>("worlds.outputs");
     const auto at = [&](double x) {
       return chart->content().toPixel({x, 0.2}, chart->plotArea()).toPoint();
@@ -155,7 +156,7 @@ class LearnTest : public QObject {
     QCOMPARE(start->text(), "Stop");
     WAIT_FOR(user.label("learn.headline").endsWith("claims ε ≤ 1.50"));
     user.type("audit.target_epsilon", "2");
-    QVERIFY(!user.page().showing() && user.points("audit.roc", 0).empty());
+    QVERIFY(!user.page().result() && user.points("audit.roc", 0).empty());
     user.view(View::reconstruction);
     start->trigger();
     WAIT_FOR(user.label("learn.detail").contains("needs grey or colour pictures"));
@@ -171,7 +172,7 @@ class LearnTest : public QObject {
     user.window.openPath(user.scratch.write("mine.md", lesson).c_str());
     QCOMPARE(user.label("lesson.title"), "<i>Mine</i>");
     QCOMPARE(user.lessonText(), "<b>Why?</b>");
-    QVERIFY(!user.page().showing());
+    QVERIFY(!user.page().result());
     user.key(Qt::Key_Space);
     WAIT_FOR(user.label("lesson.remark").contains("epsilon < 1"));
 

@@ -2,7 +2,7 @@
 
 #include "engine/export/publish.h"
 #include "engine/export/report.h"
-#include "engine/workspace/ledger.h"
+#include "engine/store/ledger.h"
 #include "tests/ui/driver.h"
 
 namespace noisefloor::testing {

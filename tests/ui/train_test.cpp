@@ -1,6 +1,6 @@
-#include "engine/training/experiment_file.h"
+#include "engine/spec/experiment_file.h"
 #include "tests/ui/driver.h"
-#include "ui/text.h"
+#include "ui/base/text.h"
 
 namespace noisefloor::testing {
 namespace {

@@ -14,7 +14,7 @@ class WindowTest : public QObject {
   void the_hint_stays_until_it_is_dismissed() {
     for (const bool isNew : {true, false}) {
       Driver driver;
-      driver.window.greet();
+      driver.window.showFirstRunHint();
       auto* hint = driver.window.findChild<QWidget*>("hint");
       QCOMPARE(hint != nullptr, isNew);
       if (hint != nullptr) hint->findChild<QPushButton*>()->click();

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ui/text.h"
+#include "ui/base/text.h"
 
 namespace noisefloor::ui {
 namespace {
@@ -47,7 +47,8 @@ void Axis::fit(double lowest, double highest, bool rounded) {
 std::vector<double> Axis::ticks(int wanted) const {
   wanted = std::max(wanted, 2);
   std::vector<double> values = roundValues(wanted);
-  // Two ticks are worth a little crowding to better, and one gives no scale at all.
+  // Two ticks are too few, so a slightly denser set is tried. One tick gives no scale at all, so
+  // the density then rises until there are two.
   if (values.size() < 3) values = roundValues(wanted + 1);
   for (int more = 2; more <= 8 && values.size() < 2; ++more) values = roundValues(wanted + more);
   return values;

@@ -27,10 +27,10 @@ struct Axis {
   double value(double position) const;
   QString text(double value) const;
 
-  /// Sets the view to hold these positions, out to round numbers if `rounded`.
+  /// Sets the visible range to cover these positions. `rounded` widens it to round numbers.
   void fit(double lowest, double highest, bool rounded);
 
-  /// About `wanted` round values in view, two at least, and how one is written.
+  /// About `wanted` round values in the visible range, and at least two.
   std::vector<double> ticks(int wanted) const;
   QString tickText(double value) const;
 

@@ -5,7 +5,7 @@
 #include <QLineF>
 #include <QLocale>
 
-#include "ui/text.h"
+#include "ui/base/text.h"
 
 namespace noisefloor::ui {
 namespace {
@@ -52,7 +52,7 @@ QString Chart::toCsv() const {
   return text;
 }
 
-const Spot* Chart::spotAt(QPointF pixel, const QRectF& plot, bool isRough) const {
+const Spot* Chart::spotAt(QPointF pixel, const QRectF& plot, bool ignoresDistance) const {
   const auto distance = [&](const Spot& spot) {
     const double length = QLineF(toPixel(spot.place, plot), pixel).length();
     return std::isnan(length) ? INFINITY : length;
@@ -62,7 +62,7 @@ const Spot* Chart::spotAt(QPointF pixel, const QRectF& plot, bool isRough) const
   const QPointF offset = toPosition(pixel, plot) - nearest->place;
   const bool isUnder =
       heat ? std::max(std::abs(offset.x()), std::abs(offset.y())) <= 0.5 : distance(*nearest) <= 10;
-  return isUnder || isRough ? &*nearest : nullptr;
+  return isUnder || ignoresDistance ? &*nearest : nullptr;
 }
 
 QPointF Chart::toPixel(QPointF value, const QRectF& plot) const {

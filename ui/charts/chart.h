@@ -6,9 +6,9 @@
 
 #include <QRectF>
 
+#include "ui/base/theme.h"
 #include "ui/charts/axis.h"
 #include "ui/charts/trace.h"
-#include "ui/theme.h"
 
 namespace noisefloor::ui {
 
@@ -22,7 +22,7 @@ struct Series {
   bool setsRange =
       true;  ///< False for a series that can run far off, and would flatten the others.
   std::optional<double> filledFrom;  ///< The x from which the area under it is tinted.
-  std::optional<double> levelOfX;    ///< For a level line, the x off the axis that it stands for.
+  std::optional<double> levelOfX;    ///< For a horizontal line, its true x, which is off the axis.
 };
 
 /// A line across the chart, such as the budget or C.
@@ -30,7 +30,7 @@ struct Level {
   double value = 0;
   QString label;
   bool isDraggable = false;
-  bool isUpright = false;  ///< Whether `value` is an x.
+  bool isVertical = false;  ///< Whether `value` is an x.
 };
 
 /// Values on a grid whose cells are evenly spaced in position. They are coloured on a log scale.
@@ -39,11 +39,11 @@ struct HeatMap {
   QList<double> xs;
   QList<double> ys;
   QList<double> values;  ///< Row by row, from the least y.
-  /// Whether each cell has its value written in it and a colour on a linear scale, or none for NaN.
+  /// If true, each cell shows its value and is coloured on a linear scale. NaN cells stay empty.
   bool isTable = false;
 };
 
-/// A point that stands for something, and can be clicked.
+/// A clickable point, such as one run of a sweep.
 struct Spot {
   QPointF place;
   Ink ink = Ink::blue;
@@ -56,7 +56,7 @@ struct Chart {
   QString title;
   QString caption;
   QString placeholder;  ///< Shown while there is nothing else.
-  QString footnote;     ///< What the window says elsewhere, for under an exported picture.
+  QString footnote;     ///< Context that is printed only under an exported picture.
   Axis x;
   Axis y;
   std::deque<Series> series;
@@ -71,11 +71,11 @@ struct Chart {
   /// Every point of every series, as CSV.
   QString toCsv() const;
 
-  /// Between values and the pixels of `plot`.
+  /// Convert a value to a pixel of `plot`, and a pixel to a position (see Axis).
   QPointF toPixel(QPointF value, const QRectF& plot) const;
   QPointF toPosition(QPointF pixel, const QRectF& plot) const;
-  /// The spot under `pixel`, or null. With `isRough`, the nearest however far.
-  const Spot* spotAt(QPointF pixel, const QRectF& plot, bool isRough = false) const;
+  /// The spot under `pixel`, or null. With `ignoresDistance`, the nearest spot however far it is.
+  const Spot* spotAt(QPointF pixel, const QRectF& plot, bool ignoresDistance = false) const;
 };
 
 }  // namespace noisefloor::ui

@@ -13,11 +13,11 @@ bool ChartView::isOnLevel(QPointF pixel) const {
   if (!level || !level->isDraggable || content_.isEmpty()) return false;
   const QPointF offset = content_.toPixel({level->value, level->value}, plotArea()) - pixel;
   return plotArea().adjusted(0, -8, 0, 8).contains(pixel) &&
-         std::abs(level->isUpright ? offset.x() : offset.y()) <= 8;
+         std::abs(level->isVertical ? offset.x() : offset.y()) <= 8;
 }
 
 void ChartView::dragLevel(double value) {
-  if (value > 0 || content_.level->isUpright)
+  if (value > 0 || content_.level->isVertical)
     Q_EMIT levelDragged(QString::number(value, 'g', 3).toDouble());
   refresh();
 }
@@ -46,7 +46,8 @@ void ChartView::zoomBy(double factor, QPointF centre) {
 void ChartView::mousePressEvent(QMouseEvent* event) {
   if (event->button() != Qt::LeftButton) return;
   isDraggingLevel_ = isOnLevel(event->position());
-  if (!isDraggingLevel_ && plotArea().contains(event->position())) bandStart_ = event->position();
+  if (!isDraggingLevel_ && plotArea().contains(event->position()))
+    rubberBandStart_ = event->position();
 }
 
 void ChartView::mouseMoveEvent(QMouseEvent* event) {
@@ -56,11 +57,11 @@ void ChartView::mouseMoveEvent(QMouseEvent* event) {
     const QPointF place = content_.toPosition({std::clamp(cursor_->x(), plot.left(), plot.right()),
                                                std::clamp(cursor_->y(), plot.top(), plot.bottom())},
                                               plot);
-    dragLevel(content_.level->isUpright ? content_.x.value(place.x())
-                                        : content_.y.value(place.y()));
+    dragLevel(content_.level->isVertical ? content_.x.value(place.x())
+                                         : content_.y.value(place.y()));
   }
   const auto dragging =
-      content_.level && content_.level->isUpright ? Qt::SizeHorCursor : Qt::SizeVerCursor;
+      content_.level && content_.level->isVertical ? Qt::SizeHorCursor : Qt::SizeVerCursor;
   viewport()->setCursor(isDraggingLevel_ || isOnLevel(*cursor_)            ? dragging
                         : content_.spotAt(*cursor_, plotArea()) != nullptr ? Qt::PointingHandCursor
                                                                            : Qt::ArrowCursor);
@@ -68,15 +69,16 @@ void ChartView::mouseMoveEvent(QMouseEvent* event) {
 }
 
 void ChartView::mouseReleaseEvent(QMouseEvent* event) {
-  if (bandStart_) {
-    QRectF band = QRectF(*bandStart_, event->position()).normalized();
+  if (rubberBandStart_) {
+    QRectF band = QRectF(*rubberBandStart_, event->position()).normalized();
     if (band.height() < 10)
       band = {band.left(), plotArea().top(), band.width(), plotArea().height()};
     if (band.width() >= 10) zoomTo(band & plotArea());
   }
-  const bool isClick = event->button() == Qt::LeftButton &&
-                       (!bandStart_ || (*bandStart_ - event->position()).manhattanLength() < 5);
-  bandStart_.reset();
+  const bool isClick =
+      event->button() == Qt::LeftButton &&
+      (!rubberBandStart_ || (*rubberBandStart_ - event->position()).manhattanLength() < 5);
+  rubberBandStart_.reset();
   isDraggingLevel_ = false;
   redraw();
   if (const Spot* spot = isClick ? content_.spotAt(event->position(), plotArea()) : nullptr)
@@ -116,8 +118,8 @@ void ChartView::keyPressEvent(QKeyEvent* event) {
              content_.level->isDraggable) {
     const double sign = key == Qt::Key_Up ? 1 : -1;
     const Level& level = *content_.level;
-    dragLevel(level.isUpright ? level.value + sign * (content_.x.high - content_.x.low) / 50
-                              : level.value * std::pow(1.1, sign));
+    dragLevel(level.isVertical ? level.value + sign * (content_.x.high - content_.x.low) / 50
+                               : level.value * std::pow(1.1, sign));
   } else if (key == Qt::Key_Up || key == Qt::Key_Down) {
     cursor_ =
         QPointF(focus.x(), std::clamp(focus.y() + (key == Qt::Key_Up ? -1 : 1) * plot.height() / 20,

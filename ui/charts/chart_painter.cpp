@@ -4,7 +4,7 @@
 
 #include <QMap>
 
-#include "ui/text.h"
+#include "ui/base/text.h"
 #include "ui/widgets/labels.h"
 
 namespace noisefloor::ui {
@@ -39,7 +39,7 @@ ChartPainter::ChartPainter(QPainter& painter, const Chart& chart, const QRectF& 
       plot_(plotArea(bounds, font)),
       font_(font),
       line_(QFontMetricsF(scaledFont(font, smallText)).height()),
-      thickening_(magnification(font)) {
+      lineScale_(magnification(font)) {
   painter_.setFont(scaledFont(font, smallText));
 }
 
@@ -73,7 +73,7 @@ void ChartPainter::drawUnder(const QPalette& palette) {
 }
 
 void ChartPainter::drawHeading() {
-  const double menuButtonRoom = 26 * thickening_;
+  const double menuButtonRoom = 26 * lineScale_;
   QRectF row(bounds_.left() + inset, bounds_.top() + 8,
              bounds_.width() - 2 * inset - menuButtonRoom, 1.3 * line_);
   painter_.setFont(scaledFont(font_, 1, true));
@@ -102,7 +102,7 @@ void ChartPainter::drawLegend(QRectF row) {
   }
   for (const Series& series : chart_.series) {
     if (!series.inLegend || row.width() < 40) continue;
-    painter_.setPen(QPen(color(series.ink), 2.5 * thickening_,
+    painter_.setPen(QPen(color(series.ink), 2.5 * lineScale_,
                          series.style == Qt::SolidLine ? Qt::SolidLine : Qt::DotLine, Qt::FlatCap));
     painter_.drawLine(QPointF(row.left(), row.center().y()),
                       QPointF(row.left() + 13, row.center().y()));
@@ -209,7 +209,7 @@ void ChartPainter::drawFill(const Series& series) {
 }
 
 void ChartPainter::drawDot(QPointF place, Ink ink, double radius, const QPalette& palette) {
-  radius *= thickening_;
+  radius *= lineScale_;
   if (!chart_.x.canShow(place.x()) || !chart_.y.canShow(place.y())) return;
   painter_.setPen(QPen(palette.base(), radius / 3));
   painter_.setBrush(color(ink));
@@ -259,13 +259,13 @@ void ChartPainter::drawMarks() {
 void ChartPainter::drawLevel(const QPalette& palette) {
   const Level& level = *chart_.level;
   const QPointF at = chart_.toPixel({level.value, level.value}, plot_);
-  painter_.setPen(QPen(color(Ink::red), 1.5 * thickening_));
-  painter_.drawLine(level.isUpright ? QLineF(at.x(), plot_.top(), at.x(), plot_.bottom())
-                                    : QLineF(plot_.left(), at.y(), plot_.right(), at.y()));
-  const QString text = (!level.isDraggable ? "" : level.isUpright ? "↔ " : "↕ ") + level.label;
+  painter_.setPen(QPen(color(Ink::red), 1.5 * lineScale_));
+  painter_.drawLine(level.isVertical ? QLineF(at.x(), plot_.top(), at.x(), plot_.bottom())
+                                     : QLineF(plot_.left(), at.y(), plot_.right(), at.y()));
+  const QString text = (!level.isDraggable ? "" : level.isVertical ? "↔ " : "↕ ") + level.label;
   QRectF tag(plot_.left() + 6, at.y() - line_ / 2 - 1,
              painter_.fontMetrics().horizontalAdvance(text) + 12, line_ + 2);
-  if (level.isUpright)
+  if (level.isVertical)
     tag.moveTo(
         std::min(std::max(at.x() - tag.width() / 2, plot_.left()), plot_.right() - tag.width()),
         plot_.top() - 6);

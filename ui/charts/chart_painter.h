@@ -15,9 +15,9 @@ class ChartPainter {
   /// The rectangle inside the axes.
   static QRectF plotArea(const QRectF& bounds, const QFont& font);
 
-  /// Under the series: the card, the heading, the axes and a heat map.
+  /// Draws what lies under the series: the card, the heading, the axes and a heat map.
   void drawUnder(const QPalette& palette);
-  /// Over them: the marks, the level and the marker.
+  /// Draws what lies over the series: the marks, the level and the marker.
   void drawOver(const QPalette& palette);
   void drawCrosshair(QPointF pixel, const QPalette& palette);
 
@@ -40,7 +40,7 @@ class ChartPainter {
   QRectF plot_;
   QFont font_;
   double line_;  ///< The height of a line of small text.
-  double thickening_;
+  double lineScale_;
 };
 
 }  // namespace noisefloor::ui

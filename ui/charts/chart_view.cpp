@@ -110,7 +110,7 @@ void ChartView::redraw() {
   Axis& x = content_.x;
   Axis& y = content_.y;
   const bool followsData = !isZoomed_ && !isDraggingLevel_;
-  if (followsData || (!isZoomed_ && !(content_.level && content_.level->isUpright))) fitX();
+  if (followsData || (!isZoomed_ && !(content_.level && content_.level->isVertical))) fitX();
   while (lines_.size() < std::ssize(content_.series)) {
     auto* line = new QLineSeries;
     chart()->addSeries(line);
@@ -120,9 +120,9 @@ void ChartView::redraw() {
   }
 
   Extent extent;
-  if (content_.level && !content_.level->isUpright) extent.add(y, content_.level->value);
+  if (content_.level && !content_.level->isVertical) extent.add(y, content_.level->value);
   for (const Spot& spot : content_.spots) extent.add(y, spot.place.y());
-  const double thickening = magnification(font());
+  const double lineScale = magnification(font());
   QList<QList<QPointF>> outlines(lines_.size());
   for (qsizetype i = 0; const Series& series : content_.series) {
     for (const QPointF point :
@@ -131,7 +131,7 @@ void ChartView::redraw() {
       outlines[i].append({x.position(point.x()), y.position(point.y())});
       if (series.setsRange) extent.add(y, point.y());
     }
-    QPen pen(color(series.ink), series.width * thickening, series.style, Qt::RoundCap,
+    QPen pen(color(series.ink), series.width * lineScale, series.style, Qt::RoundCap,
              Qt::RoundJoin);
     pen.setCosmetic(pen.widthF() <= 1);
     lines_[i++]->setPen(pen);
@@ -160,7 +160,7 @@ void ChartView::resetZoom() {
 void ChartView::drawBackground(QPainter* painter, const QRectF& /*exposed*/) {
   QPalette colours = palette();
   if (isExporting_) {
-    // A figure has no card around it.
+    // An exported picture has no card background or border.
     for (const auto role : {QPalette::Window, QPalette::Mid})
       colours.setBrush(role, colours.base());
   }
@@ -173,10 +173,10 @@ void ChartView::drawForeground(QPainter* painter, const QRectF& /*exposed*/) {
   painter->save();
   ChartPainter chartPainter(*painter, content_, viewport()->rect(), font());
   chartPainter.drawOver(palette());
-  if (!isExporting_ && cursor_ && bandStart_) {
+  if (!isExporting_ && cursor_ && rubberBandStart_) {
     QColor tint = palette().highlight().color();
     tint.setAlpha(50);
-    painter->fillRect(QRectF(*bandStart_, *cursor_).normalized() & plotArea(), tint);
+    painter->fillRect(QRectF(*rubberBandStart_, *cursor_).normalized() & plotArea(), tint);
   } else if (!isExporting_ && cursor_ && !isDraggingLevel_) {
     chartPainter.drawCrosshair(*cursor_, palette());
   }
@@ -238,13 +238,14 @@ void ChartView::exportTo(const QString& path) {
     svg.setResolution(logicalDpiX());
     svg.setTitle(content_.title);
     paintOn(svg);
-    // Qt names its own alias for the font, which other programs do not know.
+    // Qt writes its own alias for the font, which other programs do not know, so fallbacks are
+    // added.
     const QByteArray family = "font-family=\"" + font().family().toUtf8();
     buffer.buffer().replace(family + '"', family + ", DejaVu Sans, sans-serif\"");
   } else {
-    constexpr int sharpness = 3;
-    QImage image(whole.size() * sharpness, QImage::Format_RGB32);
-    image.setDevicePixelRatio(sharpness);
+    constexpr int pixelRatio = 3;
+    QImage image(whole.size() * pixelRatio, QImage::Format_RGB32);
+    image.setDevicePixelRatio(pixelRatio);
     paintOn(image);
     image.save(&buffer, "PNG");
   }

@@ -77,7 +77,7 @@ class ChartView : public QChartView {
   QMenu* menu_;
   QToolButton* menuButton_;
   std::optional<QPointF> cursor_;
-  std::optional<QPointF> bandStart_;
+  std::optional<QPointF> rubberBandStart_;
   bool isDraggingLevel_ = false;
   bool isZoomed_ = false;
   bool isStale_ = true;

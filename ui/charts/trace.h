@@ -11,16 +11,16 @@ namespace noisefloor::ui {
 /// so that thinning it for a chart takes the same time however long it is, and loses no spike.
 class Trace {
  public:
-  /// Past this it thins itself to half, so that a run of any length fits in memory.
+  /// At this size the trace thins itself to half, so that a run of any length fits in memory.
   static constexpr std::size_t maxPoints = 1 << 20;
 
-  /// A point that is not finite is passed over.
+  /// Ignores a point that is not finite.
   void append(QPointF point);
   void assign(const QList<QPointF>& points);
   const std::vector<QPointF>& points() const { return points_; }
 
-  /// About `most` points at most that outline the trace from `left` to `right`, and reach past
-  /// both.
+  /// Up to about `most` points that keep the trace's highs and lows between `left` and `right`.
+  /// They reach just past both ends, so that the line runs to the chart's edges.
   QList<QPointF> thinned(double left, double right, int most) const;
 
   /// The point whose x is nearest; null if x is outside the trace by more than `slack`.

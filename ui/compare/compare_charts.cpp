@@ -5,7 +5,7 @@
 
 #include <QGridLayout>
 
-#include "ui/text.h"
+#include "ui/base/text.h"
 
 namespace noisefloor::ui {
 namespace {
@@ -112,7 +112,8 @@ std::vector<double> valuesOf(const SweepOutcome& outcome, std::size_t axis) {
 }
 
 void drawMap(Chart& chart, const SweepOutcome& outcome, const CompareCharts::View& view) {
-  // The chosen settings, as far as this sweep has them.
+  // The axes are the two settings that the user chose. If the sweep does not vary one of them, a
+  // setting that it does vary takes its place.
   std::vector<std::size_t> axes;
   for (const std::size_t axis :
        std::initializer_list<std::size_t>{view.across, view.up, 2, 1, 3, 4, 0}) {
@@ -157,7 +158,7 @@ void drawMap(Chart& chart, const SweepOutcome& outcome, const CompareCharts::Vie
   }
 }
 
-void drawParts(Chart& chart, const SweepOutcome& outcome, bool byGroup) {
+void drawBreakdown(Chart& chart, const SweepOutcome& outcome, bool byGroup) {
   constexpr std::size_t mostLines = 30;
   constexpr std::array inks{Ink::red, Ink::blue, Ink::purple};
   beginOverEpsilon(chart, outcome);
@@ -209,7 +210,7 @@ CompareCharts::CompareCharts()
       map_(
           new ChartView({.title = "Two settings",
                          .placeholder = "Sweep two settings, such as σ and C, to fill this map."})),
-      parts_(new ChartView({.title = "Who pays", .y = {.title = "accuracy (%)"}})),
+      breakdown_(new ChartView({.title = "Who pays", .y = {.title = "accuracy (%)"}})),
       cost_(new ChartView(
           {.title = "What privacy costs",
            .placeholder = "How much accuracy goes to clipping, and how much to noise."})) {
@@ -218,7 +219,7 @@ CompareCharts::CompareCharts()
   grid->setSpacing(gap);
   for (int i = 0; const auto& [view, name] : {std::pair(tradeOff_, "trade-off"),
                                               {map_, "sweep map"},
-                                              {parts_, "who pays"},
+                                              {breakdown_, "who pays"},
                                               {cost_, "cost"}}) {
     view->setObjectName(name);
     grid->addWidget(view, i / 2, i % 2);
@@ -231,9 +232,9 @@ CompareCharts::CompareCharts()
 void CompareCharts::display(const SweepOutcome& outcome, const View& view) {
   drawTradeOff(tradeOff_->edit(), outcome);
   drawMap(map_->edit(), outcome, view);
-  drawParts(parts_->edit(), outcome, view.byGroup);
+  drawBreakdown(breakdown_->edit(), outcome, view.byGroup);
   drawCost(cost_->edit(), outcome);
-  for (ChartView* chart : {tradeOff_, map_, parts_, cost_}) {
+  for (ChartView* chart : {tradeOff_, map_, breakdown_, cost_}) {
     chart->edit().footnote = qs(outcome.subject);
     chart->resetZoom();
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/sweeps/sweep_outcome.h"
+#include "engine/runs/sweeps/sweep_outcome.h"
 #include "ui/charts/chart_view.h"
 
 namespace noisefloor::ui {
@@ -11,7 +11,7 @@ class CompareCharts : public QWidget {
 
  public:
   struct View {
-    std::size_t across = 2;  ///< The heat map's axes, as places in sweep_keys.
+    std::size_t across = 2;  ///< The heat map's axes, as indices into sweep_keys.
     std::size_t up = 1;
     bool byGroup = false;
   };
@@ -26,7 +26,7 @@ class CompareCharts : public QWidget {
  private:
   ChartView* tradeOff_;
   ChartView* map_;
-  ChartView* parts_;
+  ChartView* breakdown_;
   ChartView* cost_;
 };
 

@@ -4,7 +4,7 @@
 #include <QProgressBar>
 #include <QPushButton>
 
-#include "ui/text.h"
+#include "ui/base/text.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/labels.h"
 
@@ -33,7 +33,7 @@ Reading readSweeps(const fs::path& folder, const std::string& wanted) {
   }
 }
 
-std::string runsIn(const Reading& reading) {
+std::string outcomeKey(const Reading& reading) {
   const SweepOutcome& outcome = reading.outcome;
   std::size_t count = outcome.dropped.size() + (outcome.plain ? outcome.plain->runs.size() : 0) +
                       (outcome.clipping ? outcome.clipping->runs.size() : 0);
@@ -171,7 +171,7 @@ void ComparePage::reload() {
     chosenId_ = reading.id;
     choice_->setCurrentIndex(choice_->findData(qs(chosenId_)));
     outcome_ = reading.outcome;
-    if (std::exchange(drawn_, runsIn(reading)) != runsIn(reading))
+    if (std::exchange(drawnKey_, outcomeKey(reading)) != outcomeKey(reading))
       charts_->display(outcome_, form_->view());
     displayState();
   });
@@ -185,31 +185,31 @@ const Sweep* ComparePage::chosen() const {
 void ComparePage::displayState() {
   const Sweep* sweep = chosen();
   const SweepProgress& progress = queue_.progress();
-  const bool isMine = queue_.has(chosenId_);
-  const bool isGoing = isMine && progress.id == chosenId_;
+  const bool isQueued = queue_.has(chosenId_);
+  const bool isRunning = isQueued && progress.id == chosenId_;
   const std::string status = sweep != nullptr ? sweep->status : "";
   const SweepOutcome::Point* best = outcome_.best();
   QString text =
-      isGoing
+      isRunning
           ? progress.trials > 0 ? "Running " + qs(progress.describe()) + '.' : "Reading the data…"
-      : isMine               ? "Queued."
+      : isQueued             ? "Queued."
       : status == "running"  ? "Another program is running it."
       : status == "stopped"  ? "Stopped; it can be resumed."
       : status == "finished" ? "Finished."
                              : "A sweep trains many runs, and draws them here as they arrive.";
-  if (best != nullptr && !isMine) {
+  if (best != nullptr && !isQueued) {
     text += QString(" The best is %1, with %2.")
                 .arg(qs(describe_point(best->settings)), outcome_.is_regression
                                                              ? "RMSE " + numberText(best->score)
                                                              : percentText(best->score));
   }
   state_->setText(text);
-  progress_->setValue(isGoing ? qRound(100 * progress.fraction) : status == "finished" ? 100 : 0);
-  progress_->setTextVisible(isGoing);
-  toggle_->setText(isMine ? "Cancel" : "Resume");
-  toggle_->setEnabled(isMine || status == "stopped");
+  progress_->setValue(isRunning ? qRound(100 * progress.fraction) : status == "finished" ? 100 : 0);
+  progress_->setTextVisible(isRunning);
+  toggle_->setText(isQueued ? "Cancel" : "Resume");
+  toggle_->setEnabled(isQueued || status == "stopped");
   use_->setEnabled(best != nullptr);
-  delete_->setEnabled(sweep != nullptr && !isMine && status != "running");
+  delete_->setEnabled(sweep != nullptr && !isQueued && status != "running");
 }
 
 }  // namespace noisefloor::ui

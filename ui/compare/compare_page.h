@@ -4,8 +4,8 @@
 
 #include "ui/compare/sweep_form.h"
 #include "ui/compare/sweep_queue.h"
+#include "ui/experiment/experiment_draft.h"
 #include "ui/runs/run_list.h"
-#include "ui/train/experiment_draft.h"
 
 class QComboBox;
 class QProgressBar;
@@ -15,7 +15,7 @@ namespace noisefloor::ui {
 
 class Label;
 
-/// Starts sweeps of the draft, and draws the one that is chosen as its results arrive.
+/// Starts sweeps of the Train page's experiment, and draws the chosen sweep as its results arrive.
 class ComparePage : public QSplitter {
   Q_OBJECT
 
@@ -47,7 +47,7 @@ class ComparePage : public QSplitter {
   std::vector<Sweep> sweeps_;
   std::string chosenId_;
   SweepOutcome outcome_;
-  std::string drawn_;  ///< The runs that the charts have.
+  std::string drawnKey_;  ///< Identifies the outcome on the charts, to skip needless redraws.
 
   SweepForm* form_;
   CompareCharts* charts_;

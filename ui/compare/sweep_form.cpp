@@ -2,8 +2,8 @@
 
 #include <QPushButton>
 
-#include "engine/training/settings.h"
-#include "ui/text.h"
+#include "engine/spec/settings.h"
+#include "ui/base/text.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/setting_field.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/base/setting.h"
-#include "engine/sweeps/sweep.h"
+#include "engine/runs/sweeps/sweep.h"
 #include "ui/compare/compare_charts.h"
 #include "ui/widgets/side_panel.h"
 
@@ -10,7 +10,7 @@ namespace noisefloor::ui {
 class Note;
 class SettingField;
 
-/// Asks for sweeps of the Train page's experiment, and for how they are drawn.
+/// The form that sets up sweeps of the Train page's experiment, and chooses how they are drawn.
 class SweepForm : public SidePanel {
   Q_OBJECT
 

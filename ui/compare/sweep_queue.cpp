@@ -1,6 +1,6 @@
 #include "ui/compare/sweep_queue.h"
 
-#include "ui/text.h"
+#include "ui/base/text.h"
 
 namespace noisefloor::ui {
 
@@ -18,7 +18,7 @@ void SweepQueue::add(const std::string& id, const RunOptions& options) {
 }
 
 void SweepQueue::cancel(const std::string& id) {
-  if (id == progress_.id) return worker_.stop();
+  if (id == progress_.id) return thread_.stop();
   std::erase_if(waiting_, [&](const auto& entry) { return entry.first == id; });
   Q_EMIT changed();
 }
@@ -27,12 +27,12 @@ void SweepQueue::startNext() {
   progress_ = {};
   if (waiting_.empty()) return timer_.stop();
   progress_.id = waiting_.front().first;
-  worker_.sweep(progress_.id, waiting_.front().second);
+  thread_.sweep(progress_.id, waiting_.front().second);
   timer_.start(100);
 }
 
 void SweepQueue::drain() {
-  for (const auto& [job, event] : worker_.drain()) {
+  for (const auto& [job, event] : thread_.drain()) {
     const auto* progress = std::get_if<SweepProgress>(&event);
     if (progress != nullptr && progress->state == SweepProgress::State::running) {
       progress_ = *progress;

@@ -4,11 +4,11 @@
 
 #include <QTimer>
 
-#include "engine/training/worker.h"
+#include "engine/runs/run_thread.h"
 
 namespace noisefloor::ui {
 
-/// Runs stored sweeps one after another, on a worker of its own, so that the Train page stays free.
+/// Runs stored sweeps one after another on its own RunThread, so that the Train page stays free.
 class SweepQueue : public QObject {
   Q_OBJECT
 
@@ -16,12 +16,13 @@ class SweepQueue : public QObject {
   SweepQueue();
 
   void add(const std::string& id, const RunOptions& options);
-  /// Stops it after its current step, or takes it out of the queue. It can be added again.
+  /// Stops a running sweep after its current step, or takes a waiting one out of the queue. The
+  /// sweep can be added again.
   void cancel(const std::string& id);
 
   bool has(const std::string& id) const;
   bool isEmpty() const { return waiting_.empty(); }
-  /// Of the sweep that is going; its id is empty if none is.
+  /// The running sweep's progress. Its id is empty if no sweep is running.
   const SweepProgress& progress() const { return progress_; }
 
  Q_SIGNALS:
@@ -34,8 +35,8 @@ class SweepQueue : public QObject {
   void startNext();
   void drain();
 
-  Worker worker_;
-  std::deque<std::pair<std::string, RunOptions>> waiting_;  ///< The first is going.
+  RunThread thread_;
+  std::deque<std::pair<std::string, RunOptions>> waiting_;  ///< The first is running.
   SweepProgress progress_;
   QTimer timer_;
 };

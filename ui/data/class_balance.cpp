@@ -4,7 +4,7 @@
 
 #include <QPainter>
 
-#include "ui/text.h"
+#include "ui/base/text.h"
 
 namespace noisefloor::ui {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/data/data_spec.h"
+#include "engine/spec/data_summary.h"
 #include "ui/widgets/labels.h"
 
 namespace noisefloor::ui {

@@ -2,7 +2,7 @@
 
 #include <QPainter>
 
-#include "ui/text.h"
+#include "ui/base/text.h"
 
 namespace noisefloor::ui {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/data/data_spec.h"
+#include "engine/spec/data_summary.h"
 #include "ui/widgets/labels.h"
 
 namespace noisefloor::ui {

@@ -5,10 +5,11 @@
 #include <QFileDialog>
 #include <QPushButton>
 
-#include "engine/data/catalogue.h"
-#include "engine/data/description.h"
+#include "engine/data/files/downloads.h"
+#include "engine/spec/builtin_data.h"
+#include "engine/spec/data_description.h"
+#include "ui/base/text.h"
 #include "ui/data/data_preview.h"
-#include "ui/text.h"
 #include "ui/widgets/background_task.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/setting_field.h"
@@ -115,7 +116,7 @@ void DataSection::display() {
   for (const auto& known : {data, draft_.prepared()}) {
     for (std::size_t i = 0; known && i < known->remarks.size(); ++i) {
       const Remark& remark = known->remarks[i];
-      // The question of who is a person is shown as the run's problem.
+      // The warning about data.person is left out, because the form shows it as the run's problem.
       if (remark.is_warning && remark.key != "data.person") warnings << qs(remark.text);
     }
   }

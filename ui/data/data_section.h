@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "ui/train/experiment_draft.h"
+#include "ui/experiment/experiment_draft.h"
 
 class QComboBox;
 class QPushButton;
@@ -12,7 +12,7 @@ namespace noisefloor::ui {
 class DataPreview;
 class Note;
 
-/// The form's rows for the data: where it comes from, a glimpse of it, and what is wrong with it.
+/// The form's rows for the data: its source, a preview, and any warnings or errors.
 class DataSection : public QWidget {
   Q_OBJECT
 
@@ -27,7 +27,7 @@ class DataSection : public QWidget {
   void askToOpen(bool wantsFolder);
 
  Q_SIGNALS:
-  /// The user wants to see how the data at `path`, or else the draft's, is read.
+  /// Asks for the import dialog on the data at `path`, or on the draft's data if `path` is empty.
   void wantsReview(const QString& path);
 
  private:

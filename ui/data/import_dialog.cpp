@@ -9,14 +9,16 @@
 #include <QPushButton>
 #include <QTableView>
 
-#include "engine/data/description.h"
-#include "engine/training/settings.h"
+#include "engine/base/encoding.h"
+#include "engine/spec/data_description.h"
+#include "engine/spec/settings.h"
+#include "ui/base/text.h"
 #include "ui/data/class_balance.h"
 #include "ui/data/data_preview.h"
+#include "ui/data/encoding_picker.h"
 #include "ui/data/schema_model.h"
-#include "ui/text.h"
-#include "ui/train/relevance.h"
-#include "ui/train/run_controller.h"
+#include "ui/experiment/relevance.h"
+#include "ui/experiment/run_controller.h"
 #include "ui/widgets/setting_field.h"
 #include "ui/widgets/tables.h"
 
@@ -112,7 +114,8 @@ QGridLayout* ImportDialog::makeSettings() {
   connect(person_, &QComboBox::activated, this,
           [this](int index) { draft_.set("data.person", Json(personAnswers_.at(index))); });
   connect(label_, &QComboBox::activated, this, [this](int index) {
-    // A label's kind says the task, so what was said of the column as an input goes.
+    // The label column's kind decides the task, so a kind that was chosen for the column as an
+    // input is dropped. An entry that has a range or categories as well is kept.
     Json schema;
     for (const Json& entry : draft_.experiment().data.schema) {
       if (entry["name"] != shown_->columns.at(index).name || entry.size() > 2)
@@ -122,9 +125,13 @@ QGridLayout* ImportDialog::makeSettings() {
     draft_.set("data.schema", schema);
     draft_.set("data.label", label);
   });
+  encoding_ = new EncodingPicker(this);
+  encoding_->setLabelWidth(nameWidth(*this));
+  connect(encoding_, &EncodingPicker::chosen, this,
+          [this](const std::string& name) { draft_.set(encoding_key, name); });
   for (const ExperimentSetting& setting : experiment_settings()) {
     if (!isImportSetting(setting.key) || setting.key == "data.label" ||
-        setting.key == "data.person")
+        setting.key == "data.person" || setting.key == encoding_key)
       continue;
     auto* field = new SettingField(setting, qs(setting.label));
     field->setObjectName("import." + field->objectName());
@@ -187,7 +194,7 @@ void ImportDialog::reject() {
 
 std::shared_ptr<const DataSummary> ImportDialog::known() const {
   if (draft_.data()) return draft_.data();
-  return draft_.problem() ? draft_.problem()->survey : shown_;
+  return draft_.problem() ? draft_.problem()->profile : shown_;
 }
 
 void ImportDialog::display() {
@@ -241,22 +248,22 @@ void ImportDialog::displayPersons() {
 
 void ImportDialog::displayRemarks() {
   const auto& found = draft_.prepared();
-  const bool isNoisy = shown_ && shown_->census && found && found != draft_.data() &&
+  const bool isNoisy = shown_ && shown_->contributions && found && found != draft_.data() &&
                        found->overhead.count_epsilon > 0;
   schema_->displayFound(isNoisy ? found : nullptr);
-  columns_->setColumnHidden(SchemaModel::underNoise, !shown_ || !shown_->census);
+  columns_->setColumnHidden(SchemaModel::underNoise, !shown_ || !shown_->contributions);
 
   const auto& problem = draft_.problem();
-  const bool isOurs =
+  const bool isDataProblem =
       problem &&
       (!draft_.data() || (problem->key.starts_with("data.") && problem->key != "data.person"));
-  problem_->say(isOurs ? qs(problem->message) : "");
-  bool lacksClasses = isOurs && problem->key == "data.schema";
+  problem_->say(isDataProblem ? qs(problem->message) : "");
+  bool lacksClasses = isDataProblem && problem->key == "data.schema";
   std::array<QStringList, 2> remarks;
   for (const auto& known : {shown_, found}) {
     for (std::size_t i = 0; known && i < known->remarks.size(); ++i) {
       const Remark& remark = known->remarks[i];
-      // Using the data confirms its header.
+      // The note about confirming the header is left out, because "Use this data" confirms it.
       if (remark.key != "data.label" || remark.is_warning)
         remarks.at(remark.is_warning ? 1 : 0) << qs(remark.text);
       lacksClasses = lacksClasses || remark.key == "data.schema";
@@ -297,6 +304,10 @@ void ImportDialog::displaySettings() {
   };
   put(labelRow_, shown_ && shown_->has_schema());
   put(personRow_, shown_ && experiment.data.builtin.empty());
+  const bool hasEncoding = isRelevant(encoding_key, experiment, shown_.get()) ||
+                           (draft_.problem() && draft_.problem()->key == encoding_key);
+  if (hasEncoding) encoding_->display(experiment.data.train, experiment.data.encoding);
+  put(encoding_, hasEncoding);
   for (const auto& [key, field] : fields_) {
     field->setValue(experiment_setting(key).get(experiment));
     put(field, isRelevant(key, experiment, shown_.get()));

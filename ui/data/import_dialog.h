@@ -4,7 +4,7 @@
 
 #include <QDialog>
 
-#include "ui/train/experiment_draft.h"
+#include "ui/experiment/experiment_draft.h"
 
 class QComboBox;
 class QGridLayout;
@@ -15,14 +15,15 @@ class QTableView;
 namespace noisefloor::ui {
 
 class ClassBalance;
+class EncodingPicker;
 class Label;
 class Note;
 class RunController;
 class SchemaModel;
 class SettingField;
 
-/// Shows how the draft's data is read, and lets the user change that. Each change is read at once,
-/// by the worker; Cancel brings back the experiment as it was.
+/// Shows how the draft's data is read, and lets the user change that. The run thread reads the data
+/// again after each change. Cancel restores the experiment as it was.
 class ImportDialog : public QDialog {
   Q_OBJECT
 
@@ -43,7 +44,8 @@ class ImportDialog : public QDialog {
   /// The remarks on the data, and what the noisy preparation makes of it.
   void displayRemarks();
   void askForClasses();
-  /// What was last read, or what was seen of a table before it was refused.
+  /// The latest summary of the data. For a table that was refused, it is what had been read before
+  /// the error.
   std::shared_ptr<const DataSummary> known() const;
   void display();
   void displaySettings();
@@ -62,6 +64,7 @@ class ImportDialog : public QDialog {
   QWidget* personRow_ = nullptr;
   QComboBox* person_ = nullptr;
   std::vector<Json> personAnswers_;
+  EncodingPicker* encoding_ = nullptr;
   std::vector<std::pair<std::string, SettingField*>> fields_;
   SchemaModel* schema_;
   QTableView* columns_ = nullptr;

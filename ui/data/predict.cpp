@@ -3,9 +3,11 @@
 #include <QAbstractButton>
 #include <QFileDialog>
 
+#include "engine/base/encoding.h"
 #include "engine/base/safe_writing.h"
-#include "engine/training/prediction.h"
-#include "ui/text.h"
+#include "engine/export/prediction.h"
+#include "ui/base/text.h"
+#include "ui/data/encoding_picker.h"
 #include "ui/widgets/background_task.h"
 #include "ui/widgets/dialogs.h"
 
@@ -42,17 +44,29 @@ void askToPredict(QWidget* parent, const std::optional<RunResult>& shown, bool w
       askWhereToSave(parent, "Save the predictions", "predictions", "csv").toStdString();
   if (out.empty()) return;
   Predictions result;
+  DataSpec records{.train = source.toStdString()};
+  QString encodingProblem;
   const auto work = [&](const Monitor& monitor) {
-    // The file dialog has asked about replacing.
+    // Overwriting is allowed, because the file dialog has already asked the user.
     OutputRules rules{prediction_inputs(folder, source.toStdString()), true};
     if (shown)
       rules.inputs.insert(rules.inputs.end(),
                           {shown->plan.experiment.data.train, shown->plan.experiment.data.test});
     check_replaceable(out, rules, {});
-    result = predict_file(folder, {.train = source.toStdString()}, options, monitor);
-    write_file(out, result.csv);
+    try {
+      result = predict_file(folder, records, options, monitor);
+      write_file(out, result.csv);
+    } catch (const InputError& error) {
+      if (error.key() != encoding_key) throw;
+      encodingProblem = qs(error.what());
+    }
   };
-  if (!runInBackground(parent, "Predicting", "Nothing was predicted.", work)) return;
+  while (true) {
+    if (!runInBackground(parent, "Predicting", "Nothing was predicted.", work)) return;
+    if (encodingProblem.isEmpty()) break;
+    records.encoding = askForEncoding(parent, records.train, std::exchange(encodingProblem, {}));
+    if (records.encoding.empty()) return;
+  }
   result.remarks.insert(result.remarks.begin(), describe_predictions(result, out));
   ask(parent, QMessageBox::Information, qs(joined(result.remarks, "\n")));
 }

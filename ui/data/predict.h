@@ -2,12 +2,12 @@
 
 #include <QWidget>
 
-#include "engine/training/progress.h"
+#include "engine/spec/progress.h"
 
 namespace noisefloor::ui {
 
-/// Asks for a model, which is the `shown` run's or an exported one, for records, and for where
-/// their predictions go.
+/// Asks for a model (the `shown` run's or an exported one), the records and an output file, and
+/// then writes the predictions.
 void askToPredict(QWidget* parent, const std::optional<RunResult>& shown, bool wantsFolder,
                   const RunOptions& options);
 

@@ -5,10 +5,10 @@
 #include <QTimer>
 
 #include "engine/base/unicode.h"
-#include "engine/data/description.h"
-#include "engine/data/table/column.h"
-#include "ui/text.h"
-#include "ui/theme.h"
+#include "engine/spec/data_description.h"
+#include "engine/spec/schema.h"
+#include "ui/base/text.h"
+#include "ui/base/theme.h"
 
 namespace noisefloor::ui {
 namespace {
@@ -47,7 +47,8 @@ Json typedList(const QString& text) {
 }
 
 void SchemaModel::display(std::shared_ptr<const DataSummary> data, const Json& schema) {
-  // A reset would close the editor that the user has gone on to.
+  // The model is reset only if the number of columns changes, because a reset closes any editor
+  // that the user has opened since.
   const bool isAlike = data_ && data && data_->columns.size() == data->columns.size();
   if (!isAlike) beginResetModel();
   data_ = std::move(data);
@@ -152,7 +153,7 @@ bool SchemaModel::setData(const QModelIndex& index, const QVariant& value, int r
   if (role != Qt::EditRole || !flags(index).testFlag(Qt::ItemIsEditable) ||
       typed == text(row, index.column()))
     return false;
-  // What was said of one kind does not hold for another.
+  // Changing the kind drops the range and the categories, which belong to the old kind.
   Json entry = index.column() == kind ? Json{{"name", given_[row]["name"]}} : given_[row];
   entry["kind"] = shown_[row]["kind"];
   entry[keys.at(index.column())] = typedValue(index.column(), typed);
@@ -163,7 +164,8 @@ bool SchemaModel::setData(const QModelIndex& index, const QVariant& value, int r
     return false;
   }
   Q_EMIT dataChanged(index.siblingAtColumn(0), index.siblingAtColumn(fieldCount - 1));
-  // Entries go to columns of one name in order, so those of such columns all stay.
+  // Columns that share a name are matched to their entries by order, so all the entries with the
+  // edited column's name are kept, even those that declare nothing.
   Json schema = Json::array();
   for (const Json& one : given_) {
     if (one.size() > 1 || one["name"] == given_[row]["name"]) schema.push_back(one);

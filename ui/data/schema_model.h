@@ -3,7 +3,7 @@
 #include <QAbstractTableModel>
 #include <QStyledItemDelegate>
 
-#include "engine/data/data_spec.h"
+#include "engine/spec/data_summary.h"
 
 namespace noisefloor::ui {
 
@@ -26,10 +26,10 @@ class SchemaModel : public QAbstractTableModel {
 
   using QAbstractTableModel::QAbstractTableModel;
 
-  /// `schema` is what the user has said so far, which edits add to.
+  /// `schema` holds the entries that the user has declared so far. Edits add to it.
   void display(std::shared_ptr<const DataSummary> data, const Json& schema);
 
-  /// What the noisy preparation has found of the same columns, or null.
+  /// Fills the "Under noise" column from the noisy preparation's result. Null empties it.
   void displayFound(std::shared_ptr<const DataSummary> found);
 
   int rowCount(const QModelIndex& parent = {}) const override;
@@ -49,10 +49,10 @@ class SchemaModel : public QAbstractTableModel {
   std::shared_ptr<const DataSummary> data_;
   std::shared_ptr<const DataSummary> found_;
   std::vector<Json> shown_;  ///< Each column's entry as it was read, with the edits since.
-  std::vector<Json> given_;  ///< The part of that which the user has said.
+  std::vector<Json> given_;  ///< The part of each entry that the user has declared.
 };
 
-/// Edits a kind by a list to choose from.
+/// Edits a column's kind with a combo box.
 class SchemaDelegate : public QStyledItemDelegate {
  public:
   using QStyledItemDelegate::QStyledItemDelegate;
@@ -61,7 +61,7 @@ class SchemaDelegate : public QStyledItemDelegate {
                         const QModelIndex& index) const override;
 };
 
-/// Values with commas between them. One that holds a comma is in quotation marks, as in JSON.
+/// Parses comma-separated values. A value that holds a comma is in quotation marks, as in JSON.
 Json typedList(const QString& text);
 
 }  // namespace noisefloor::ui

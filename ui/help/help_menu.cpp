@@ -4,10 +4,10 @@
 #include <QPushButton>
 #include <QSettings>
 
-#include "engine/data/catalogue.h"
-#include "engine/training/build_facts.h"
+#include "engine/runs/build_facts.h"
+#include "engine/spec/builtin_data.h"
+#include "ui/base/text.h"
 #include "ui/help/manual_window.h"
-#include "ui/text.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/labels.h"
 

@@ -6,7 +6,8 @@
 
 namespace noisefloor::ui {
 
-/// The manual, at the place that `topic` gives for what is on screen; the guarantee; and About.
+/// Adds the manual, the page on the guarantee, and About. `topic` returns the manual's link for the
+/// page that is on screen.
 void fillHelpMenu(QMenu* menu, QWidget* window, const std::function<QString()>& topic);
 
 /// A line that says where to begin, or null once it has been dismissed.

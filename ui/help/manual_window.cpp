@@ -12,8 +12,8 @@
 #include <QTextTable>
 
 #include "engine/base/files.h"
-#include "ui/text.h"
-#include "ui/theme.h"
+#include "ui/base/text.h"
+#include "ui/base/theme.h"
 
 namespace noisefloor::ui {
 namespace {
@@ -101,7 +101,7 @@ void ManualWindow::showPage(const QString& link) {
   typeset(link.section('#', 1));
 }
 
-/// Gives the page room to breathe, and scrolls to the heading that has this anchor.
+/// Sets the page's margins, tables and picture sizes, and scrolls to the anchor `heading`.
 void ManualWindow::typeset(const QString& heading) {
   QTextDocument* document = text_->document();
   document->setDocumentMargin(2 * gap);

@@ -12,7 +12,7 @@ class ManualWindow : public QDialog {
  public:
   explicit ManualWindow(QWidget* parent);
 
-  /// Such as "docs/window.md#train", from the resource folder.
+  /// `link` is relative to the resource folder, such as "docs/window.md#train".
   void showPage(const QString& link);
 
  private:

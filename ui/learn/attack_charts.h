@@ -6,11 +6,11 @@
 // The two kinds of chart that the attacks share.
 namespace noisefloor::ui {
 
-/// Its series are `attacks`, then the bound, then guessing.
+/// A ROC chart whose series are `attacks`, then the upper bound, then random guessing.
 ChartView* makeRocChart(const char* name, std::deque<Series> attacks);
 void showRocs(ChartView& view, const std::vector<audit::Roc>& attacks, const audit::Roc& bound);
 
-/// Its two series are filled: members, and then non-members.
+/// A chart of two filled distributions: members, and then non-members.
 ChartView* makeSpreadChart(const char* name, const QString& title, Axis x, const QString& y,
                            const QString& members, const QString& others);
 /// Values past `least` and `most` count in the end bins.

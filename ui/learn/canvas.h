@@ -4,7 +4,7 @@
 #include <QWidget>
 
 #include "engine/classroom/points.h"
-#include "ui/theme.h"
+#include "ui/base/theme.h"
 
 namespace noisefloor::ui {
 
@@ -16,7 +16,7 @@ class Canvas : public QWidget {
   void setHeading(const QString& title, const QString& caption);
   const QString& caption() const { return caption_; }
 
-  /// Between the square from −1 to 1, which the drawing's room is centred on, and pixels.
+  /// Convert between pixels and drawing coordinates, which run from −1 to 1 across square().
   QPointF toPixel(QPointF place) const;
   QPointF toPlace(QPointF pixel) const;
 
@@ -25,9 +25,9 @@ class Canvas : public QWidget {
   void paintEvent(QPaintEvent* event) override;
 
   QRectF room() const;
-  /// The largest square in the middle of the room.
+  /// The largest square that is centred in room(), the area under the heading.
   QRectF square() const;
-  /// A pen that is thicker where the type is larger.
+  /// A pen whose width grows with the font, as it does while presenting.
   QPen pen(const QColor& ink, double width, Qt::PenStyle style = Qt::SolidLine) const;
   /// A disc for class 0 and a diamond for class 1, so that colour is not all that tells them apart.
   void drawPoint(QPainter& painter, const classroom::Point& point, double radius) const;

@@ -8,9 +8,9 @@
 #include <QScreen>
 #include <QStackedWidget>
 
-#include "engine/data/description.h"
+#include "engine/spec/data_description.h"
+#include "ui/base/text.h"
 #include "ui/learn/scene_form.h"
-#include "ui/text.h"
 #include "ui/widgets/dialogs.h"
 
 namespace noisefloor::ui {
@@ -38,38 +38,39 @@ LearnPage::LearnPage(std::function<Experiment()> experiment, std::function<RunOp
   });
   const auto set = [this](const std::string& key, const Json& value) {
     const Scene before = scene();
-    edited().set(key, value);
+    mutableScene().set(key, value);
     if (scene() == before) return;
     const bool isOtherRun = key == "pattern" || key == "seed";
-    if (key == "pattern") edited().points.clear();
-    takeEdit();
+    if (key == "pattern") mutableScene().points.clear();
+    applyEdit();
     if (isOtherRun) begin();
   };
   connect(form_, &SceneForm::edited, this, set);
   connect(form_, &SceneForm::typingEnded, this, [this] {
     if (present_->isChecked()) setFocus();
   });
-  for (const Stage* stage : findChildren<Stage*>()) {
-    connect(stage, &Stage::edited, this, set);
-    connect(stage, &Stage::pointDrawn, this, [this](Point point) {
+  for (const SceneWidget* sceneWidget : findChildren<SceneWidget*>()) {
+    connect(sceneWidget, &SceneWidget::edited, this, set);
+    connect(sceneWidget, &SceneWidget::pointDrawn, this, [this](Point point) {
       if (scene().points.size() == max_drawn_points) return;
-      edited().points.push_back(point);
-      takeEdit();
+      mutableScene().points.push_back(point);
+      applyEdit();
     });
   }
-  connect(&director_, &Director::stateChanged, this, &LearnPage::followState);
-  connect(&director_, &Director::shown, this, [this](const Showing& showing, bool isWhole) {
-    display(showing);
-    if (isWhole) lesson_->take(measure(showing));
+  connect(&runner_, &SceneRunner::stateChanged, this, &LearnPage::updateControls);
+  connect(&runner_, &SceneRunner::shown, this, [this](const SceneResult& result, bool isFinal) {
+    display(result);
+    if (isFinal) lesson_->showResult(measure(result));
   });
-  connect(&director_, &Director::progressed, this, [this](const QString& activity, double share) {
+  connect(&runner_, &SceneRunner::progressed, this, [this](const QString& activity, double share) {
     progress_->setValue(qRound(100 * share));
-    if (!showing_) detail_->setText(activity + "…");
+    if (!result_) detail_->setText(activity + "…");
   });
-  connect(&director_, &Director::failed, this, [this](const QString& message) {
-    clearStage();
-    say({"This cannot be shown", message.first(1).toUpper() + message.sliced(1) + '.'}, Ink::error);
-    lesson_->giveUp({});
+  connect(&runner_, &SceneRunner::failed, this, [this](const QString& message) {
+    clearResult();
+    showSummary({"This cannot be shown", message.first(1).toUpper() + message.sliced(1) + '.'},
+                Ink::error);
+    lesson_->cancelResult({});
   });
   connectLesson();
   setScene(scene());
@@ -85,13 +86,14 @@ QList<QAction*> LearnPage::makeActions() {
     action->setStatusTip(help);
     return action;
   };
-  act_ = add("act", {}, Qt::Key_P, "Starts or stops what is shown", [this] { act(); });
+  mainAction_ =
+      add("act", {}, Qt::Key_P, "Starts or stops what is shown", [this] { runMainAction(); });
   restart_ = add("restart", "Start over", {}, "Begins again with these settings", [this] {
     if (view_ == View::step) {
-      edited().set("stage", {});
-      edited().set("step", {});
+      mutableScene().set("stage", {});
+      mutableScene().set("step", {});
     }
-    takeEdit();
+    applyEdit();
     begin();
   });
   QAction* resetting = add("reset", "Reset", Qt::Key_R,
@@ -112,15 +114,15 @@ QList<QAction*> LearnPage::makeActions() {
                 if (!path.isEmpty()) saveTo(path);
               });
   save_->setIconText("Save page…");
-  add("next", "Next", Qt::Key_PageDown, {}, [this] { turn(1); });
-  add("back", "Back", Qt::Key_PageUp, {}, [this] { turn(-1); });
+  add("next", "Next", Qt::Key_PageDown, {}, [this] { navigate(1); });
+  add("back", "Back", Qt::Key_PageUp, {}, [this] { navigate(-1); });
   for (int i = 0; std::cmp_less(i, max_choices); ++i)
     add("choose", "Choose", QKeySequence(Qt::Key_1 + i), {}, [this, i] { lesson_->choose(i); });
   QAction* leave =
       add("leave", "Leave", Qt::Key_Escape, {}, [this] { present_->setChecked(false); });
   leave->setEnabled(false);
   connect(present_, &QAction::toggled, leave, &QAction::setEnabled);
-  return {act_, restart_, resetting, present_, open_, save_};
+  return {mainAction_, restart_, resetting, present_, open_, save_};
 }
 
 QWidget* LearnPage::makeRightSide() {
@@ -142,16 +144,16 @@ QWidget* LearnPage::makeRightSide() {
   progress_->setTextVisible(false);
   progress_->setFixedSize(20 * gap, gap);
 
-  stages_ = new QStackedWidget;
-  for (const auto make : {makePlaygroundStage, makeStepStage, makeWorldsStage, makeMembershipStage,
-                          makeReconstructionStage, makeAuditStage})
-    stages_->addWidget(make());
+  sceneWidgets_ = new QStackedWidget;
+  for (const auto make : {makePlaygroundWidget, makeStepWidget, makeWorldsWidget,
+                          makeMembershipWidget, makeReconstructionWidget, makeAuditWidget})
+    sceneWidgets_->addWidget(make());
   auto* side = new QWidget;
   auto* column = new QVBoxLayout(side);
   column->setContentsMargins(0, gap, gap, 0);
   column->setSpacing(gap);
   column->addWidget(summary);
-  column->addWidget(stages_, 1);
+  column->addWidget(sceneWidgets_, 1);
   column->addWidget(lesson_);
   return side;
 }
@@ -159,15 +161,15 @@ QWidget* LearnPage::makeRightSide() {
 void LearnPage::connectLesson() {
   connect(lesson_, &LessonCard::stepEntered, this, [this] {
     setScene(lesson_->step().scene);
-    // The last result stays, faintly, as something to predict from.
-    if (view_ == View::playground) director_.start(scene(), {}, false);
-    setVeiled(view_ != View::playground && showing_.has_value());
+    // The previous result stays on screen, dimmed, to help the student predict the next one.
+    if (view_ == View::playground) runner_.start(scene(), {}, false);
+    setDimmed(view_ != View::playground && result_.has_value());
     hasBegun_ = true;
     setFocus();
   });
   connect(lesson_, &LessonCard::resultWanted, this, [this] {
-    if (is_attack(view_)) clearStage();
-    director_.start(whole(), options_());
+    if (is_attack(view_)) clearResult();
+    runner_.start(sceneWithExperiment(), options_());
     setFocus();
   });
   connect(lesson_, &LessonCard::finished, this, [this] {
@@ -180,7 +182,7 @@ void LearnPage::connectLesson() {
     for (Scene& one : scenes_) {
       if (one.experiment) one = Scene(one.view());
     }
-    if (is_attack(view_) || !showing_ || stages_->graphicsEffect() != nullptr) {
+    if (is_attack(view_) || !result_ || sceneWidgets_->graphicsEffect() != nullptr) {
       setScene(scene());
       begin();
     }
@@ -196,24 +198,24 @@ bool LearnPage::openLesson(const QString& path) {
   return reportFailure(this, "The lesson was not opened.", [&] {
     Lesson opened = read_lesson(path.toStdString());
     form_->setLesson(builtin_ = -1);
-    clearStage();
+    clearResult();
     lesson_->open(std::move(opened));
   });
 }
 
 bool LearnPage::saveTo(const QString& path) {
   form_->commit();
-  Scene saved = whole();
+  Scene saved = sceneWithExperiment();
   return reportFailure(this, "The page was not saved.", [&] {
-    if (view_ == View::playground && showing_ && saved["steps"].is_null())
+    if (view_ == View::playground && result_ && saved["steps"].is_null())
       saved.set("steps",
-                std::min<std::int64_t>(std::get<PlaygroundFrame>(*showing_).steps, 1'000'000));
-    // A step's words are true of its own settings alone.
+                std::min<std::int64_t>(std::get<PlaygroundFrame>(*result_).steps, 1'000'000));
+    // A lesson step's text is saved only if the settings are still that step's.
     const bool isStep =
         lesson_->state() != LessonCard::State::closed && scene() == lesson_->step().scene;
     write_scene(path.toStdString(), saved, isStep ? lesson_->title() : "",
                 isStep ? lesson_->step().text : "");
-    form_->announce("Saved as " + QFileInfo(path).fileName() + '.');
+    form_->showMessage("Saved as " + QFileInfo(path).fileName() + '.');
   });
 }
 
@@ -223,60 +225,62 @@ void LearnPage::setPresenting(bool isPresenting) {
     magnifier_.emplace(*this, std::clamp(screen()->size().height() / 560.0, 1.3, 3.0));
   layout()->setContentsMargins(0, 0, 0, isPresenting ? gap : 0);
   form_->setPresenting(isPresenting);
-  // With the menus hidden, these keys no longer save the experiment.
+  // The menus are hidden while presenting, so the Save shortcut is free to save this page.
   save_->setShortcut(isPresenting ? QKeySequence(QKeySequence::Save) : QKeySequence());
   setFocus();
 }
 
-Scene LearnPage::whole() const {
+Scene LearnPage::sceneWithExperiment() const {
   Scene result = scene();
   if (is_attack(view_) && !result.experiment) result.experiment = experiment_();
   return result;
 }
 
-Stage& LearnPage::stage() const { return *static_cast<Stage*>(stages_->currentWidget()); }
+SceneWidget& LearnPage::sceneWidget() const {
+  return *static_cast<SceneWidget*>(sceneWidgets_->currentWidget());
+}
 
 void LearnPage::setScene(const Scene& scene) {
   form_->revert();
-  director_.stop();
+  runner_.stop();
   const bool isOtherView = std::exchange(view_, scene.view()) != scene.view();
-  edited() = Scene(scene);
-  stages_->setCurrentIndex(static_cast<int>(view_));
-  if (isOtherView || !showing_) clearStage();
-  followState();
+  mutableScene() = Scene(scene);
+  sceneWidgets_->setCurrentIndex(static_cast<int>(view_));
+  if (isOtherView || !result_) clearResult();
+  updateControls();
 }
 
 void LearnPage::begin() {
   hasBegun_ = true;
-  if (view_ != View::playground) clearStage();
-  is_attack(view_) ? director_.stop() : director_.start(scene(), {});
+  if (view_ != View::playground) clearResult();
+  is_attack(view_) ? runner_.stop() : runner_.start(scene(), {});
 }
 
-void LearnPage::takeEdit() {
-  lesson_->giveUp("The controls have been moved; Reset (R) goes back to the lesson's.");
-  // A playground that has stopped shows what the new settings come to from the start.
+void LearnPage::applyEdit() {
+  lesson_->cancelResult("The controls have been moved; Reset (R) goes back to the lesson's.");
+  // A playground with a fixed number of steps trains again from the start with the new settings.
   if (is_attack(view_) || (view_ == View::playground && !scene()["steps"].is_null()))
     return begin();
-  director_.steer(scene());
-  if (view_ == View::worlds && showing_) display(Showing(*showing_));
+  runner_.steer(scene());
+  if (view_ == View::worlds && result_) display(SceneResult(*result_));
 }
 
-void LearnPage::act() {
+void LearnPage::runMainAction() {
   if (lesson_->state() == LessonCard::State::asking) return lesson_->next();
-  if (view_ == View::step) return turn(0);
+  if (view_ == View::step) return navigate(0);
   if (view_ == View::playground) {
     const Json& last = scene()["steps"];
-    if (showing_ && !last.is_null() && std::get<PlaygroundFrame>(*showing_).steps >= last) {
-      edited().set("steps", {});
-      takeEdit();
+    if (result_ && !last.is_null() && std::get<PlaygroundFrame>(*result_).steps >= last) {
+      mutableScene().set("steps", {});
+      applyEdit();
     }
-    director_.setPlaying(!director_.isWorking());
-  } else if (director_.isWorking()) {
-    lesson_->giveUp({});
+    runner_.setPlaying(!runner_.isWorking());
+  } else if (runner_.isWorking()) {
+    lesson_->cancelResult({});
     begin();
   } else if (is_attack(view_) && form_->commit()) {
-    clearStage();
-    director_.start(whole(), options_());
+    clearResult();
+    runner_.start(sceneWithExperiment(), options_());
   }
 }
 
@@ -286,7 +290,7 @@ void LearnPage::reset() {
   begin();
 }
 
-void LearnPage::turn(int direction) {
+void LearnPage::navigate(int direction) {
   if (direction != 0 && lesson_->state() != LessonCard::State::closed)
     return direction > 0 ? lesson_->next() : lesson_->back();
   if (view_ == View::step) {
@@ -295,55 +299,55 @@ void LearnPage::turn(int direction) {
                        stages.begin() + (direction < 0 ? -1 : 1);
     const bool isPastEnd = place == std::ssize(stages);
     if (direction == 0 || (place >= 0 && !isPastEnd)) {
-      edited().set("stage", stages.at(isPastEnd ? 0 : place));
-      if (isPastEnd) edited().set("step", scene()["step"].get<int>() % 1000 + 1);
-      return takeEdit();
+      mutableScene().set("stage", stages.at(isPastEnd ? 0 : place));
+      if (isPastEnd) mutableScene().set("step", scene()["step"].get<int>() % 1000 + 1);
+      return applyEdit();
     }
   }
   setScene(scenes_.at((static_cast<int>(view_) + view_count + direction) % view_count));
   begin();
 }
 
-void LearnPage::display(const Showing& showing) {
-  showing_ = showing;
-  setVeiled(false);
-  say(stage().display(scene(), showing));
+void LearnPage::display(const SceneResult& result) {
+  result_ = result;
+  setDimmed(false);
+  showSummary(sceneWidget().display(scene(), result));
 }
 
-void LearnPage::clearStage() {
-  showing_.reset();
-  setVeiled(false);
-  say(stage().clear());
+void LearnPage::clearResult() {
+  result_.reset();
+  setDimmed(false);
+  showSummary(sceneWidget().clear());
 }
 
-void LearnPage::say(const Stage::Words& words, Ink ink) {
-  headline_->setText(words.headline);
-  detail_->setText(words.detail);
+void LearnPage::showSummary(const SceneWidget::Summary& summary, Ink ink) {
+  headline_->setText(summary.headline);
+  detail_->setText(summary.detail);
   detail_->setInk(ink);
 }
 
-void LearnPage::setVeiled(bool isVeiled) {
-  auto* veil = isVeiled ? new QGraphicsOpacityEffect : nullptr;
-  if (isVeiled) {
-    veil->setOpacity(0.45);
+void LearnPage::setDimmed(bool isDimmed) {
+  auto* effect = isDimmed ? new QGraphicsOpacityEffect : nullptr;
+  if (isDimmed) {
+    effect->setOpacity(0.45);
     detail_->setText("That was the step before. What will the new settings do?");
   }
-  stages_->setGraphicsEffect(veil);
+  sceneWidgets_->setGraphicsEffect(effect);
 }
 
-void LearnPage::followState() {
-  const bool isWorking = director_.isWorking();
-  act_->setText(view_ == View::playground       ? (isWorking ? "Pause" : "Play")
-                : view_ == View::step           ? "Next stage"
-                : isWorking && is_attack(view_) ? "Stop"
-                                                : "Start");
-  act_->setEnabled(view_ != View::worlds);
+void LearnPage::updateControls() {
+  const bool isWorking = runner_.isWorking();
+  mainAction_->setText(view_ == View::playground       ? (isWorking ? "Pause" : "Play")
+                       : view_ == View::step           ? "Next stage"
+                       : isWorking && is_attack(view_) ? "Stop"
+                                                       : "Start");
+  mainAction_->setEnabled(view_ != View::worlds);
   restart_->setEnabled(view_ < View::worlds);
   if (!isWorking) progress_->reset();
   progress_->setVisible(isWorking && is_attack(view_));
   QString subject;
   if (const std::optional<Experiment> target =
-          is_attack(view_) ? whole().experiment : std::nullopt) {
+          is_attack(view_) ? sceneWithExperiment().experiment : std::nullopt) {
     subject =
         QString("On the %1 experiment, with %2.")
             .arg(scene().experiment ? "lesson's" : "Train page's", qs(data_name(target->data)));
@@ -352,17 +356,17 @@ void LearnPage::followState() {
 }
 
 void LearnPage::showEvent(QShowEvent* /*event*/) {
-  director_.setWatched(true);
+  runner_.setPageVisible(true);
   if (!hasBegun_) begin();
-  followState();
+  updateControls();
 }
 
-void LearnPage::hideEvent(QHideEvent* /*event*/) { director_.setWatched(false); }
+void LearnPage::hideEvent(QHideEvent* /*event*/) { runner_.setPageVisible(false); }
 
 void LearnPage::keyPressEvent(QKeyEvent* event) {
   const int key = event->key();
   if (key != Qt::Key_Right && key != Qt::Key_Space && key != Qt::Key_Left) return event->ignore();
-  turn(key == Qt::Key_Left ? -1 : 1);
+  navigate(key == Qt::Key_Left ? -1 : 1);
 }
 
 }  // namespace noisefloor::ui

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "ui/learn/director.h"
 #include "ui/learn/lesson_card.h"
 #include "ui/learn/magnifier.h"
-#include "ui/learn/stage.h"
+#include "ui/learn/scene_runner.h"
+#include "ui/learn/scene_widget.h"
 
 class QProgressBar;
 class QStackedWidget;
@@ -12,18 +12,20 @@ namespace noisefloor::ui {
 
 class SceneForm;
 
-/// The classroom: a view of the real engine at work, its controls, and any lesson that sets them.
+/// The Learn page: interactive views that the real engine computes, their controls, and lessons
+/// that set those controls.
 class LearnPage : public QWidget {
   Q_OBJECT
 
  public:
-  /// The attacks take their experiment, unless a lesson has one, and their device from these.
+  /// The attacks run on `experiment()`, unless a lesson has its own, and take their device from
+  /// `options()`.
   LearnPage(std::function<Experiment()> experiment, std::function<RunOptions()> options);
 
   const classroom::Scene& scene() const { return scenes_.at(static_cast<std::size_t>(view_)); }
   /// The last result, or part of one, for the view that is shown.
-  const std::optional<classroom::Showing>& showing() const { return showing_; }
-  const Director& director() const { return director_; }
+  const std::optional<classroom::SceneResult>& result() const { return result_; }
+  const SceneRunner& runner() const { return runner_; }
   LessonCard& lesson() { return *lesson_; }
 
   /// These two report their own failure in a dialog, and then return false.
@@ -32,7 +34,8 @@ class LearnPage : public QWidget {
 
   QAction* openAction() const { return open_; }
   QAction* saveAction() const { return save_; }
-  /// It is ticked while presenting. The page enlarges itself, and its window does the rest.
+  /// Checked while presenting. The page enlarges itself; the main window hides its bars and goes
+  /// full screen.
   QAction* presentAction() const { return present_; }
 
  protected:
@@ -47,45 +50,45 @@ class LearnPage : public QWidget {
   void openBuiltin(int number);
   void setPresenting(bool isPresenting);
 
-  classroom::Scene& edited() { return scenes_.at(static_cast<std::size_t>(view_)); }
-  /// The scene, with the experiment that an attack is on.
-  classroom::Scene whole() const;
-  Stage& stage() const;
-  /// Makes `scene` the present one, and computes nothing yet.
+  classroom::Scene& mutableScene() { return scenes_.at(static_cast<std::size_t>(view_)); }
+  /// The scene. An attack that has no experiment of its own gets the Train page's.
+  classroom::Scene sceneWithExperiment() const;
+  SceneWidget& sceneWidget() const;
+  /// Makes `scene` the current scene, and computes nothing yet.
   void setScene(const classroom::Scene& scene);
-  /// Starts afresh whatever does not wait for a button.
+  /// Restarts the current view. An attack is only reset, because it waits for the Start button.
   void begin();
-  void takeEdit();
-  void act();
+  void applyEdit();
+  void runMainAction();
   void reset();
-  void turn(int direction);
+  void navigate(int direction);
 
-  void display(const classroom::Showing& showing);
-  void clearStage();
-  void say(const Stage::Words& words, Ink ink = Ink::muted);
-  void setVeiled(bool isVeiled);
-  void followState();
+  void display(const classroom::SceneResult& result);
+  void clearResult();
+  void showSummary(const SceneWidget::Summary& summary, Ink ink = Ink::muted);
+  void setDimmed(bool isDimmed);
+  void updateControls();
 
   std::function<Experiment()> experiment_;
   std::function<RunOptions()> options_;
   std::vector<classroom::Scene> scenes_;
   classroom::View view_ = classroom::View::playground;
-  std::optional<classroom::Showing> showing_;
-  int builtin_ = -1;  ///< The lesson that is open, if it is one of those.
+  std::optional<classroom::SceneResult> result_;
+  int builtin_ = -1;  ///< The index of the open built-in lesson, or −1.
   bool hasBegun_ = false;
-  QAction* act_ = nullptr;
+  QAction* mainAction_ = nullptr;
   QAction* restart_ = nullptr;
   QAction* open_ = nullptr;
   QAction* save_ = nullptr;
   QAction* present_ = nullptr;
   SceneForm* form_;
   LessonCard* lesson_;
-  QStackedWidget* stages_ = nullptr;
+  QStackedWidget* sceneWidgets_ = nullptr;
   Label* headline_ = nullptr;
   Label* detail_ = nullptr;
   QProgressBar* progress_ = nullptr;
   std::optional<Magnifier> magnifier_;
-  Director director_;
+  SceneRunner runner_;
 };
 
 }  // namespace noisefloor::ui

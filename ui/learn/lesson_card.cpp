@@ -5,7 +5,7 @@
 #include <QPushButton>
 #include <QTextBrowser>
 
-#include "ui/text.h"
+#include "ui/base/text.h"
 
 namespace noisefloor::ui {
 namespace {
@@ -104,14 +104,15 @@ void LessonCard::leave() {
   Q_EMIT closed();
 }
 
-void LessonCard::enter(std::size_t place) {
-  place_ = place;
+void LessonCard::enter(std::size_t stepIndex) {
+  stepIndex_ = stepIndex;
   predicted_ = -1;
   title_->setText(qs(title()));
-  progress_->setText(lesson_.steps.size() == 1
-                         ? ""
-                         : QString("Step %1 of %2 · ").arg(place + 1).arg(lesson_.steps.size()) +
-                               qs(lesson_.title));
+  progress_->setText(
+      lesson_.steps.size() == 1
+          ? ""
+          : QString("Step %1 of %2 · ").arg(stepIndex + 1).arg(lesson_.steps.size()) +
+                qs(lesson_.title));
   write(qs(step().text));
   remark_->say({});
   choices_->clear();
@@ -125,14 +126,14 @@ void LessonCard::enter(std::size_t place) {
 
 void LessonCard::setState(State state) {
   state_ = state;
-  // A saved page has settings and nothing to say.
+  // The card stays hidden for a saved page, which has settings but no text.
   setVisible(state != State::closed && (lesson_.steps.size() > 1 || !step().text.empty() ||
                                         !step().result.empty() || !step().choices.empty()));
-  back_->setEnabled(place_ > 0);
+  back_->setEnabled(stepIndex_ > 0);
   next_->setEnabled(state != State::waiting);
-  next_->setText(state == State::asking              ? "Show"
-                 : place_ + 1 < lesson_.steps.size() ? "Next"
-                                                     : "Finish");
+  next_->setText(state == State::asking                  ? "Show"
+                 : stepIndex_ + 1 < lesson_.steps.size() ? "Next"
+                                                         : "Finish");
 }
 
 void LessonCard::write(const QString& markdown) {
@@ -144,15 +145,15 @@ void LessonCard::next() {
   if (state_ == State::asking) {
     setState(State::waiting);
     Q_EMIT resultWanted();
-  } else if (state_ == State::telling && place_ + 1 < lesson_.steps.size()) {
-    enter(place_ + 1);
+  } else if (state_ == State::telling && stepIndex_ + 1 < lesson_.steps.size()) {
+    enter(stepIndex_ + 1);
   } else if (state_ == State::telling) {
     Q_EMIT finished();
   }
 }
 
 void LessonCard::back() {
-  if (state_ != State::closed) enter(place_ > 0 ? place_ - 1 : 0);
+  if (state_ != State::closed) enter(stepIndex_ > 0 ? stepIndex_ - 1 : 0);
 }
 
 void LessonCard::choose(int number) {
@@ -161,12 +162,12 @@ void LessonCard::choose(int number) {
   next();
 }
 
-void LessonCard::take(const classroom::Measures& measures) {
+void LessonCard::showResult(const classroom::Measures& measures) {
   if (state_ != State::waiting) return;
-  results_[place_] = measures;
-  const classroom::Findings findings{measures,
-                                     place_ > 0 ? results_[place_ - 1] : classroom::Measures()};
-  const QString result = qs(classroom::with_quotations(step().result, findings));
+  results_[stepIndex_] = measures;
+  const classroom::Findings findings{
+      measures, stepIndex_ > 0 ? results_[stepIndex_ - 1] : classroom::Measures()};
+  const QString result = qs(classroom::fill_placeholders(step().result, findings));
   const QString text = qs(step().text);
   write((step().choices.empty() || result.isEmpty() ? text : questionIn(text)) + "\n\n" + result);
   choices_->clearSelection();
@@ -179,7 +180,7 @@ void LessonCard::take(const classroom::Measures& measures) {
     item->setForeground(color(isRight ? Ink::green : isWrong ? Ink::error : Ink::muted));
     ++i;
   }
-  const bool lacksPrevious = place_ > 0 && findings.previous.empty();
+  const bool lacksPrevious = stepIndex_ > 0 && findings.previous.empty();
   for (const classroom::Claim& claim : step().claims) {
     if (!claim.holds(findings) && !lacksPrevious)
       remark_->say("This result is not what the lesson expects, which is " + qs(claim.text()) +
@@ -188,7 +189,7 @@ void LessonCard::take(const classroom::Measures& measures) {
   setState(State::telling);
 }
 
-void LessonCard::giveUp(const QString& reason) {
+void LessonCard::cancelResult(const QString& reason) {
   if (state_ != State::asking && state_ != State::waiting) return;
   remark_->say(reason);
   setState(State::telling);

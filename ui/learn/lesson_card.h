@@ -9,7 +9,7 @@ class QTextBrowser;
 
 namespace noisefloor::ui {
 
-/// Leads through a lesson: it asks, waits for the result, and tells it.
+/// Shows a lesson step by step: it asks for a prediction, waits for the result, and explains it.
 class LessonCard : public Card {
   Q_OBJECT
 
@@ -21,23 +21,23 @@ class LessonCard : public Card {
   void open(classroom::Lesson lesson);
   void leave();
   State state() const { return state_; }
-  const classroom::LessonStep& step() const { return lesson_.steps.at(place_); }
+  const classroom::LessonStep& step() const { return lesson_.steps.at(stepIndex_); }
   const std::string& title() const { return step().title.empty() ? lesson_.title : step().title; }
 
   void next();
   void back();
   /// Begins the present step again.
-  void repeat() { enter(place_); }
-  /// Predicts choice `number`, from 0, and asks for the result.
+  void repeat() { enter(stepIndex_); }
+  /// Records choice `number`, counted from 0, as the student's prediction, and asks for the result.
   void choose(int number);
 
-  /// The result of the step's own scene.
-  void take(const classroom::Measures& measures);
-  /// There will be no such result, for this reason.
-  void giveUp(const QString& reason);
+  /// Explains the result of the step's scene. Does nothing unless the card is waiting for it.
+  void showResult(const classroom::Measures& measures);
+  /// Stops waiting for the step's result, and shows `reason`.
+  void cancelResult(const QString& reason);
 
  Q_SIGNALS:
-  /// The page should set up step().scene, and hold its result back.
+  /// The page should set up step().scene, but not show its result until resultWanted.
   void stepEntered();
   void resultWanted();
   /// Next was pressed at the last step.
@@ -45,13 +45,13 @@ class LessonCard : public Card {
   void closed();
 
  private:
-  void enter(std::size_t place);
+  void enter(std::size_t stepIndex);
   void setState(State state);
   void write(const QString& markdown);
 
   classroom::Lesson lesson_;
   std::vector<classroom::Measures> results_;
-  std::size_t place_ = 0;
+  std::size_t stepIndex_ = 0;
   int predicted_ = -1;
   State state_ = State::closed;
   Label* title_;

@@ -8,7 +8,8 @@ Magnifier::Magnifier(QWidget& root, double factor) {
   for (QWidget* widget : root.findChildren<QWidget*>() + QWidgetList{&root}) {
     Original& original = originals_.emplace_back(widget);
     if (widget == &root || widget->testAttribute(Qt::WA_SetFont)) original.font = widget->font();
-    // A layout sets its own widget's least size.
+    // A widget with a layout gets its minimum size from the layout, so it is skipped unless its
+    // height is limited.
     if (widget->layout() == nullptr || widget->maximumHeight() < QWIDGETSIZE_MAX)
       original.limits = {widget->minimumSize(), widget->maximumSize()};
   }

@@ -5,7 +5,8 @@
 
 namespace noisefloor::ui {
 
-/// While it lives, a widget's type is larger, and so are the sizes that were set to suit that type.
+/// Enlarges the fonts and size limits of a widget and its children, and restores them when it is
+/// destroyed.
 class Magnifier {
  public:
   Magnifier(QWidget& root, double factor);

@@ -7,7 +7,7 @@
 #include <QToolButton>
 
 #include "engine/classroom/lesson.h"
-#include "ui/text.h"
+#include "ui/base/text.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/setting_field.h"
 
@@ -37,7 +37,7 @@ SceneForm::SceneForm(const QList<QAction*>& actions)
       pickers_(makePickers()),
       heading_(sectionHeading({})),
       subject_(new Note),
-      news_(new Note),
+      message_(new Note),
       keys_(new Note) {
   rows->addWidget(pickers_);
   rows->addWidget(heading_);
@@ -70,17 +70,17 @@ SceneForm::SceneForm(const QList<QAction*>& actions)
   }
   rows->addSpacing(gap);
   rows->addLayout(buttons);
-  rows->addWidget(news_);
+  rows->addWidget(message_);
   rows->addWidget(keys_);
-  news_->setObjectName("learn.news");
+  message_->setObjectName("learn.news");
   for (const QLineEdit* text : findChildren<QLineEdit*>())
     connect(text, &QLineEdit::returnPressed, this, &SceneForm::typingEnded);
 }
 
-void SceneForm::announce(const QString& news) {
-  news_->say(news);
-  QTimer::singleShot(6000, this, [this, news] {
-    if (news_->text() == news) news_->say({});
+void SceneForm::showMessage(const QString& message) {
+  message_->say(message);
+  QTimer::singleShot(6000, this, [this, message] {
+    if (message_->text() == message) message_->say({});
   });
 }
 

@@ -22,17 +22,17 @@ class SceneForm : public SidePanel {
   /// `actions` become buttons, two to a row, under the controls.
   explicit SceneForm(const QList<QAction*>& actions);
 
-  /// `subject` says what an attack is on.
+  /// `subject` names the experiment that an attack runs on.
   void display(const classroom::Scene& scene, const QString& subject);
-  /// Forgets text that was typed and refused.
+  /// Discards invalid or unfinished text in the fields.
   void revert();
-  /// Takes up what is being typed; false if a field holds something that is refused.
+  /// Applies text that is still being typed. Returns false if a field holds an invalid value.
   bool commit();
   /// Shows which of the built-in lessons is open, or −1.
   void setLesson(int number);
   void setPresenting(bool isPresenting);
-  /// Shows a line for a few seconds.
-  void announce(const QString& news);
+  /// Shows a message for a few seconds.
+  void showMessage(const QString& message);
 
  Q_SIGNALS:
   /// Enter was pressed in a field.
@@ -55,7 +55,7 @@ class SceneForm : public SidePanel {
   QLabel* heading_;
   std::array<Group, classroom::view_count> groups_;
   Note* subject_;
-  Note* news_;
+  Note* message_;
   Note* keys_;
 };
 

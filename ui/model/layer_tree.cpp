@@ -2,8 +2,8 @@
 
 #include <QHeaderView>
 
-#include "ui/text.h"
-#include "ui/theme.h"
+#include "ui/base/text.h"
+#include "ui/base/theme.h"
 
 namespace noisefloor::ui {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <QTreeWidget>
 
-#include "engine/layers/layer_type.h"
-#include "engine/models/model_summary.h"
+#include "engine/nn/layers/layer_type.h"
+#include "engine/nn/summarise.h"
 
 namespace noisefloor::ui {
 
@@ -28,7 +28,7 @@ class LayerTree : public QTreeWidget {
   std::string wanted_;
 };
 
-/// The layer's entry in the catalogue; null if it is malformed or unknown.
+/// The layer's entry in layer_types(); null if the layer is malformed or its type is unknown.
 const LayerType* typeOf(const Json& layer);
 
 }  // namespace noisefloor::ui

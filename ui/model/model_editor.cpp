@@ -10,9 +10,9 @@
 #include <QToolBar>
 #include <QToolButton>
 
-#include "engine/models/layer_edits.h"
+#include "engine/nn/layer_edits.h"
+#include "ui/base/text.h"
 #include "ui/model/layer_tree.h"
-#include "ui/text.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/setting_field.h"
@@ -192,7 +192,7 @@ void ModelEditor::restore(const Json& layers, const std::string& selected) {
     fix_->setToolTip(toolTipText(fault->fix.empty()
                                      ? "Removes the layer."
                                      : "Puts this in its place: " + qs(fault->fix.dump())));
-  // The fields stay while one of them is being used, so that the focus does.
+  // The fields are not rebuilt while one of them is being edited, so that it keeps the focus.
   if (!isEditingArgument_) showSelection();
 }
 
@@ -244,7 +244,8 @@ void ModelEditor::showSelection() {
 }
 
 void ModelEditor::showArguments(const std::string& name) {
-  // A field that loses the focus as it goes must not edit the layer that now has its name.
+  // An old field emits an edit when it loses the focus. It is disconnected first, because its
+  // layer's name may now belong to another layer.
   for (SettingField* old : arguments_->findChildren<SettingField*>()) old->disconnect(this);
   auto* panel = new QWidget;
   auto* rows = new QVBoxLayout(panel);

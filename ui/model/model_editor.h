@@ -6,7 +6,7 @@
 #include <QUndoStack>
 
 #include "engine/base/setting.h"
-#include "engine/models/model_summary.h"
+#include "engine/nn/summarise.h"
 
 class QPushButton;
 class QScrollArea;

@@ -3,7 +3,7 @@
 #include <QGridLayout>
 
 #include "engine/accounting/risk.h"
-#include "ui/text.h"
+#include "ui/base/text.h"
 #include "ui/widgets/labels.h"
 
 namespace noisefloor::ui {
@@ -88,7 +88,7 @@ void PlanCharts::display(const PlanAnswer& answer) {
                                                  answer.estimatedMu, answer.boundingMu}) {
     figures_.at(i++)->setText(isSolved ? epsilonText(figure) : "–");
   }
-  if (!isSolved) display(PlanSurroundings());
+  if (!isSolved) display(NearbyPlans());
   for (ChartView* view : {overSteps_, profile_, attack_}) view->refresh();
 }
 
@@ -116,17 +116,17 @@ void PlanCharts::displayProfile(const PlanAnswer& answer) {
       deltas.isEmpty() ? "" : "advantage " + numberText(round_up(attack_advantage(profile), 2));
   if (!deltas.isEmpty())
     attack.marker =
-        QPointF(spokenFalsePositiveRate, true_positive_rate(profile, spokenFalsePositiveRate));
+        QPointF(quotedFalsePositiveRate, true_positive_rate(profile, quotedFalsePositiveRate));
 }
 
-void PlanCharts::display(const PlanSurroundings& surroundings) {
-  const auto& values = surroundings.centre.values;
-  setEpsilonSeries(overNoise_->edit(), 0, surroundings.overNoise);
+void PlanCharts::display(const NearbyPlans& nearby) {
+  const auto& values = nearby.centre.values;
+  setEpsilonSeries(overNoise_->edit(), 0, nearby.overNoise);
   overNoise_->edit().marker = QPointF(values[Q::noise], values[Q::epsilon]);
   Chart& map = map_->edit();
-  map.series[0].trace.assign(surroundings.sameEpsilon);
+  map.series[0].trace.assign(nearby.sameEpsilon);
   map.heat.reset();
-  if (const HeatMap& heat = surroundings.map; !heat.values.isEmpty()) {
+  if (const HeatMap& heat = nearby.map; !heat.values.isEmpty()) {
     map.heat = heat;
     map.marker = QPointF(values[Q::noise], values[Q::batchSize]);
     std::tie(map.x.least, map.x.most, map.y.least, map.y.most) =

@@ -13,7 +13,7 @@ class PlanCharts : public QWidget {
   PlanCharts();
 
   void display(const PlanAnswer& answer);
-  void display(const PlanSurroundings& surroundings);
+  void display(const NearbyPlans& nearby);
 
  private:
   QWidget* makeAccountantsCard();
@@ -27,7 +27,7 @@ class PlanCharts : public QWidget {
   std::array<Label*, 5> figures_{};
 };
 
-/// The false-positive rate that the page's plain words are about.
-inline constexpr double spokenFalsePositiveRate = 0.01;
+/// The false-positive rate that the page's summary of the attack risk quotes.
+inline constexpr double quotedFalsePositiveRate = 0.01;
 
 }  // namespace noisefloor::ui

@@ -4,9 +4,9 @@
 
 #include "engine/accounting/risk.h"
 #include "engine/accounting/rows_per_person.h"
-#include "engine/training/settings.h"
+#include "engine/spec/settings.h"
+#include "ui/base/text.h"
 #include "ui/plan/plan_charts.h"
-#include "ui/text.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/setting_field.h"
 #include "ui/widgets/side_panel.h"
@@ -125,9 +125,9 @@ PlanPage::PlanPage() : charts_(new PlanCharts) {
   setStretchFactor(1, 1);
   setChildrenCollapsible(false);
 
-  stillness_.setSingleShot(true);
-  stillness_.setInterval(120);
-  connect(&stillness_, &QTimer::timeout, this, [this] { ask(Effort::full); });
+  debounce_.setSingleShot(true);
+  debounce_.setInterval(120);
+  connect(&debounce_, &QTimer::timeout, this, [this] { ask(Effort::full); });
 }
 
 QWidget* PlanPage::makeSummary() {
@@ -149,12 +149,12 @@ void PlanPage::showEvent(QShowEvent* event) {
 }
 
 bool PlanPage::isSettled() const {
-  return result_ && !stillness_.isActive() && !answering_.isBusy() && !surveying_.isBusy();
+  return result_ && !debounce_.isActive() && !answerJob_.isBusy() && !nearbyJob_.isBusy();
 }
 
 void PlanPage::setCanSend(bool canSend) {
   canSend_ = canSend;
-  send_->setEnabled(canSend_ && result_ && result_->problem.isEmpty() && !stillness_.isActive());
+  send_->setEnabled(canSend_ && result_ && result_->problem.isEmpty() && !debounce_.isActive());
 }
 
 void PlanPage::setUnknown(PlanQuestion::Quantity unknown) {
@@ -172,43 +172,45 @@ void PlanPage::setUnknown(PlanQuestion::Quantity unknown) {
 void PlanPage::ask(Effort effort) {
   wasAsked_ = true;
   if (effort == Effort::preview) {
-    stillness_.stop();
+    debounce_.stop();
     result_.reset();
     setCanSend(canSend_);
     fields_.at(question_.unknown)->setValue({});
     headline_->setText("…");
     meaning_->setText(" ");
   }
-  answering_.submit(
-      [question = question_, effort](const LatestJob::IsStale&) {
-        return answer(question, effort);
-      },
-      [this, effort](const PlanAnswer& found, bool isCurrent) { take(found, isCurrent, effort); });
+  answerJob_.submit([question = question_,
+                     effort](const LatestJob::IsStale&) { return answer(question, effort); },
+                    [this, effort](const PlanAnswer& found, bool isCurrent) {
+                      handleAnswer(found, isCurrent, effort);
+                    });
 }
 
-void PlanPage::take(const PlanAnswer& answer, bool isCurrent, Effort effort) {
-  // The charts trail a drag by a moment. Words and numbers wait for the question as it stands.
+void PlanPage::handleAnswer(const PlanAnswer& answer, bool isCurrent, Effort effort) {
+  // The charts also draw stale answers, so that they move during a drag. The text and numbers show
+  // only the answer for the current inputs.
   charts_->display(answer);
   if (answer.problem.isEmpty()) {
-    // A whole number can leave the plan well under its target, and the charts mark where it is.
+    // Rounding to whole steps or records can leave ε well under its target, so the charts mark the
+    // ε that the plan really spends.
     PlanQuestion solved = answer.solved;
     solved.values[Q::epsilon] = answer.total.epsilon[0];
-    surveying_.submit(
-        [solved](const LatestJob::IsStale& isStale) { return surroundings(solved, isStale); },
-        [this](const std::optional<PlanSurroundings>& found, bool /*isCurrent*/) {
+    nearbyJob_.submit(
+        [solved](const LatestJob::IsStale& isStale) { return nearbyPlans(solved, isStale); },
+        [this](const std::optional<NearbyPlans>& found, bool /*isCurrent*/) {
           if (found) charts_->display(*found);
         });
   } else {
-    surveying_.cancel();
+    nearbyJob_.cancel();
   }
   if (!isCurrent) return;
   result_ = answer;
-  displayWords(answer);
-  if (effort == Effort::preview) stillness_.start();
+  displaySummary(answer);
+  if (effort == Effort::preview) debounce_.start();
   setCanSend(canSend_);
 }
 
-void PlanPage::displayWords(const PlanAnswer& answer) {
+void PlanPage::displaySummary(const PlanAnswer& answer) {
   const bool isSolved = answer.problem.isEmpty();
   meaning_->setInk(isSolved ? Ink::text : Ink::error);
   if (!isSolved) {
@@ -235,7 +237,7 @@ void PlanPage::displayWords(const PlanAnswer& answer) {
   headline_->setText(
       found[solved.unknown] +
       QString("ε = %1 at δ = %2").arg(epsilonText(spent), numberText(values[Q::delta])));
-  meaning_->setText(qs(risk_in_words(answer.profile, spokenFalsePositiveRate)));
+  meaning_->setText(qs(risk_in_words(answer.profile, quotedFalsePositiveRate)));
   if (answer.forPerson) {
     meaning_->setInk(Ink::warning);
     meaning_->setText(

@@ -14,14 +14,15 @@ class Note;
 class PlanCharts;
 class SettingField;
 
-/// Works out what a budget buys and what it means, with no data.
+/// The Plan page: solves for one of a run's privacy parameters and shows the attack risk. It needs
+/// no data.
 class PlanPage : public QSplitter {
   Q_OBJECT
 
  public:
   PlanPage();
 
-  /// The answer to the question as it stands; empty while that is being worked out.
+  /// The answer for the current inputs; empty while it is being computed.
   const std::optional<PlanAnswer>& result() const { return result_; }
   bool isSettled() const;
 
@@ -39,8 +40,8 @@ class PlanPage : public QSplitter {
   QWidget* makeSummary();
   void setUnknown(PlanQuestion::Quantity unknown);
   void ask(Effort effort);
-  void take(const PlanAnswer& answer, bool isCurrent, Effort effort);
-  void displayWords(const PlanAnswer& answer);
+  void handleAnswer(const PlanAnswer& answer, bool isCurrent, Effort effort);
+  void displaySummary(const PlanAnswer& answer);
 
   PlanQuestion question_;
   std::optional<PlanAnswer> result_;
@@ -53,9 +54,9 @@ class PlanPage : public QSplitter {
   PlanCharts* charts_;
   bool canSend_ = true;
   bool wasAsked_ = false;
-  QTimer stillness_;
-  LatestJob answering_;
-  LatestJob surveying_;
+  QTimer debounce_;
+  LatestJob answerJob_;
+  LatestJob nearbyJob_;
 };
 
 }  // namespace noisefloor::ui

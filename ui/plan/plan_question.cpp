@@ -6,7 +6,7 @@
 #include "engine/accounting/risk.h"
 #include "engine/accounting/rows_per_person.h"
 #include "engine/base/error.h"
-#include "ui/text.h"
+#include "ui/base/text.h"
 
 namespace noisefloor::ui {
 namespace {
@@ -108,11 +108,11 @@ PlanAnswer answer(PlanQuestion question, Effort effort) {
   return result;
 }
 
-std::optional<PlanSurroundings> surroundings(const PlanQuestion& solved,
-                                             const LatestJob::IsStale& isStale) {
-  const QDeadlineTimer patience(300);
+std::optional<NearbyPlans> nearbyPlans(const PlanQuestion& solved,
+                                       const LatestJob::IsStale& isStale) {
+  const QDeadlineTimer gracePeriod(300);
   const auto& values = solved.values;
-  PlanSurroundings result{solved};
+  NearbyPlans result{solved};
   HeatMap& map = result.map;
   map.name = "ε";
   map.xs =
@@ -124,7 +124,7 @@ std::optional<PlanSurroundings> surroundings(const PlanQuestion& solved,
   try {
     for (const double batch : map.ys) {
       for (const double noise : map.xs) {
-        if (patience.hasExpired() && isStale()) return std::nullopt;
+        if (gracePeriod.hasExpired() && isStale()) return std::nullopt;
         Plan plan = solved.plan();
         plan.noise_multiplier = noise;
         plan.batch_size = std::min<std::int64_t>(std::llround(batch), plan.records);
@@ -140,7 +140,7 @@ std::optional<PlanSurroundings> surroundings(const PlanQuestion& solved,
           epsilonPoint(noise, plan.history(), values[Q::delta], Effort::preview));
     }
   } catch (const InputError&) {
-    return PlanSurroundings{solved};  // The neighbours are past the accountants' limits.
+    return NearbyPlans{solved};  // Nearby plans exceed the accountants' limits.
   }
   result.sameEpsilon = contour(map, values[Q::epsilon]);
   return result;

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "engine/accounting/calibration.h"
-#include "ui/epsilon_curves.h"
-#include "ui/latest_job.h"
+#include "ui/base/latest_job.h"
+#include "ui/charts/epsilon_curves.h"
 
 // The Plan page's arithmetic. It runs off the window's thread.
 namespace noisefloor::ui {
@@ -26,7 +26,7 @@ struct PlanAnswer {
   QString problem;  ///< If there is no answer.
   QString note;
   EpsilonPoint total;
-  std::optional<double> forPerson;  ///< ε for one with rowsPerPerson rows, if that is more than 1.
+  std::optional<double> forPerson;  ///< ε for a person with rowsPerPerson rows, if above 1 row.
   std::vector<EpsilonPoint> overSteps;
   PrivacyProfile profile;
   double estimatedMu = 0;
@@ -36,15 +36,15 @@ struct PlanAnswer {
 PlanAnswer answer(PlanQuestion question, Effort effort);
 
 /// How ε changes around a solved plan.
-struct PlanSurroundings {
+struct NearbyPlans {
   PlanQuestion centre;
   std::vector<EpsilonPoint> overNoise;
   HeatMap map;
   QList<QPointF> sameEpsilon;  ///< The σ for each batch size at which ε is the plan's.
 };
 
-/// Gives nothing if it was overtaken while it still had long to go.
-std::optional<PlanSurroundings> surroundings(const PlanQuestion& solved,
-                                             const LatestJob::IsStale& isStale);
+/// Returns nothing if the inputs have changed and the work has already taken more than 300 ms.
+std::optional<NearbyPlans> nearbyPlans(const PlanQuestion& solved,
+                                       const LatestJob::IsStale& isStale);
 
 }  // namespace noisefloor::ui

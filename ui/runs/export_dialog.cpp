@@ -14,9 +14,8 @@
 #include "engine/export/model_card.h"
 #include "engine/export/publish.h"
 #include "engine/export/report.h"
-#include "engine/training/release.h"
-#include "engine/training/worker.h"
-#include "ui/text.h"
+#include "engine/runs/run_thread.h"
+#include "ui/base/text.h"
 #include "ui/widgets/background_task.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/labels.h"
@@ -33,12 +32,12 @@ using Rows = QList<std::pair<QString, QString>>;
 std::string trainAgain(const StoredRun& run, RunOptions options, const Monitor& monitor,
                        QStringList& notices) {
   options.replays = run.entry.id;
-  Worker worker;
-  worker.start(as_release(run.as_steered()), options);
+  RunThread thread;
+  thread.start(as_release(as_steered(run)), options);
   Activity now{"Reading the data"};
   double steps = 1;
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
-    for (const auto& [job, progress] : worker.drain()) {
+    for (const auto& [job, progress] : thread.drain()) {
       if (const auto* activity = std::get_if<Activity>(&progress)) now = *activity;
       if (const auto* started = std::get_if<Started>(&progress))
         steps = static_cast<double>(started->plan.steps);
@@ -79,7 +78,7 @@ QString valueText(const Json& value) {
   return parts.empty() ? "none" : parts.join(", ");
 }
 
-/// Every value of the card, of which the schema and the metrics are copies.
+/// Every value of the model card. The exported schema and metrics only repeat these values.
 Rows valuesOf(Json card) {
   Rows rows{{"classes", valueText(card["classes"])}};
   for (Json column : card["encoding"].value("columns", Json())) {

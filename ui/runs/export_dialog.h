@@ -2,14 +2,15 @@
 
 #include <QString>
 
-#include "engine/training/progress.h"
+#include "engine/spec/progress.h"
 
 class QWidget;
 
 namespace noisefloor::ui {
 
-/// Takes the user through a run's export. It trains once more where it must, shows every value that
-/// will leave, and asks for a folder. Returns the folder once it is written, or else nothing.
+/// Takes the user through a run's export: trains it again if a guarantee needs that, shows every
+/// value that will be exported, and asks for a folder. Returns the folder once it is written, or
+/// else an empty string.
 QString askToExport(QWidget* parent, const std::string& id, const RunOptions& options);
 
 }  // namespace noisefloor::ui

@@ -8,8 +8,8 @@
 #include <QPushButton>
 #include <QTableWidget>
 
-#include "engine/training/settings.h"
-#include "ui/text.h"
+#include "engine/spec/settings.h"
+#include "ui/base/text.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/setting_field.h"

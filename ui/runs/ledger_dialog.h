@@ -2,7 +2,7 @@
 
 #include <QDialog>
 
-#include "engine/workspace/ledger.h"
+#include "engine/store/ledger.h"
 
 class QComboBox;
 class QProgressBar;
@@ -24,7 +24,7 @@ class LedgerDialog : public QDialog {
  private:
   QLayout* makeCapRow();
   QLayout* makeJoinRow();
-  /// Does `change`, which returns the ledger to show next.
+  /// Calls `change`, which returns the id of the ledger to show next.
   void edit(const std::function<std::int64_t()>& change);
   void display();
 

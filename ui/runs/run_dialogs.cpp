@@ -8,8 +8,9 @@
 
 #include "engine/export/export.h"
 #include "engine/export/publish.h"
+#include "engine/spec/settings.h"
+#include "ui/base/text.h"
 #include "ui/runs/run_list.h"
-#include "ui/text.h"
 #include "ui/widgets/background_task.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/labels.h"
@@ -23,7 +24,7 @@ void showDifferences(QWidget* parent, const fs::path& workspace,
   std::vector<Experiment> experiments;
   QStringList names;
   for (const RunEntry& run : runs) {
-    experiments.push_back(opened.run(run.id).as_steered());
+    experiments.push_back(as_steered(opened.run(run.id)));
     names << runName(run);
   }
   const auto rows = differences(experiments);
@@ -64,7 +65,7 @@ QString askToSaveReport(QWidget* parent, const fs::path& workspace, const std::s
   const auto work = [&](const Monitor&) {
     const Workspace opened(workspace);
     const StoredRun run = opened.run(id);
-    // The file dialog has asked about replacing.
+    // Overwriting is allowed, because the file dialog has already asked the user.
     check_replaceable(path.toStdString(), {inputs_of(run.plan.experiment), true}, {});
     write_file(path.toStdString(), report_file(publish(opened, run), path.toStdString()));
   };

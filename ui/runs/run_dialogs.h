@@ -2,14 +2,15 @@
 
 #include <QWidget>
 
-#include "engine/workspace/stored_run.h"
+#include "engine/store/run_records.h"
 
 namespace noisefloor::ui {
 
 /// A table of only the settings in which these runs differ.
 void showDifferences(QWidget* parent, const fs::path& workspace, const std::vector<RunEntry>& runs);
 
-/// Asks where to write, and returns that once it has; or else nothing.
+/// Asks for a path and writes the run's report there. Returns the path, or an empty string if
+/// nothing was written.
 QString askToSaveReport(QWidget* parent, const fs::path& workspace, const std::string& id,
                         const QString& ending);
 

@@ -2,8 +2,8 @@
 
 #include <QDateTime>
 
-#include "ui/text.h"
-#include "ui/theme.h"
+#include "ui/base/text.h"
+#include "ui/base/theme.h"
 
 namespace noisefloor::ui {
 namespace {
@@ -79,7 +79,8 @@ void RunList::refresh() {
 }
 
 void RunList::poll() {
-  // A run that is killed writes nothing to say so.
+  // A killed run does not change the workspace's revision, so the list is read again at every poll
+  // while any run is marked as running.
   const bool mayHaveDied = std::ranges::count(entries_, "running", &RunEntry::status) > 0;
   const auto work = [watched = watched_, folder = folder_,
                      known = mayHaveDied ? std::nullopt
@@ -100,7 +101,7 @@ void RunList::poll() {
 }
 
 void RunList::take(std::vector<RunEntry> entries) {
-  // Rows go and come one stretch at a time, so that the selection stays.
+  // Rows are removed and inserted without resetting the model, so that the selection is kept.
   std::set<std::string_view> ids;
   for (const RunEntry& run : entries) ids.insert(run.id);
   for (int row = rowCount(); row-- > 0;) {
@@ -114,10 +115,10 @@ void RunList::take(std::vector<RunEntry> entries) {
   entries.swap(entries_);
   if (added > 0) endInsertRows();
   for (int row = added; row < rowCount(); ++row) {
-    const auto moving = [](const RunEntry& run) {
+    const auto changingFields = [](const RunEntry& run) {
       return std::tie(run.name, run.status, run.is_pinned, run.steps, run.seconds);
     };
-    if (moving(entries[row - added]) != moving(entries_[row]))
+    if (changingFields(entries[row - added]) != changingFields(entries_[row]))
       Q_EMIT dataChanged(index(row, 0), index(row, fieldCount - 1));
   }
   Q_EMIT changed();

@@ -5,12 +5,13 @@
 #include <QAbstractTableModel>
 #include <QTimer>
 
-#include "engine/workspace/workspace.h"
-#include "ui/latest_job.h"
+#include "engine/store/workspace.h"
+#include "ui/base/latest_job.h"
 
 namespace noisefloor::ui {
 
-/// The runs of a workspace, the newest first. It follows what any program writes there.
+/// The runs of a workspace, the newest first. It polls the workspace, so it also shows changes made
+/// by other programs.
 class RunList : public QAbstractTableModel {
   Q_OBJECT
 
@@ -37,7 +38,8 @@ class RunList : public QAbstractTableModel {
 
   const fs::path& folder() const { return folder_; }
   const std::vector<RunEntry>& entries() const { return entries_; }
-  /// Those that are ticked, and those that are pinned and are on the data with this fingerprint.
+  /// The runs to draw over the charts: those that are ticked, and the pinned runs on the data with
+  /// this fingerprint.
   std::vector<RunEntry> overlaid(const std::string& fingerprint) const;
   /// Reads the workspace again, off the window's thread.
   void refresh();

@@ -1,6 +1,6 @@
 #include "ui/runs/run_overlays.h"
 
-#include "ui/epsilon_curves.h"
+#include "ui/charts/epsilon_curves.h"
 #include "ui/runs/run_list.h"
 
 namespace noisefloor::ui {
@@ -29,10 +29,10 @@ Overlay overlayOf(const StoredRun& run) {
 
 void RunOverlays::load(const fs::path& workspace, std::vector<RunEntry> runs) {
   runs.resize(std::min(runs.size(), most));
-  std::string asking;
+  std::string key;
   for (const RunEntry& run : runs)
-    asking += fmt::format("{} {} {} {}\n", run.id, run.steps, run.status, run.name);
-  if (std::exchange(asked_, asking) == asking) return;
+    key += fmt::format("{} {} {} {}\n", run.id, run.steps, run.status, run.name);
+  if (std::exchange(requestedKey_, key) == key) return;
   const auto work = [workspace, runs](const LatestJob::IsStale& isStale) {
     QList<Overlay> overlays;
     try {
@@ -40,7 +40,7 @@ void RunOverlays::load(const fs::path& workspace, std::vector<RunEntry> runs) {
         if (!isStale()) overlays << overlayOf(Workspace(workspace).run(run.id));
       }
     } catch (const std::exception&) {
-      // One has just been deleted, and the list will ask again without it.
+      // A run has just been deleted. RunList will signal the change, and the rest are loaded then.
       overlays.clear();
     }
     return overlays;

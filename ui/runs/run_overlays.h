@@ -3,8 +3,8 @@
 #include <QList>
 #include <QPointF>
 
-#include "engine/workspace/stored_run.h"
-#include "ui/latest_job.h"
+#include "engine/store/run_records.h"
+#include "ui/base/latest_job.h"
 
 namespace noisefloor::ui {
 
@@ -23,14 +23,14 @@ class RunOverlays : public QObject {
  public:
   static constexpr std::size_t most = 8;
 
-  /// Does nothing if they are those that were asked for last, and have not moved.
+  /// Does nothing if the runs are those of the last call, with the same steps, status and names.
   void load(const fs::path& workspace, std::vector<RunEntry> runs);
 
  Q_SIGNALS:
   void loaded(const QList<noisefloor::ui::Overlay>& overlays);
 
  private:
-  std::string asked_;
+  std::string requestedKey_;
   LatestJob job_;
 };
 

@@ -7,8 +7,8 @@
 #include <QTableView>
 #include <QToolButton>
 
+#include "ui/base/text.h"
 #include "ui/runs/run_dialogs.h"
-#include "ui/text.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/tables.h"
@@ -36,8 +36,8 @@ RunsPanel::RunsPanel(RunList& list)
   table_->setSortingEnabled(true);
   table_->setContextMenuPolicy(Qt::CustomContextMenu);
   table_->setMinimumHeight(3 * table_->verticalHeader()->defaultSectionSize());
-  addWishes();
-  addChanges();
+  addRequestActions();
+  addEditActions();
 
   auto* filter = new QLineEdit;
   filter->setObjectName("runs.filter");
@@ -103,28 +103,28 @@ QAction* RunsPanel::add(const QString& text, std::function<bool(const Runs&)> is
   return action;
 }
 
-void RunsPanel::addWishes() {
-  const auto addWish = [this](const char* text, const char* tip, Wish wish,
-                              const std::function<bool(const RunEntry&)>& fits) {
+void RunsPanel::addRequestActions() {
+  const auto addRequest = [this](const char* text, const char* tip, Request request,
+                                 const std::function<bool(const RunEntry&)>& fits) {
     add(
         text, [=, this](const Runs& runs) { return isIdle_ && runs.size() == 1 && fits(runs[0]); },
-        [=, this](const Runs& runs) { Q_EMIT wished(wish, runs[0].id); })
+        [=, this](const Runs& runs) { Q_EMIT requested(request, runs[0].id); })
         ->setToolTip(tip);
   };
   const auto always = [](const RunEntry&) { return true; };
-  addWish("&Open", "Show its charts and its settings", Wish::open, always);
-  addWish("&Resume", "Go on from its checkpoint", Wish::resume, &RunEntry::can_resume);
-  addWish("Replay as Re&lease",
-          "Train it again, with its steering fixed beforehand, for a guarantee", Wish::replay,
-          [](const RunEntry& run) { return run.mode != "release" || run.has_narrow_guarantee; });
+  addRequest("&Open", "Show its charts and its settings", Request::open, always);
+  addRequest("&Resume", "Go on from its checkpoint", Request::resume, &RunEntry::can_resume);
+  addRequest("Replay as Re&lease",
+             "Train it again, with its steering fixed beforehand, for a guarantee", Request::replay,
+             [](const RunEntry& run) { return run.mode != "release" || run.has_narrow_guarantee; });
   add(
       "&Differences…", [](const Runs& runs) { return runs.size() > 1 && runs.size() <= 100; },
       [this](const Runs& runs) { showDifferences(this, list_.folder(), runs); })
       ->setToolTip("Select two or more runs to see the settings that differ");
-  addWish("&Clone", "Put its settings in the form", Wish::clone, always);
+  addRequest("&Clone", "Put its settings in the form", Request::clone, always);
 }
 
-void RunsPanel::addChanges() {
+void RunsPanel::addEditActions() {
   const auto isOne = [](const Runs& runs) { return runs.size() == 1; };
   const auto hasEnded = [](const Runs& runs) { return runs.size() == 1 && runs[0].has_ended(); };
   menu_->addSeparator();

@@ -17,29 +17,29 @@ class RunsPanel : public QWidget {
   Q_OBJECT
 
  public:
-  /// What the panel leaves to the window, since it changes the experiment.
-  enum class Wish : std::uint8_t { open, clone, resume, replay };
+  /// Actions that the main window carries out, because they replace the current experiment.
+  enum class Request : std::uint8_t { open, clone, resume, replay };
 
   explicit RunsPanel(RunList& list);
 
   void showNewest();
   void select(const std::string& id);
-  /// Those wishes cannot be met while a run is going.
+  /// The Request actions are disabled while a run is going.
   void setIdle(bool isIdle);
 
   QSize sizeHint() const override;
 
  Q_SIGNALS:
   void wantsExport(const std::string& id);
-  void wished(noisefloor::ui::RunsPanel::Wish wish, const std::string& id);
+  void requested(noisefloor::ui::RunsPanel::Request request, const std::string& id);
 
  private:
   using Runs = std::vector<RunEntry>;
 
   QAction* add(const QString& text, std::function<bool(const Runs&)> isPossible,
                const std::function<void(const Runs&)>& act);
-  void addWishes();
-  void addChanges();
+  void addRequestActions();
+  void addEditActions();
   Runs selected() const;
   void display();
 

@@ -6,7 +6,7 @@
 #include <QHeaderView>
 #include <QTableWidget>
 
-#include "ui/text.h"
+#include "ui/base/text.h"
 #include "ui/widgets/labels.h"
 
 namespace noisefloor::ui {

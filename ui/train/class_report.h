@@ -2,7 +2,7 @@
 
 #include <QDialog>
 
-#include "engine/training/progress.h"
+#include "engine/spec/progress.h"
 
 class QTableWidget;
 

@@ -16,7 +16,7 @@ void EpsilonTracker::begin(const RunPlan& plan, const History& taken) {
   passed_.clear();
   forecast_.clear();
   now_ = {};
-  rest_ = {};
+  cooldown_ = {};
   Q_EMIT updated();
 }
 
@@ -35,11 +35,11 @@ void EpsilonTracker::setNoise(double noiseMultiplier) {
 void EpsilonTracker::end() {
   hasEnded_ = true;
   isStale_ = plan_.noise_multiplier > 0;
-  rest_ = {};
+  cooldown_ = {};
 }
 
 void EpsilonTracker::poll() {
-  if (!isStale_ || job_.isBusy() || !rest_.hasExpired()) return;
+  if (!isStale_ || job_.isBusy() || !cooldown_.hasExpired()) return;
   isStale_ = false;
   std::vector<std::int64_t> due(milestones_.begin() + std::ssize(passed_),
                                 std::ranges::upper_bound(milestones_, step_));
@@ -72,10 +72,10 @@ void EpsilonTracker::poll() {
         answer.milliseconds = clock.elapsed();
         return answer;
       },
-      [this](const Answer& answer, bool /*isCurrent*/) { take(answer); });
+      [this](const Answer& answer, bool /*isCurrent*/) { handleAnswer(answer); });
 }
 
-void EpsilonTracker::take(const Answer& answer) {
+void EpsilonTracker::handleAnswer(const Answer& answer) {
   passed_.insert(passed_.end(), answer.passed.begin(), answer.passed.end());
   now_ = answer.now;
   if (answer.forecast) forecast_ = *answer.forecast;
@@ -83,7 +83,8 @@ void EpsilonTracker::take(const Answer& answer) {
                 [&](const EpsilonPoint& point) { return hasEnded_ || point.x <= now_.x; });
   if (!forecast_.empty()) forecast_.insert(forecast_.begin(), now_);
   // Training needs the cores, so accounting takes a quarter of one at most.
-  if (!hasEnded_) rest_.setRemainingTime(std::clamp<qint64>(3 * answer.milliseconds, 120, 1500));
+  if (!hasEnded_)
+    cooldown_.setRemainingTime(std::clamp<qint64>(3 * answer.milliseconds, 120, 1500));
   Q_EMIT updated();
 }
 

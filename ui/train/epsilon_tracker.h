@@ -2,9 +2,10 @@
 
 #include <QDeadlineTimer>
 
-#include "engine/training/progress.h"
-#include "ui/epsilon_curves.h"
-#include "ui/latest_job.h"
+#include "engine/spec/progress.h"
+#include "engine/training/planning.h"
+#include "ui/base/latest_job.h"
+#include "ui/charts/epsilon_curves.h"
 
 namespace noisefloor::ui {
 
@@ -16,12 +17,13 @@ class EpsilonTracker : public QObject {
   /// `taken` is what a stored run has done already.
   void begin(const RunPlan& plan, const History& taken = {});
   void record(const StepReport& report);
-  /// The σ that the forecast goes on at, before the schedule.
+  /// Sets the σ that the forecast assumes for the remaining steps, before the noise schedule
+  /// applies.
   void setNoise(double noiseMultiplier);
-  /// There is no forecast after this.
+  /// Marks the run as ended, which removes the forecast.
   void end();
 
-  /// Starts a computation if one is called for and it is time. Call it often.
+  /// Starts a computation if the curves are out of date and the cooldown has passed. Call it often.
   void poll();
 
   /// From step 0 to the latest step that has been accounted.
@@ -43,7 +45,7 @@ class EpsilonTracker : public QObject {
     std::optional<std::vector<EpsilonPoint>> forecast;
     qint64 milliseconds = 0;
   };
-  void take(const Answer& answer);
+  void handleAnswer(const Answer& answer);
 
   RunPlan plan_;
   History history_;
@@ -52,11 +54,11 @@ class EpsilonTracker : public QObject {
   bool hasEnded_ = true;
   bool isStale_ = false;
   bool forecastIsStale_ = false;
-  std::vector<std::int64_t> milestones_;  ///< The steps at which the curve has a lasting point.
+  std::vector<std::int64_t> milestones_;  ///< The steps at which the curve keeps a point.
   std::vector<EpsilonPoint> passed_;
   EpsilonPoint now_;
   std::vector<EpsilonPoint> forecast_;
-  QDeadlineTimer rest_;
+  QDeadlineTimer cooldown_;
   LatestJob job_;
 };
 

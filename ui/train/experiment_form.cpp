@@ -5,19 +5,19 @@
 #include <QPushButton>
 #include <QRadioButton>
 
-#include "engine/data/preparation.h"
-#include "engine/training/settings.h"
+#include "engine/privacy/statistics/preparation.h"
+#include "engine/spec/settings.h"
+#include "ui/base/text.h"
 #include "ui/data/data_section.h"
-#include "ui/text.h"
+#include "ui/experiment/relevance.h"
 #include "ui/train/model_section.h"
-#include "ui/train/relevance.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/setting_field.h"
 
 namespace noisefloor::ui {
 namespace {
 
-/// These have controls of their own.
+/// Settings that get no SettingField, because other controls edit them.
 constexpr std::array<std::string_view, 7> keysWithoutField{
     "model.pretrained", "training.changes", "privacy.steerable", "model.preset",
     "model.layers",     "privacy.enabled",  "privacy.mode"};
@@ -159,14 +159,14 @@ void ExperimentForm::display() {
 
 void ExperimentForm::displayPlan() {
   const auto& plan = draft_.plan();
-  // These keep their text until the next plan is in, so that the form does not jump.
+  // The notes keep their text until the next plan arrives, so that the form does not jump.
   if (!plan && !draft_.problem()) return;
   length_->say(!plan ? QString()
                      : QString("%1 steps · sample rate %2")
                                .arg(countText(plan->steps), numberText(plan->sample_rate, 3)) +
                            plannedChanges(*plan));
   division_->say(
-      plan ? qs(describe_division(plan->overhead, *draft_.plannedEpsilon(), plan->delta()))
+      plan ? qs(describe_budget_split(plan->overhead, *draft_.plannedEpsilon(), plan->delta()))
            : QString());
   warnings_->say(plan ? lines(plan->notices) : QString());
 }
@@ -175,8 +175,8 @@ void ExperimentForm::displayPrivacy(const Experiment& experiment) {
   const PrivacySpec& privacy = experiment.privacy;
   const auto& plan = draft_.plan();
   const std::optional<double> cost = draft_.plannedEpsilon();
-  // Each is rounded up, the side that keeps the guarantee. A run that is steered leaves its plan
-  // behind.
+  // The derived ε and σ are rounded up, which keeps the guarantee. Once σ is steered during a run,
+  // the planned ε no longer applies and is not shown.
   const bool hasCost =
       cost && (!draft_.isRunning() || privacy.noise_multiplier == plan->noise_multiplier);
   const Json followingEpsilon = !hasCost            ? Json()

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "ui/train/experiment_draft.h"
+#include "ui/experiment/experiment_draft.h"
 #include "ui/widgets/side_panel.h"
 
 class QButtonGroup;
@@ -24,9 +24,9 @@ class ExperimentForm : public SidePanel {
  public:
   explicit ExperimentForm(ExperimentDraft& draft);
 
-  /// Takes up text that is still being typed. If a field is at fault, goes to it and returns false.
+  /// Applies text that is still being typed. If a field is invalid, focuses it and returns false.
   bool commit();
-  /// Forgets text that was typed and refused.
+  /// Discards invalid or unfinished text in the fields.
   void revert();
   DataSection& dataSection() { return *data_; }
 

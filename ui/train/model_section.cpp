@@ -7,12 +7,13 @@
 #include <QInputDialog>
 #include <QPushButton>
 
-#include "engine/models/layer_edits.h"
-#include "engine/models/presets.h"
-#include "engine/pretrained/expected_time.h"
-#include "engine/pretrained/source.h"
+#include "engine/nn/layer_edits.h"
+#include "engine/zoo/defaults.h"
+#include "engine/zoo/presets/presets.h"
+#include "engine/zoo/pretrained/expected_time.h"
+#include "engine/zoo/pretrained/source.h"
+#include "ui/base/text.h"
 #include "ui/model/model_editor.h"
-#include "ui/text.h"
 #include "ui/widgets/background_task.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/labels.h"
@@ -61,15 +62,15 @@ ModelSection::ModelSection(ExperimentDraft& draft)
   });
 }
 
-/// The presets, the pretrained models that suit the data, and two ways to others. A pretrained
-/// model's entry holds its source.
+/// Lists the presets, the pretrained models that suit the data, and two entries that ask for a
+/// model's name or folder. A pretrained model's item data holds its source.
 void ModelSection::listChoices() {
   const auto add = [&](const QString& text, const std::string& tip, const QVariant& source = {}) {
     preset_->addItem(text, source);
     preset_->setItemData(preset_->count() - 1, toolTipText(qs(tip)), Qt::ToolTipRole);
   };
   const auto addPretrained = [&](const std::string& source, const std::string& tip) {
-    add(qs(model_name({.data = {.pretrained = source}})), tip, qs(source));
+    add(qs(model_name({.model = {.pretrained = source}})), tip, qs(source));
   };
   preset_->clear();
   for (const Preset& preset : presets()) add(qs(preset.name), preset.summary);
@@ -80,7 +81,7 @@ void ModelSection::listChoices() {
         data->kind == (model.reads_text ? DataSummary::Kind::text : DataSummary::Kind::image))
       addPretrained(model.name, "Pretrained. " + model.summary);
   }
-  const std::string& source = draft_.experiment().data.pretrained;
+  const std::string& source = draft_.experiment().model.pretrained;
   if (!source.empty() && preset_->findData(qs(source)) < 0) addPretrained(source, source);
   add("Pretrained, by name…", "A BERT or a ResNet on huggingface.co.");
   add("Pretrained, from a folder…", "A folder with config.json and model.safetensors.");
@@ -115,7 +116,7 @@ void ModelSection::askForPretrained(bool wantsFolder) {
 }
 
 void ModelSection::download() {
-  const std::string name = draft_.experiment().data.pretrained;
+  const std::string name = draft_.experiment().model.pretrained;
   const auto work = [&](const Monitor& monitor) { pretrained::download(name, monitor); };
   if (runInBackground(this, "Downloading " + qs(name), "The model was not downloaded.", work))
     draft_.replace(Experiment(draft_.experiment()));
@@ -139,7 +140,7 @@ void ModelSection::edit() {
 
 void ModelSection::display() {
   const ModelSpec model = draft_.complete().model;
-  const std::string& source = draft_.experiment().data.pretrained;
+  const std::string& source = draft_.experiment().model.pretrained;
   // An open list must not change under the pointer.
   if (!preset_->view()->isVisible()) {
     listChoices();

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "ui/train/experiment_draft.h"
+#include "ui/experiment/experiment_draft.h"
 
 class QComboBox;
 class QPushButton;
@@ -11,8 +11,7 @@ namespace noisefloor::ui {
 
 class Note;
 
-/// The form's rows for the model: its preset or pretrained model, the way to the editor, and what
-/// is wrong with it.
+/// The form's rows for the model: its preset or pretrained model, the Edit button, and any error.
 class ModelSection : public QWidget {
  public:
   explicit ModelSection(ExperimentDraft& draft);

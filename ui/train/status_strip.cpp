@@ -4,14 +4,14 @@
 #include <QPainter>
 #include <QProgressBar>
 
-#include "ui/text.h"
+#include "ui/base/text.h"
 
 namespace noisefloor::ui {
 namespace {
 
 constexpr int gaugeSteps = 1000;
 
-/// A progress bar to a screen reader, and a flat rounded one to the eye.
+/// A flat, rounded bar. It is a QProgressBar so that screen readers recognise it.
 class Gauge : public QProgressBar {
  protected:
   void paintEvent(QPaintEvent* /*event*/) override {
@@ -40,9 +40,8 @@ StatusStrip::StatusStrip() : gauge_(new Gauge) {
   quality_ = addFigure("accuracy", "100.0% 000");
   time_ = addFigure("time", "Budget reached");
   epsilon_.value->setToolTip(
-      toolTipText("An upper bound for adding or removing one training record, rounded up. The "
-                  "number of records, the "
-                  "columns and the labels count as public."));
+      toolTipText("An upper bound, rounded up, for adding or removing one person with all their "
+                  "rows, or one row where each row is another person."));
 }
 
 StatusStrip::Figure StatusStrip::addFigure(const char* name, const QString& widest) {

@@ -2,7 +2,7 @@
 
 #include <QGridLayout>
 
-#include "ui/text.h"
+#include "ui/base/text.h"
 #include "ui/train/epsilon_tracker.h"
 
 namespace noisefloor::ui {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/training/progress.h"
+#include "engine/spec/progress.h"
 #include "ui/charts/chart_view.h"
 #include "ui/runs/run_overlays.h"
 
@@ -18,7 +18,7 @@ class TrainCharts : public QWidget {
 
   TrainCharts();
 
-  /// Empties the charts, but for the overlays.
+  /// Empties the charts, except for the overlaid runs.
   void clear();
   /// Empties the charts for a run of `plan`.
   void begin(const RunPlan& plan, bool isRegression);

@@ -6,14 +6,14 @@
 #include <QPushButton>
 
 #include "engine/export/report.h"
-#include "engine/training/settings.h"
+#include "engine/spec/settings.h"
+#include "ui/base/text.h"
 #include "ui/data/data_section.h"
 #include "ui/data/import_dialog.h"
-#include "ui/file_lists.h"
-#include "ui/text.h"
 #include "ui/train/class_report.h"
 #include "ui/train/experiment_form.h"
 #include "ui/train/status_strip.h"
+#include "ui/widgets/file_lists.h"
 
 namespace noisefloor::ui {
 namespace {
@@ -51,11 +51,11 @@ TrainPage::TrainPage(const fs::path& workspace)
   connect(&draft_, &ExperimentDraft::planned, this, &TrainPage::loadOverlays);
   connect(&overlays_, &RunOverlays::loaded, charts_, &TrainCharts::showOverlays);
   connect(replay_, &QPushButton::clicked, this,
-          [this] { Q_EMIT panel_->wished(RunsPanel::Wish::replay, std::string(shownId_)); });
+          [this] { Q_EMIT panel_->requested(RunsPanel::Request::replay, std::string(shownId_)); });
   connect(&draft_, &ExperimentDraft::needsData, this, [this] {
     clear();
     hasData_ = false;
-    controller_.load(draft_.experiment().data);
+    controller_.load(draft_.experiment());
   });
   connect(&form_->dataSection(), &DataSection::wantsReview, this, &TrainPage::reviewData);
   connect(&draft_, &ExperimentDraft::edited, this, &TrainPage::steer);
@@ -101,7 +101,8 @@ QWidget* TrainPage::makeRightSide() {
   return right;
 }
 
-// These refer to the draft and to the list of runs, so they go first.
+// These widgets refer to the draft and to the list of runs, so they are deleted before those
+// members.
 TrainPage::~TrainPage() {
   delete panel_;
   delete import_;
@@ -141,12 +142,12 @@ void TrainPage::start(const RunOptions& options, bool oneStep) {
   if (!commit()) return;
   prepareToRun();
   controller_.start(draft_.experiment(), options, oneStep);
-  controller_.steer({.measure_turn = measuresTurn_});
+  controller_.steer({.measure_clipping_angle = measuresTurn_});
 }
 
-void TrainPage::takeUp(const std::string& id, const RunOptions& options) {
+void TrainPage::resumeStored(const std::string& id, const RunOptions& options) {
   prepareToRun();
-  controller_.takeUp(id, options);
+  controller_.resumeStored(id, options);
 }
 
 void TrainPage::prepareToRun() {
@@ -171,7 +172,7 @@ void TrainPage::loadOverlays() {
   overlays_.load(runs_.folder(), std::move(runs));
 }
 
-/// A baseline takes the place of the last of its kind on the same data.
+/// Pins a baseline run, and unpins any earlier baseline of the same kind on the same data.
 void TrainPage::pinBaseline(const RunResult& result) {
   try {
     const Workspace workspace(runs_.folder());
@@ -192,7 +193,7 @@ void TrainPage::showStored(const StoredRun& run) {
   result_.reset();
   showPlan(run.plan, &run);
   tracker_.end();
-  if (run.entry.has_ended()) result_ = run.result();
+  if (run.entry.has_ended()) result_ = result_of(run);
   if (run.scores && run.plan.is_release()) showScores(**run.scores);
   if (run.entry.has_narrow_guarantee && run.data.protection != Protection::none)
     say("This run is from an earlier version, and its ε covers only one training row. Export "
@@ -223,7 +224,7 @@ void TrainPage::steer(const std::string& key) {
 void TrainPage::showDiagnostic(TrainCharts::Diagnostic diagnostic) {
   charts_->showDiagnostic(diagnostic);
   measuresTurn_ = diagnostic == TrainCharts::Diagnostic::turn;
-  controller_.steer({.measure_turn = measuresTurn_});
+  controller_.steer({.measure_clipping_angle = measuresTurn_});
 }
 
 void TrainPage::showClassReport() {
@@ -303,7 +304,8 @@ void TrainPage::showTime() {
 }
 
 void TrainPage::tick() {
-  // A bar for work that is over at once would only make the charts jump.
+  // The bar appears only after half a second, because showing it briefly would make the charts
+  // jump.
   preparation_->setVisible(controller_.state() == State::starting && sinceStart_.hasExpired(500));
   showTime();
   tracker_.poll();

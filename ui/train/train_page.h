@@ -3,10 +3,10 @@
 #include <QElapsedTimer>
 #include <QSplitter>
 
+#include "ui/experiment/experiment_draft.h"
+#include "ui/experiment/run_controller.h"
 #include "ui/runs/runs_panel.h"
 #include "ui/train/epsilon_tracker.h"
-#include "ui/train/experiment_draft.h"
-#include "ui/train/run_controller.h"
 #include "ui/train/train_charts.h"
 
 class QProgressBar;
@@ -20,7 +20,7 @@ class ImportDialog;
 class Note;
 class StatusStrip;
 
-/// The form, the gauge and the charts, and the run that joins them.
+/// The Train page: the experiment's form, the budget gauge and the charts, and the current run.
 class TrainPage : public QSplitter {
   Q_OBJECT
 
@@ -39,12 +39,12 @@ class TrainPage : public QSplitter {
   const std::optional<RunResult>& result() const { return result_; }
 
   void open(const Experiment& experiment);
-  /// Opens the import dialog on the file or folder at `path`, or else on the draft's data.
   /// Puts `hint` above the charts.
   void addHint(QWidget* hint);
+  /// Opens the import dialog on the file or folder at `path`, or else on the draft's data.
   void reviewData(const QString& path);
   void askToOpenData(bool wantsFolder);
-  /// Takes up what is being typed; false if a field holds something that is refused.
+  /// Applies text that is still being typed. Returns false if a field holds an invalid value.
   bool commit();
 
   /// Starts a run, or goes on with a paused one.
@@ -52,9 +52,9 @@ class TrainPage : public QSplitter {
   /// Takes one step, of a new run if none is going.
   void step(const RunOptions& options);
 
-  /// Draws a run of the workspace, or goes on with it.
+  /// Draw a stored run, or resume one.
   void showStored(const StoredRun& run);
-  void takeUp(const std::string& id, const RunOptions& options);
+  void resumeStored(const std::string& id, const RunOptions& options);
 
   void showDiagnostic(TrainCharts::Diagnostic diagnostic);
   void showClassReport();
@@ -112,7 +112,7 @@ class TrainPage : public QSplitter {
   std::optional<RunResult> result_;
   StepReport last_;
   QElapsedTimer sinceStart_;
-  bool showsRun_ = false;  ///< Whether the charts hold a run, as against the forecast of the draft.
+  bool showsRun_ = false;  ///< Whether the charts show a run, and not the draft's forecast.
   bool hasData_ = false;   ///< Whether the current job has read its data.
   bool hasFailed_ = false;
   bool measuresTurn_ = false;

@@ -6,7 +6,7 @@
 #include <QProgressDialog>
 #include <QTimer>
 
-#include "ui/text.h"
+#include "ui/base/text.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/labels.h"
 
@@ -31,7 +31,7 @@ bool runInBackground(QWidget* parent, const QString& title, const QString& failu
     });
   });
 
-  // The window keeps turning until the work has noticed a cancel.
+  // This event loop keeps the window responsive until the work ends, even after Cancel is pressed.
   QEventLoop loop;
   QTimer timer;
   QObject::connect(&dialog, &QProgressDialog::canceled, &loop, [&] { isCancelled = true; });

@@ -6,8 +6,8 @@
 
 namespace noisefloor::ui {
 
-/// Runs `work` on a thread of its own, behind a dialog with its progress and a Cancel button. If it
-/// throws, says `failure` and the cause. Returns whether it came to its end.
+/// Runs `work` on a background thread, behind a dialog with its progress and a Cancel button. If
+/// `work` throws, shows `failure` and the cause. Returns whether the work finished.
 bool runInBackground(QWidget* parent, const QString& title, const QString& failure,
                      const std::function<void(const Monitor&)>& work);
 

@@ -2,8 +2,9 @@
 
 #include <QFileDialog>
 
-#include "engine/training/progress.h"
-#include "ui/text.h"
+#include "engine/spec/progress.h"
+#include "engine/training/failure.h"
+#include "ui/base/text.h"
 
 namespace noisefloor::ui {
 

@@ -2,7 +2,7 @@
 
 #include <QLabel>
 
-#include "ui/theme.h"
+#include "ui/base/theme.h"
 
 namespace noisefloor::ui {
 
@@ -11,7 +11,7 @@ inline constexpr double cardRadius = 6;
 
 QFont scaledFont(QFont font, double scale, bool bold = false);
 
-/// How much larger than the application's this type is. The lines beside it grow as much.
+/// The ratio of this font's size to the application's, at least 1. Line widths scale by it.
 double magnification(const QFont& font);
 
 /// The rounded panel that charts and summaries sit on.

@@ -11,7 +11,7 @@
 #include <QToolButton>
 
 #include "engine/base/error.h"
-#include "ui/text.h"
+#include "ui/base/text.h"
 #include "ui/widgets/labels.h"
 
 namespace noisefloor::ui {

@@ -27,15 +27,16 @@ class SettingField : public QWidget {
 
   /// Shows a value without emitting edited. Text that is being typed, or is wrong, is left alone.
   void setValue(const Json& value);
-  /// As if the user had entered it.
+  /// Checks and applies `value` as if the user had entered it.
   void enter(const Json& value);
-  /// Forgets text that was typed and refused.
+  /// Discards invalid or unfinished text, and shows the last value again.
   void revert();
 
-  /// Explains a fault beside the field, unless its own text is at fault.
+  /// Shows `problem` beside the field, unless the field is already showing an error in its own
+  /// text.
   void setProblem(const QString& problem);
   bool holdsBadText() const { return holdsBadText_; }
-  /// Takes up text that was typed and not yet confirmed.
+  /// Applies text that was typed and not yet confirmed.
   void commit();
 
   void setLabelWidth(int width);
@@ -44,7 +45,7 @@ class SettingField : public QWidget {
   void setDerived(bool isDerived);
 
  Q_SIGNALS:
-  /// The value is checked. Null leaves the setting to its default.
+  /// `value` has passed the setting's checks. Null means the setting's default.
   void edited(const noisefloor::Json& value);
 
  private:

@@ -3,7 +3,7 @@
 #include <QScrollArea>
 #include <QVBoxLayout>
 
-#include "ui/theme.h"
+#include "ui/base/theme.h"
 
 namespace noisefloor::ui {
 

@@ -3,11 +3,12 @@
 #include <QHeaderView>
 #include <QTableView>
 
-#include "ui/theme.h"
+#include "ui/base/theme.h"
 
 namespace noisefloor::ui {
 
-/// The look that every table has. `widths` are in gaps, and the last column takes what is left.
+/// Gives a table the common look. `widths` are multiples of `gap`, and the last column takes what
+/// is left.
 inline void styleTable(QTableView* table, const QString& name, std::initializer_list<int> widths) {
   table->setAccessibleName(name);
   table->setTabKeyNavigation(false);

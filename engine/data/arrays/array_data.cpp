@@ -1,18 +1,13 @@
 #include "engine/data/arrays/array_data.h"
 
-#include <algorithm>
-
-#include "engine/base/text.h"
-#include "engine/data/arrays/array_census.h"
-#include "engine/data/arrays/cifar.h"
-#include "engine/data/arrays/idx.h"
-#include "engine/data/arrays/numpy.h"
+#include "engine/base/encoding.h"
+#include "engine/data/arrays/array_contributions.h"
 
 namespace noisefloor {
 namespace {
 
-/// As doubles, [n, outputs].
-Tensor tidy_labels(const Tensor& raw, std::int64_t records) {
+/// Checks the labels, and returns them as doubles of shape [n, outputs].
+Tensor checked_labels(const Tensor& raw, std::int64_t records) {
   if (raw.dim() < 1 || raw.dim() > 2 || raw.size(0) != records || raw.numel() == 0) {
     refuse("x has {} records, so y must be {} labels, but it is {}", records, records,
            format_shape(raw.sizes()));
@@ -27,9 +22,9 @@ Tensor tidy_labels(const Tensor& raw, std::int64_t records) {
 
 RawRecords tidy(const fs::path& path, RawRecords raw, const DataSpec& spec) {
   in_file(path, [&] {
-    raw.x = tidy_inputs(raw.x, spec.channels);
+    raw.x = as_model_inputs(raw.x, spec.channels);
     if (raw.y.defined()) {
-      raw.y = tidy_labels(raw.y, raw.x.size(0));
+      raw.y = checked_labels(raw.y, raw.x.size(0));
     } else if (std::ssize(raw.words) != raw.x.size(0)) {
       refuse("x has {} records, but y has {} labels", raw.x.size(0), raw.words.size());
     }
@@ -50,7 +45,7 @@ std::vector<std::uint64_t> record_hashes(const RawRecords& records) {
       if (records.y.defined()) {
         auto label =
             elements<const double>(records.y).subspan(i * records.y.size(1), records.y.size(1));
-        const auto hot = hot_place(label);
+        const auto hot = one_hot_index(label);
         const auto place = static_cast<double>(hot.value_or(0));
         if (hot) label = {&place, 1};
         bytes.append(reinterpret_cast<const char*>(label.data()), label.size_bytes());
@@ -86,7 +81,7 @@ RawSplits read_arrays(const fs::path& path, bool needs_labels, const Monitor& mo
                                : read_numpy_splits(path, needs_labels, person, monitor);
 }
 
-Tensor tidy_inputs(const Tensor& raw, const std::string& channels) {
+Tensor as_model_inputs(const Tensor& raw, const std::string& channels) {
   if (raw.dim() == 0 || raw.numel() == 0) refuse("x is empty");
   Tensor x = raw.dim() == 1 ? raw.unsqueeze(1) : raw;
   const bool is_pixels = x.scalar_type() == at::kByte;
@@ -95,8 +90,7 @@ Tensor tidy_inputs(const Tensor& raw, const std::string& channels) {
     if (ids.min().item<std::int64_t>() < 0 || ids.max().item<std::int64_t>() >= 10'000'000) {
       refuse(
           "x holds integers, which are read as token ids, but some are negative or past 10 "
-          "million; "
-          "save measurements as floats and pixels as uint8");
+          "million; save measurements as floats and pixels as uint8");
     }
     return ids.to(at::kInt);
   }
@@ -116,6 +110,10 @@ Dataset load_array_data(const DataSpec& spec, const Monitor& monitor) {
     splits.test = std::move(other.test.x.defined() ? other.test : other.train);
   }
   if (!spec.holds_out()) splits.test = {};
+  for (RawRecords* records : {&splits.train, &splits.test}) {
+    for (std::string& word : records->words)
+      word = in_file(spec.train, [&] { return name_as_utf8(word, spec.encoding); });
+  }
   const bool has_test = splits.test.x.defined();
   splits.has_whole_labels = splits.train.y.defined() && !splits.train.y.is_floating_point();
   splits.train = tidy(spec.train, std::move(splits.train), spec);

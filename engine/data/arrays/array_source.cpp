@@ -1,14 +1,9 @@
-#include "engine/data/arrays/array_source.h"
-
-#include <algorithm>
 #include <bit>
-#include <numeric>
 #include <set>
 
-#include "engine/base/text.h"
-#include "engine/data/arrays/array_census.h"
-#include "engine/data/images/image_data.h"
-#include "engine/data/label_set.h"
+#include "engine/data/arrays/array_contributions.h"
+#include "engine/data/arrays/array_data.h"
+#include "engine/data/records/label_set.h"
 
 namespace noisefloor {
 namespace {
@@ -17,17 +12,18 @@ std::span<const double> row_of(const Tensor& y, std::int64_t row) {
   return elements<const double>(y).subspan(row * y.size(1), y.size(1));
 }
 
-/// The records of one side, as the files hold them.
+/// The training records or the held-out ones, before they are encoded.
 struct Side {
   RawRecords records;
-  std::vector<std::size_t> rows;  ///< Their numbers among all.
+  std::vector<std::size_t> rows;  ///< Their row numbers, counted through both files.
   std::vector<std::int64_t> persons;
   std::vector<fs::path> files;
 };
 
 Side side_of(std::size_t wanted, const RawSplits& files, const Units& units,
              const std::vector<PictureFile>& pictures) {
-  // The training side is from the training file, and so is the other unless there is a test file.
+  // Held-out records come from the test file if there is one, and all others from the training
+  // file.
   const bool is_test_file = wanted == 1 && files.test.x.defined();
   const RawRecords& file = is_test_file ? files.test : files.train;
   const std::size_t first = is_test_file ? files.train.x.size(0) : 0;
@@ -61,7 +57,7 @@ class ArraySource final : public Source {
     data.summary = prepared;
   }
 
-  /// Writes the classes into the summary too. With `fits_held_out`, only those records make one.
+  /// Also sets the summary's classes. With `fits_held_out`, only held-out labels become classes.
   void encode(Dataset& data, LabelSet labels, bool is_regression, bool fits_held_out,
               const Monitor& monitor) const {
     const Json& encoding = data.summary.encoding;
@@ -79,7 +75,7 @@ class ArraySource final : public Source {
       *splits.at(i) = {x, is_regression ? targets(side.records.y, encoding)
                                         : numbered(side.records, labels, i == 1 || !fits_held_out)};
     }
-    const std::vector<std::int64_t> classes = labels.settle(data.summary);
+    const std::vector<std::int64_t> classes = labels.finalize(data.summary);
     for (std::size_t i = 0; i < 2 && !is_regression; ++i) {
       for (std::int64_t& label : elements<std::int64_t>(splits.at(i)->y))
         label = label < 0 ? -1 : classes[label];
@@ -105,7 +101,7 @@ class ArraySource final : public Source {
         continue;
       }
       const auto row = row_of(records.y, i);
-      const auto hot = hot_place(row);
+      const auto hot = one_hot_index(row);
       if (row.size() > 1 && !hot) continue;
       const double label = hot ? static_cast<double>(*hot) : row[0];
       const bool has_name = label >= 0 && label < static_cast<double>(class_names_.size());
@@ -125,7 +121,7 @@ std::vector<std::string> exact_classes(const Tensor& y, const std::string& task)
   std::set<double> distinct;
   for (std::int64_t i = 0; i < y.size(0); ++i) {
     const auto row = row_of(y, i);
-    if (row.size() == 1 ? row[0] != std::floor(row[0]) : !hot_place(row)) {
+    if (row.size() == 1 ? row[0] != std::floor(row[0]) : !one_hot_index(row)) {
       if (task == "auto") return {};
       refuse("classification needs one whole number for each label");
     }
@@ -140,7 +136,7 @@ std::vector<std::string> exact_classes(const Tensor& y, const std::string& task)
   std::vector<std::string> classes;
   classes.reserve(distinct.size());
   for (const double label : distinct) classes.push_back(fmt::format("{}", label));
-  return without_gaps(classes);
+  return fill_class_gaps(classes);
 }
 
 void describe_inputs(const Tensor& x, const Tensor& fitted, DataSummary& summary) {
@@ -160,25 +156,31 @@ void describe_inputs(const Tensor& x, const Tensor& fitted, DataSummary& summary
       static_cast<std::uint64_t>(std::max<std::int64_t>(summary.input.vocabulary * 9 / 8, 256))));
 }
 
-std::shared_ptr<const Census> take_census(const DataSpec& spec, ArrayCensus::Layout layout,
-                                          const std::array<Side, 2>& sides, const Units& units,
-                                          const std::vector<PictureFile>& pictures) {
+std::shared_ptr<const Contributions> contributions_of(const DataSpec& spec,
+                                                      ArrayContributions::Layout layout,
+                                                      const std::array<Side, 2>& sides,
+                                                      const Units& units,
+                                                      const std::vector<PictureFile>& pictures) {
   const bool are_tokens = layout.kind == DataSummary::Kind::tokens;
   if (!pictures.empty()) layout.shape.clear();
-  const auto census = std::make_shared<ArrayCensus>(spec, std::move(layout));
+  const auto contributions = std::make_shared<ArrayContributions>();
+  contributions->spec = spec;
+  contributions->targets.resize(std::max<std::int64_t>(layout.targets, 1), {{.name = "y"}});
+  contributions->layout = std::move(layout);
   for (const Side& side : sides) {
     const RawRecords& records = side.records;
     const Tensor greatest = are_tokens ? records.x.flatten(1).amax(1) : Tensor();
     for (std::int64_t i = 0; i < std::ssize(side.rows); ++i) {
       const std::size_t row = side.rows[i];
-      if (!units.represents(row)) continue;
-      records.y.defined() ? census->add_label(row_of(records.y, i))
-                          : census->add_label(records.words[i]);
-      if (are_tokens) census->add_tokens(elements<const std::int32_t>(greatest)[i]);
-      if (!pictures.empty()) census->add_picture(pictures[row].size, pictures[row].has_colour);
+      if (!units.is_representative(row)) continue;
+      records.y.defined() ? contributions->add_label(row_of(records.y, i))
+                          : contributions->add_label(records.words[i]);
+      if (are_tokens) contributions->add_tokens(elements<const std::int32_t>(greatest)[i]);
+      if (!pictures.empty())
+        contributions->add_picture(pictures[row].size, pictures[row].has_colour);
     }
   }
-  return census;
+  return contributions;
 }
 
 void take_samples(Dataset& data) {
@@ -214,7 +216,7 @@ void take_samples(Dataset& data) {
 }  // namespace
 
 Dataset assemble_array_data(const DataSpec& spec, const RawSplits& files, const Units& units,
-                            const std::vector<PictureFile>& pictures) {
+                            const std::vector<PictureFile>& pictures, std::int64_t picture_side) {
   const auto source = std::make_shared<ArraySource>(
       std::array{side_of(0, files, units, pictures), side_of(1, files, units, pictures)},
       files.class_names);
@@ -242,10 +244,11 @@ Dataset assemble_array_data(const DataSpec& spec, const RawSplits& files, const 
     declared = as_classes(schema_from_json(spec.schema)[0].spellings);
   const std::int64_t targets = train.y.defined() ? train.y.size(1) : 0;
   if (summary.protection == Protection::all) {
-    summary.census = take_census(spec,
-                                 {summary.kind, summary.input.shape, summary.encoding, targets,
-                                  files.has_whole_labels, declared},
-                                 source->sides, units, pictures);
+    summary.contributions =
+        contributions_of(spec,
+                         {summary.kind, summary.input.shape, summary.encoding, targets,
+                          files.has_whole_labels, declared, picture_side},
+                         source->sides, units, pictures);
   }
   in_file(spec.train, [&] {
     if (targets == 0 && spec.task == "regression")

@@ -1,11 +1,10 @@
-#include "engine/data/arrays/cifar.h"
-
-#include <charconv>
 #include <map>
 
+#include "engine/base/archive.h"
 #include "engine/base/text.h"
 #include "engine/base/text_stream.h"
-#include "engine/data/folders.h"
+#include "engine/data/arrays/raw_array.h"
+#include "engine/data/files/folders.h"
 
 namespace noisefloor {
 namespace {
@@ -19,42 +18,27 @@ bool is_wanted(const std::string& name) {
          (name.starts_with("data_batch") && name.ends_with(".bin"));
 }
 
-/// By POSIX's ustar format: a 512-byte header with a name and an octal size before each file.
-Files read_tar(ByteStream& stream, const Monitor& monitor) {
-  constexpr std::size_t block = 512;
+Files read_tar(const fs::path& path, const Monitor& monitor) {
   Files files;
-  for (int entries = 0; entries < 1000; ++entries) {
-    const std::string header = stream.read(block);
-    if (header.size() < block) refuse("it ends early; the archive is cut short");
-    if (header[0] == 0) return files;
-    const std::string_view digits = trimmed(std::string_view(header).substr(124, 12));
-    std::size_t size = 0;
-    if (std::from_chars(std::to_address(digits.begin()), std::to_address(digits.end()), size, 8)
-            .ec != std::errc())
-      refuse("the archive is damaged");
-    const fs::path place = header.substr(0, std::min<std::size_t>(header.find('\0'), 100));
-    const std::string name = place.filename().string();
-    if (!is_wanted(name) && size > 1 << 20) break;
-    std::string content = stream.read(size, monitor);
-    if (content.size() < size)
-      refuse("it ends inside {}; the archive is cut short", in_quotes(name));
-    stream.read((block - size % block) % block);
-    if (is_wanted(name)) files[name] = std::move(content);
+  ArchiveReader archive(path);
+  for (int others = 0; const auto place = archive.next_file();) {
+    if (const std::string name = fs::path(*place).filename().string(); is_wanted(name)) {
+      files[name] = archive.read(max_file_bytes, monitor);
+    } else if (++others > 1000 || archive.read(1 << 20).size() == 1 << 20) {
+      refuse("it is a tar archive, but not that of CIFAR-10's binary version; unpack it first");
+    }
   }
-  refuse("it is a tar archive, but not that of CIFAR-10's binary version; unpack it first");
+  return files;
 }
 
 RawRecords records_of(std::vector<Tensor> batches) {
   if (batches.empty()) return {};
-  const Tensor labels = at::cat([&] {
-    std::vector<Tensor> parts;
-    for (Tensor& batch : batches) {
-      parts.push_back(batch.select(1, 0));
-      batch = batch.slice(1, 1);
-    }
-    return parts;
-  }());
-  return {at::cat(batches).view({-1, 3, 32, 32}), labels};
+  std::vector<Tensor> labels;
+  for (Tensor& batch : batches) {
+    labels.push_back(batch.select(1, 0));
+    batch = batch.slice(1, 1);
+  }
+  return {at::cat(batches).view({-1, 3, 32, 32}), at::cat(labels)};
 }
 
 Tensor batch_of(std::string bytes) {
@@ -84,7 +68,7 @@ RawSplits read_cifar_splits(const fs::path& path, const Monitor& monitor) {
     } else if (path.string().ends_with(".bin") || path.string().ends_with(".bin.gz")) {
       return {records_of({batch_of(read_file(path, max_file_bytes, monitor))})};
     } else {
-      files = read_tar(*open_file(path), monitor);
+      files = read_tar(path, monitor);
     }
     RawSplits splits;
     std::array<std::vector<Tensor>, 2> batches;

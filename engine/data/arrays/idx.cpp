@@ -1,9 +1,8 @@
-#include "engine/data/arrays/idx.h"
-
 #include <map>
 #include <regex>
 
-#include "engine/data/folders.h"
+#include "engine/data/arrays/raw_array.h"
+#include "engine/data/files/folders.h"
 
 namespace noisefloor {
 namespace {

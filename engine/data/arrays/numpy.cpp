@@ -1,14 +1,13 @@
-#include "engine/data/arrays/numpy.h"
-
 #include <map>
 #include <regex>
 #include <sstream>
 
+#include "engine/base/archive.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
-#include "engine/base/zip_archive.h"
-#include "engine/data/folders.h"
-#include "engine/data/persons.h"
+#include "engine/data/arrays/raw_array.h"
+#include "engine/data/files/folders.h"
+#include "engine/data/records/persons.h"
 
 namespace noisefloor {
 namespace {
@@ -70,18 +69,18 @@ std::vector<std::string> read_words(ByteStream& stream, std::string_view descr, 
     if (code != 0 && unit == 4) append_utf8(words[at / width], code);
     if (code != 0 && unit == 1) words[at / width] += static_cast<char>(code);
   }
-  for (std::string& word : words) repair_lines(word);
+
   return words;
 }
 
 /// Arrays by their names in lower case, less ".npy".
-class Shelf {
+class NamedArrays {
  public:
-  explicit Shelf(const fs::path& path) {
+  explicit NamedArrays(const fs::path& path) {
     const bool is_folder = fs::is_directory(path);
     if (!is_folder && !read_start(path, 6).starts_with("\x93NUMPY")) {
-      archive_.emplace(path);
-      for (const std::string& name : archive_->names()) add(name);
+      archive_ = path;
+      for (const std::string& name : files_in_archive(path)) add(name);
       return;
     }
     for (const fs::path& file :
@@ -96,7 +95,8 @@ class Shelf {
   RawRecords read(const std::string& name, const Monitor& monitor) const {
     const fs::path& entry = entries_.at(name);
     return in_file("array " + name, [&] {
-      return read_npy(*(archive_ ? archive_->open(entry.generic_string()) : open_file(entry)),
+      return read_npy(*(archive_.empty() ? open_file(entry)
+                                         : open_in_archive(archive_, entry.generic_string())),
                       monitor);
     });
   }
@@ -118,18 +118,18 @@ class Shelf {
     return name;
   }
 
-  std::optional<ZipArchive> archive_;
+  fs::path archive_;  ///< Empty for arrays in files of their own.
   std::map<std::string, fs::path> entries_;
 };
 
 /// The labels that go with the inputs `name`: y_train for x_train, test_labels for test_images.
-std::string labels_for(const std::string& name, const Shelf& shelf) {
+std::string labels_for(const std::string& name, const NamedArrays& arrays) {
   for (const std::string_view inputs : {"x", "images", "data", "features", "inputs", "arr_0"}) {
     for (const std::string_view labels : {"y", "labels", "target", "targets", "arr_1"}) {
       for (const std::size_t at : {name.find(inputs), name.rfind(inputs)}) {
         if (at == std::string::npos) continue;
         if (std::string other = std::string(name).replace(at, inputs.size(), labels);
-            shelf.has(other))
+            arrays.has(other))
           return other;
       }
     }
@@ -154,16 +154,16 @@ std::string persons_for(const Json& person, std::vector<std::string> names) {
 }
 
 /// The ids that go with the inputs `name`: patient_test for x_test, or patient for x.
-std::vector<std::uint64_t> read_persons(const Shelf& shelf, const std::string& stem,
+std::vector<std::uint64_t> read_persons(const NamedArrays& arrays, const std::string& stem,
                                         const std::string& name, bool is_test, std::int64_t records,
                                         const Monitor& monitor) {
   std::string array = name;
   array.replace(name.find(stem_of(name)), stem_of(name).size(), stem);
-  if (!shelf.has(array) && !is_test && shelf.has(stem)) array = stem;
-  if (!shelf.has(array))
+  if (!arrays.has(array) && !is_test && arrays.has(stem)) array = stem;
+  if (!arrays.has(array))
     refuse_key("data.person", "it has no array {} to say whose each of {} is", in_quotes(array),
                name);
-  RawRecords ids = shelf.read(array, monitor);
+  RawRecords ids = arrays.read(array, monitor);
   if (ids.x.defined()) {
     const Tensor numbers = ids.x.flatten();
     const Tensor wide = numbers.to(numbers.is_floating_point() ? at::kDouble : at::kLong);
@@ -214,32 +214,32 @@ RawRecords read_npy(ByteStream& stream, const Monitor& monitor) {
 RawSplits read_numpy_splits(const fs::path& path, bool needs_labels, const Json& person,
                             const Monitor& monitor) {
   return in_file(path, [&] {
-    const Shelf shelf(path);
-    std::vector<std::string> names = shelf.names();
+    const NamedArrays arrays(path);
+    std::vector<std::string> names = arrays.names();
     const auto find = [&](std::string_view split) {
       const auto found = std::ranges::find_if(names, [&](const std::string& name) {
-        return name.find(split) != std::string::npos && !labels_for(name, shelf).empty();
+        return name.find(split) != std::string::npos && !labels_for(name, arrays).empty();
       });
       return found == names.end() ? std::string() : *found;
     };
     const std::string persons = persons_for(person, names);
     const auto read = [&](const std::string& name, bool is_test) {
-      RawRecords records = shelf.read(name, monitor);
+      RawRecords records = arrays.read(name, monitor);
       if (!records.x.defined())
         refuse("array {} holds strings; save text as CSV or JSON Lines", name);
       if (!needs_labels) return records;
-      RawRecords labels = shelf.read(labels_for(name, shelf), monitor);
+      RawRecords labels = arrays.read(labels_for(name, arrays), monitor);
       records.y = labels.x;
       records.words = std::move(labels.words);
       if (!persons.empty() && records.x.dim() > 0)
-        records.persons = read_persons(shelf, persons, name, is_test, records.x.size(0), monitor);
+        records.persons = read_persons(arrays, persons, name, is_test, records.x.size(0), monitor);
       return records;
     };
-    std::string train = shelf.chosen;
-    if (train.empty() && shelf.has("x")) train = "x";
+    std::string train = arrays.chosen;
+    if (train.empty() && arrays.has("x")) train = "x";
     for (const char* split : {"train", ""}) train = train.empty() ? find(split) : train;
     if (train.empty() && !needs_labels && names.size() == 1) train = names[0];
-    if (train.empty() || (needs_labels && labels_for(train, shelf).empty())) {
+    if (train.empty() || (needs_labels && labels_for(train, arrays).empty())) {
       names.resize(std::min<std::size_t>(names.size(), 8));
       for (std::string& name : names) name = in_quotes(name);
       refuse(
@@ -250,13 +250,13 @@ RawSplits read_numpy_splits(const fs::path& path, bool needs_labels, const Json&
     RawSplits splits{.train = read(train, false), .person = persons};
     for (const std::string& name : names) {
       const bool is_used =
-          stem_of(name) == stem_of(train) || stem_of(name) == stem_of(labels_for(train, shelf));
+          stem_of(name) == stem_of(train) || stem_of(name) == stem_of(labels_for(train, arrays));
       if (!is_used && std::ranges::count(splits.other_arrays, stem_of(name)) == 0)
         splits.other_arrays.push_back(stem_of(name));
     }
     std::string test = find("test");
     if (test.empty()) test = find("val");
-    if (shelf.chosen.empty() && !test.empty() && test != train) splits.test = read(test, true);
+    if (arrays.chosen.empty() && !test.empty() && test != train) splits.test = read(test, true);
     if (const std::string third = find("val");
         splits.test.x.defined() && !third.empty() && third != test)
       splits.notice = fmt::format("The array {} is left out.", in_quotes(third));

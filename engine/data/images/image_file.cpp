@@ -7,6 +7,8 @@
 #include <png.h>
 #include <turbojpeg.h>
 
+#include "engine/spec/data_spec.h"
+
 namespace noisefloor {
 namespace {
 
@@ -18,7 +20,7 @@ void check_size(std::int64_t width, std::int64_t height, std::int64_t file_bytes
   if (width * height > max_image_pixels)
     refuse("it is {}×{}, which is past the limit of {} million pixels", width, height,
            max_image_pixels / 1'000'000);
-  // Deflate gains at most 1,032 times, on pixels of one bit.
+  // Deflate compresses at most 1,032 to 1, and a pixel takes at least one bit.
   if (width * height > 8300 * file_bytes)
     refuse("its header promises {}×{} pixels, which {} bytes cannot hold", width, height,
            file_bytes);
@@ -46,7 +48,7 @@ Image decode_jpeg(std::string_view bytes) {
   if (!decoder) throw std::bad_alloc();
   const auto check = [&](int status) {
     if (status == 0) return;
-    // Cameras write harmless oddities, which are warnings; so is a file that is cut short.
+    // Camera files often cause harmless warnings. The only fatal one is for a truncated file.
     const std::string reason = tjGetErrorStr2(decoder.get());
     if (tjGetErrorCode(decoder.get()) != TJERR_WARNING ||
         reason.find("remature end") != std::string::npos)
@@ -60,26 +62,27 @@ Image decode_jpeg(std::string_view bytes) {
                             &sampling, &colours));
   if (width <= 0 || height <= 0) refuse("it is a JPEG file with no picture in it");
   check_size(width, height, std::ssize(bytes));
+  // A large JPEG is decoded at a fraction of its size, but no smaller than max_image_size.
   for (int halvings = 0; halvings < 3 && std::min(width, height) >= 2 * max_image_size;
        ++halvings) {
     width = (width + 1) / 2;
     height = (height + 1) / 2;
   }
-  const bool is_ink = colours == TJCS_CMYK || colours == TJCS_YCCK;
+  const bool is_cmyk = colours == TJCS_CMYK || colours == TJCS_YCCK;
   Image image{height, width};
   auto& pixels = image.pixels;
-  pixels.resize((is_ink ? 4 : 3) * image.height * image.width);
+  pixels.resize((is_cmyk ? 4 : 3) * image.height * image.width);
   check(tjDecompress2(decoder.get(), unsigned_bytes(bytes), bytes.size(), pixels.data(), width, 0,
-                      height, is_ink ? TJPF_CMYK : TJPF_RGB,
+                      height, is_cmyk ? TJPF_CMYK : TJPF_RGB,
                       TJFLAG_LIMITSCANS | TJFLAG_ACCURATEDCT));
   // Adobe's CMYK is stored inverted, so each colour is its ink's value times black's.
-  for (std::int64_t i = 0; is_ink && i < 3 * image.height * image.width; ++i)
+  for (std::int64_t i = 0; is_cmyk && i < 3 * image.height * image.width; ++i)
     pixels[i] = static_cast<std::uint8_t>(pixels[i / 3 * 4 + i % 3] * pixels[i / 3 * 4 + 3] / 255);
   pixels.resize(3 * image.height * image.width);
   return image;
 }
 
-/// The content of a PNG's eXIf chunk, behind the header that it has in a JPEG.
+/// The content of a PNG's eXIf chunk, with the header that libexif expects from a JPEG.
 std::string exif_of_png(std::string_view bytes) {
   for (std::size_t at = 8; at + 12 <= bytes.size();) {
     const std::size_t length = png_get_uint_32(unsigned_bytes(bytes) + at);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "engine/base/files.h"
@@ -8,8 +7,6 @@
 namespace noisefloor {
 
 inline constexpr std::int64_t max_image_pixels = 120'000'000;
-/// A larger JPEG is decoded at a fraction of its size, but no smaller than this.
-inline constexpr int max_image_size = 256;
 
 struct Image {
   std::int64_t height = 0;

@@ -5,6 +5,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/text_stream.h"
+#include "engine/base/unicode.h"
 #include "engine/data/table/row_source.h"
 
 namespace noisefloor {
@@ -30,7 +31,7 @@ class Scanner {
     std::int64_t lines;
   };
 
-  /// Makes the row at `place` the batch's open row. Nothing, if that takes more text to decide.
+  /// Reads the row at `place` into the batch, without ending it. Nothing if it needs more text.
   std::optional<Row> read(std::size_t place, bool spans_lines) {
     auto& cells = batch_.cells;
     const std::size_t first = batch_.row_start();
@@ -60,7 +61,7 @@ class Scanner {
     return text_[at] == dialect_.separator || text_[at] == '\n';
   }
 
-  /// Sixteen bytes at a time, since a loop that ends at no steady length is mispredicted.
+  /// Scans 16 bytes at a time: cell lengths vary, so a byte loop often mispredicts its exit.
   std::size_t cell_end(std::size_t at) const {
     namespace hn = hwy::HWY_NAMESPACE;
     const hn::CappedTag<std::uint8_t, 16> d;
@@ -122,13 +123,14 @@ class Scanner {
 
 class CsvSource : public RowSource {
  public:
-  CsvSource(fs::path path, const std::optional<std::string>& only_column) : path_(std::move(path)) {
+  CsvSource(fs::path path, std::string encoding, const std::optional<std::string>& only_column)
+      : path_(std::move(path)), encoding_(std::move(encoding)) {
     CsvSource::rewind();
     while (std::ranges::count(rest_, '\n') < 20 && rest_.size() < max_line_bytes &&
            text_->append_lines(rest_)) {
     }
     const double agreement = find_dialect(separators_);
-    // Prose has commas of its own.
+    // Commas in a file of plain text are not separators.
     const std::string top = folded(rest_.substr(0, rest_.find('\n')));
     const bool is_prose = dialect_.separator != '\t' &&
                           top.find(folded(only_column.value_or(""))) == std::string::npos &&
@@ -145,7 +147,7 @@ class CsvSource : public RowSource {
   }
 
   void rewind() override {
-    text_.emplace(path_);
+    text_.emplace(path_, encoding_);
     rest_.clear();
     text_->append_lines(rest_);
     line_ = 1;
@@ -166,7 +168,7 @@ class CsvSource : public RowSource {
     while (place < batch.text.size()) {
       auto row = scanner.read(place, true);
       if (!row) break;
-      if (row->lines > 1) row = settle_span(scanner, place, *row);
+      if (row->lines > 1) row = resolve_multiline_row(scanner, place, *row);
       batch.end_row(line_);
       line_ += row->lines;
       place = row->end;
@@ -182,7 +184,8 @@ class CsvSource : public RowSource {
  private:
   /// Stray quotation marks in free text can pair up across lines and swallow the rows between them.
   /// Tab-separated files are seldom quoted, so there lines that are whole rows are taken as rows.
-  Scanner::Row settle_span(Scanner& scanner, std::size_t place, const Scanner::Row& spanning) {
+  Scanner::Row resolve_multiline_row(Scanner& scanner, std::size_t place,
+                                     const Scanner::Row& spanning) {
     bool are_rows = true;
     bool holds_row = false;
     for (std::size_t at = place; at < spanning.end;) {
@@ -199,9 +202,9 @@ class CsvSource : public RowSource {
     return *scanner.read(place, spans);
   }
 
-  /// The best reading leaves the fewest rows of another width; this returns the share of the rest.
-  /// Ties go to the rarer separator, since "1,5;2,5" is two numbers, and to the quotation mark that
-  /// wraps more cells.
+  /// Picks the separator and the quotation mark that leave the fewest rows of an odd width, and
+  /// returns the share of the other rows. Ties go to the rarer separator, since "1,5;2,5" is two
+  /// numbers, and to the quotation mark that wraps more cells.
   double find_dialect(std::string_view marks) {
     std::pair<std::int64_t, std::int64_t> best{-1000, 0};
     double agreement = 0;
@@ -229,6 +232,7 @@ class CsvSource : public RowSource {
   }
 
   fs::path path_;
+  std::string encoding_;
   std::optional<TextStream> text_;
   std::string rest_;
   std::string separators_ = "\t;|,";
@@ -238,9 +242,9 @@ class CsvSource : public RowSource {
 
 }  // namespace
 
-std::unique_ptr<RowSource> open_csv(const fs::path& path,
+std::unique_ptr<RowSource> open_csv(const fs::path& path, const std::string& encoding,
                                     const std::optional<std::string>& only_column) {
-  return std::make_unique<CsvSource>(path, only_column);
+  return std::make_unique<CsvSource>(path, encoding, only_column);
 }
 
 }  // namespace noisefloor

@@ -1,6 +1,5 @@
 #include "engine/data/table/header.h"
 
-#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -14,7 +13,7 @@ std::size_t filled(const Row& row) {
 }
 
 bool is_title(const Row& row, std::size_t width) {
-  // Prose has a comma or two. A row that is nearly whole is a broken row.
+  // A title may contain a comma or two, but a row with most of its cells is a damaged record.
   if (row.size() != width) return filled(row) == 1 || 2 * filled(row) <= width;
   return filled(row) == 1 && (width > 2 || !row[0].empty());
 }
@@ -33,7 +32,8 @@ bool has_numbered_names(const Row& row, DecimalMarks marks) {
              numbers.end();
 }
 
-/// A header has words above numbers, or words that the rows below never repeat.
+/// Counts the columns for and against row `first` being a header. A header has words above numbers,
+/// or words that the rows below never repeat.
 struct Vote {
   Vote(const TextRows& rows, std::size_t first, std::size_t width, DecimalMarks marks) {
     const Row top = aligned_header(rows[first], width);
@@ -74,9 +74,9 @@ std::vector<std::string> aligned_header(std::vector<std::string> row, std::size_
   return row;
 }
 
-TableTop find_top(const TextRows& rows, std::size_t width, DecimalMarks marks) {
+TableHeader find_header(const TextRows& rows, std::size_t width, DecimalMarks marks) {
   constexpr std::size_t most_titles = 30;
-  TableTop top;
+  TableHeader top;
   if (width == 1) return top;
   while (top.titles < std::min(most_titles, rows.size()) && is_title(rows[top.titles], width))
     ++top.titles;

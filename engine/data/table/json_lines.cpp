@@ -1,6 +1,5 @@
 #include <map>
 
-#include "engine/base/json.h"
 #include "engine/base/text.h"
 #include "engine/base/text_stream.h"
 #include "engine/data/table/row_source.h"
@@ -36,7 +35,8 @@ void for_each_leaf(const Json& value, const std::string& key, const Visit& visit
 
 class JsonLinesSource : public RowSource {
  public:
-  explicit JsonLinesSource(fs::path path) : path_(std::move(path)) {
+  JsonLinesSource(fs::path path, std::string encoding)
+      : path_(std::move(path)), encoding_(std::move(encoding)) {
     JsonLinesSource::rewind();
     const Visit note = [&](const std::string& key, const Json&) {
       columns_[key] = 0;
@@ -44,7 +44,7 @@ class JsonLinesSource : public RowSource {
     };
     for (std::string lines; text_->append_lines(lines); lines.clear())
       for_each_line(lines, [&](std::string_view line) { read(line, note); });
-    // In the alphabet's order, since that of an object's keys means nothing.
+    // Columns are in alphabetical order, since the order of an object's keys means nothing.
     for (auto& [key, column] : columns_) {
       column = width++;
       names.push_back(key);
@@ -54,7 +54,7 @@ class JsonLinesSource : public RowSource {
   }
 
   void rewind() override {
-    text_.emplace(path_);
+    text_.emplace(path_, encoding_);
     lines_.clear();
     rest_ = {};
     line_ = 0;
@@ -101,6 +101,7 @@ class JsonLinesSource : public RowSource {
   }
 
   fs::path path_;
+  std::string encoding_;
   std::optional<TextStream> text_;
   std::string lines_;
   std::string_view rest_;
@@ -110,8 +111,8 @@ class JsonLinesSource : public RowSource {
 
 }  // namespace
 
-std::unique_ptr<RowSource> open_json_lines(const fs::path& path) {
-  return std::make_unique<JsonLinesSource>(path);
+std::unique_ptr<RowSource> open_json_lines(const fs::path& path, const std::string& encoding) {
+  return std::make_unique<JsonLinesSource>(path, encoding);
 }
 
 }  // namespace noisefloor

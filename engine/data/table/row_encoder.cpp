@@ -1,12 +1,23 @@
 #include "engine/data/table/row_encoder.h"
 
-#include <algorithm>
+#include <numbers>
 
-#include "engine/base/text.h"
+#include <zlib.h>
+
 #include "engine/base/unicode.h"
 
 namespace noisefloor {
 namespace {
+
+/// The lengths of a year and a week in days. A date gets a sine and a cosine input for each.
+constexpr std::array date_cycles{365.2425, 7.0};
+
+/// Which of `buckets` a case-folded word falls in, by its CRC-32.
+std::int64_t word_bucket(std::string_view word, std::int64_t buckets) {
+  return static_cast<std::int64_t>(
+             crc32_z(0, reinterpret_cast<const Bytef*>(word.data()), word.size())) %
+         buckets;
+}
 
 DataSpec settings_of(const Json& encoding) {
   DataSpec spec;
@@ -27,6 +38,57 @@ std::vector<Column> columns_of(const Json& encoding, const std::string& date_ord
 }
 
 }  // namespace
+
+ColumnEncoder::ColumnEncoder(Column column) : column_(std::move(column)) {
+  const bool is_complete =
+      column_.is_quantity() ? column_.mean && column_.scale && column_.missing_flag
+      : column_.kind == Column::Kind::category
+          ? column_.categories.has_value()
+          : column_.kind && (column_.kind != Column::Kind::text || column_.buckets);
+  if (!is_complete) refuse("the entry of column {} is not complete", in_quotes(column_.name));
+  if (column_.is_quantity()) {
+    width_ = (column_.kind == Column::Kind::date ? 1 + 2 * std::ssize(date_cycles) : 1) +
+             (*column_.missing_flag ? 1 : 0);
+  } else if (column_.kind == Column::Kind::text) {
+    width_ = *column_.buckets;
+  } else if (column_.kind == Column::Kind::category) {
+    for (const std::string& category : *column_.categories) places_.emplace(category, width_++);
+    width_ += column_.buckets.value_or(0);
+  }
+}
+
+void ColumnEncoder::encode(const Cell& cell, float* values) const {
+  const auto standardised = [&](double value) {
+    if (column_.is_logarithmic) value = std::copysign(std::log1p(std::abs(value)), value);
+    return static_cast<float>(std::clamp((value - *column_.mean) / *column_.scale, -3e38, 3e38));
+  };
+  if (column_.kind == Column::Kind::number && cell.is_number()) {
+    *values = standardised(column_.bounded(cell.number));
+  } else if (column_.is_quantity()) {
+    const auto value = column_.quantity(cell);
+    if (!value && *column_.missing_flag) values[width_ - 1] = 1;
+    if (!value) return;
+    *values = standardised(*value);
+    for (const double days : date_cycles) {
+      *++values = static_cast<float>(std::sin(2 * std::numbers::pi * *value / days));
+      *++values = static_cast<float>(std::cos(2 * std::numbers::pi * *value / days));
+    }
+  } else if (cell.is_missing()) {
+    return;
+  } else if (column_.kind == Column::Kind::text) {
+    for_each_word(cell.text, [&](std::string_view word) {
+      values[word_bucket(word, width_)] = 1;
+      return true;
+    });
+  } else {
+    const std::string_view name = cell.canonical(scratch_);
+    if (const auto found = places_.find(name); found != places_.end()) {
+      values[found->second] = 1;
+    } else if (column_.buckets) {
+      values[std::ssize(places_) + word_bucket(name, *column_.buckets)] = 1;
+    }
+  }
+}
 
 RowEncoder::RowEncoder(std::vector<Column> columns, std::size_t label, bool has_header,
                        DataSpec spec)

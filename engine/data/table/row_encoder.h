@@ -1,10 +1,27 @@
 #pragma once
 
-#include "engine/data/table/column.h"
+#include "engine/base/text.h"
 #include "engine/data/table/table.h"
-#include "engine/pretrained/word_piece.h"
+#include "engine/data/text/word_piece.h"
+#include "engine/spec/schema.h"
 
 namespace noisefloor {
+
+/// Turns one column's cells into inputs. Its schema entry must be complete. Not thread-safe.
+class ColumnEncoder {
+ public:
+  explicit ColumnEncoder(Column column);
+
+  /// Writes width() values into zeroed memory. A missing or unreadable value leaves zeros.
+  void encode(const Cell& cell, float* values) const;
+  std::int64_t width() const { return width_; }
+
+ private:
+  Column column_;
+  std::int64_t width_ = 0;
+  TextMap<std::int64_t> places_;
+  mutable std::string scratch_;
+};
 
 /// Turns a table's row into a model's input. It is the same for training and for prediction, and
 /// goes from one to the other as JSON.
@@ -13,18 +30,17 @@ namespace noisefloor {
 /// and byte or bucket b is b + 3.
 class RowEncoder {
  public:
-  /// The entries are complete. Of `spec`, it takes the settings for text and for decimal marks.
+  /// Each schema entry must be complete. Only the text and decimal settings of `spec` are used.
   RowEncoder(std::vector<Column> columns, std::size_t label, bool has_header, DataSpec spec);
-  /// `date_order` is DataSpec's, for a file that has another than the training one.
+  /// Restores an encoder. A `date_order` other than "auto" overrides that of the training file.
   RowEncoder(const Json& encoding, const std::string& date_order);
 
-  /// From then on tokens are a pretrained model's, and two columns of text are a pair. Refuses
-  /// other inputs.
+  /// Switches to a pretrained model's tokenizer. Refuses any inputs but one text column or a pair.
   void use(Tokenizer tokenizer);
 
-  /// Sets the summary's kind, input, outputs and encoding. Its classes must be there.
+  /// Sets the summary's kind, input, outputs and encoding. Its classes must be set already.
   void describe(DataSummary& summary, bool keeps_ignored) const;
-  /// What a file needs in order to be encoded, less the label.
+  /// The columns that a file needs in order to be encoded. The label is not needed.
   Table::Layout layout() const;
   const DataSpec& spec() const { return spec_; }
   const std::vector<Column>& columns() const { return columns_; }

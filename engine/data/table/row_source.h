@@ -2,12 +2,9 @@
 
 #include <deque>
 #include <memory>
-#include <optional>
 #include <span>
-#include <vector>
 
-#include "engine/base/files.h"
-#include "engine/base/json.h"
+#include "engine/spec/data_spec.h"
 
 namespace noisefloor {
 
@@ -54,10 +51,7 @@ struct RowBatch {
 /// The rows of a file in one of the formats for tables. It holds one batch in memory at a time.
 class RowSource {
  public:
-  RowSource() = default;
   virtual ~RowSource() = default;
-  RowSource(const RowSource&) = delete;
-  RowSource& operator=(const RowSource&) = delete;
 
   virtual void rewind() = 0;
   /// Fills an empty batch, perhaps with no rows. False at the end.
@@ -68,7 +62,7 @@ class RowSource {
   std::size_t width = 0;
   /// The columns' names, where the format has them apart from the rows.
   std::vector<std::string> names;
-  bool is_keyed = false;  ///< Whether they are the keys that its records happen to have.
+  bool is_keyed = false;  ///< Whether `names` are collected from the records, as in JSON Lines.
   /// Between the cells of delimited text. Any other format writes its numbers with a point.
   char separator = 0;
   /// Something that the user should know about how the rows so far were read.
@@ -79,9 +73,9 @@ class RowSource {
 };
 
 /// CSV and TSV. The separator and the quotation mark are found from the first rows. With
-/// `only_column`, a file that has neither tabs nor that name in its first line is a cell on each
-/// line.
-std::unique_ptr<RowSource> open_csv(const fs::path& path,
+/// `only_column`, a file with neither tabs nor that name in its first line is read as one cell on
+/// each line.
+std::unique_ptr<RowSource> open_csv(const fs::path& path, const std::string& encoding,
                                     const std::optional<std::string>& only_column);
 
 /// A sheet of an .xlsx workbook, by name or by number from 1; by default the first that is shown.
@@ -89,12 +83,12 @@ std::unique_ptr<RowSource> open_workbook(const fs::path& path, const std::string
                                          const Monitor& monitor);
 
 /// An object on each line. Its keys are the columns, with nested ones joined by full stops.
-std::unique_ptr<RowSource> open_json_lines(const fs::path& path);
+std::unique_ptr<RowSource> open_json_lines(const fs::path& path, const std::string& encoding);
 
 /// A folder for each class with a file for each record, or a file for each class with a line for
-/// each record. With `needs_no_labels`, files in no class's folder are records. `person` is
-/// DataSpec's, and adds a column of its name.
+/// each record. With `needs_no_labels`, files in no class's folder are records. data.person
+/// adds a column of its name.
 std::unique_ptr<RowSource> open_text_folder(const fs::path& folder, bool needs_no_labels,
-                                            const Json& person, const Monitor& monitor);
+                                            const DataSpec& spec, const Monitor& monitor);
 
 }  // namespace noisefloor

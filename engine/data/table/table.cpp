@@ -1,7 +1,5 @@
 #include "engine/data/table/table.h"
 
-#include <algorithm>
-#include <array>
 #include <cstring>
 #include <future>
 #include <map>
@@ -10,9 +8,9 @@
 
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
-#include "engine/data/format.h"
-#include "engine/data/holdout.h"
-#include "engine/data/identity.h"
+#include "engine/data/files/format.h"
+#include "engine/data/records/holdout.h"
+#include "engine/data/records/identity.h"
 
 namespace noisefloor {
 namespace {
@@ -30,7 +28,7 @@ std::size_t needed_width(const Table::Layout& layout) {
 
 std::unique_ptr<RowSource> open_rows(const fs::path& path, const DataSpec& spec,
                                      const Monitor& monitor, const Table::Layout* layout) {
-  // A model with one input may be given nothing but that.
+  // For a model with one input column, the file may hold that column alone.
   std::optional<std::string> only_column;
   if (layout != nullptr && layout->label && std::ranges::count(layout->is_needed, true) == 1)
     only_column = layout->names[first_needed(*layout)];
@@ -38,18 +36,18 @@ std::unique_ptr<RowSource> open_rows(const fs::path& path, const DataSpec& spec,
     case Format::workbook:
       return open_workbook(path, spec.sheet, monitor);
     case Format::json_lines:
-      return open_json_lines(path);
+      return open_json_lines(path, spec.encoding);
     case Format::text_folder:
-      return open_text_folder(path, only_column.has_value(), spec.person, monitor);
+      return open_text_folder(path, only_column.has_value(), spec, monitor);
     case Format::delimited:
-      return open_csv(path, only_column);
+      return open_csv(path, spec.encoding, only_column);
     default:
       refuse("it holds pictures or arrays, where a table or text is expected");
   }
 }
 
-/// Missing cells count for nothing, since empty columns are often an accident of saving.
-std::uint64_t row_hash(std::span<const Cell> cells, std::string& buffer, std::string& room) {
+/// The hash skips missing cells, since saving a file often adds empty columns by accident.
+std::uint64_t row_hash(std::span<const Cell> cells, std::string& buffer, std::string& scratch) {
   std::size_t size = 0;
   const auto add = [&](const void* bytes, std::size_t count) {
     if (size + count >= buffer.size()) buffer.resize(2 * (size + count) + 1);
@@ -59,7 +57,7 @@ std::uint64_t row_hash(std::span<const Cell> cells, std::string& buffer, std::st
   };
   for (const Cell& cell : cells) {
     if (cell.type == Cell::Type::word) {
-      const std::string_view word = cell.canonical(room);
+      const std::string_view word = cell.canonical(scratch);
       add(std::to_address(word.begin()), word.size());
     } else if (!cell.is_missing()) {
       const double number = cell.as_number();
@@ -71,6 +69,31 @@ std::uint64_t row_hash(std::span<const Cell> cells, std::string& buffer, std::st
 
 }  // namespace
 
+void DecimalCheck::add(std::string_view text) {
+  if (text.find_first_of(".,") == std::string_view::npos) return;
+  const Cell by_point = parse_cell(text, {.comma = false});
+  const Cell by_comma = parse_cell(text, {.point = false});
+  if (by_point.number == by_comma.number) return;
+  const bool has_comma = by_comma.is_number() && parse_cell(text, marks_).number == by_comma.number;
+  (by_point.is_number() && by_comma.is_number() ? guessed_ : needs_).at(has_comma ? 1 : 0) = text;
+  for (const std::size_t mark : {0, 1}) {
+    if (needs_.at(mark).empty() || guessed_.at(1 - mark).empty()) continue;
+    refuse_key(
+        "data.decimal",
+        R"(it has both {} and {}, so the second can be read two ways; set data.decimal to "point" or "comma")",
+        in_quotes(needs_.at(mark)), in_quotes(guessed_.at(1 - mark)));
+  }
+}
+
+std::string DecimalCheck::notice(char separator) const {
+  const std::string& doubtful = guessed_[0];
+  const bool has_comma = doubtful.find(',') != std::string::npos;
+  if (doubtful.empty() || !needs_[0].empty() || (separator == ',' && !has_comma)) return {};
+  return fmt::format(
+      R"(Numbers like {} are read as {}. If the comma is the decimal mark here, set data.decimal to "comma".)",
+      doubtful, has_comma ? "thousands" : "fractions");
+}
+
 /// A batch on its way from the reader, through a thread that parses it, to the visitor.
 struct Table::Slot {
   RowBatch batch;
@@ -80,8 +103,8 @@ struct Table::Slot {
   std::vector<std::uint64_t> spellings;
 
   bool needs_hashes = true;
-  bool has_dressed_numbers = false;
-  std::future<void> parsed;  ///< Last, so that it waits for the thread before the rest goes.
+  bool has_formatted_numbers = false;
+  std::future<void> parsed;  ///< Last, so that its destructor waits for the thread first.
 };
 
 Table::Table(fs::path path, const DataSpec& spec, const Monitor& monitor, const Layout* layout)
@@ -94,7 +117,7 @@ Table::Table(fs::path path, const DataSpec& spec, const Monitor& monitor, const 
                   spec.decimal == "comma" || (spec.decimal == "auto" && source_->separator == ';')};
     std::vector<std::int64_t> places;
     const TextRows sample = read_sample(places);
-    const TableTop top = choose_top(sample, places, spec, layout);
+    const TableHeader top = choose_header(sample, places, spec, layout);
     has_guessed_header_ = top.has_header && !spec.header;
     name_columns(sample, top);
     if (layout != nullptr) match(*layout);
@@ -123,10 +146,10 @@ TextRows Table::read_sample(std::vector<std::int64_t>& places) {
   return sample;
 }
 
-TableTop Table::choose_top(const TextRows& sample, const std::vector<std::int64_t>& places,
-                           const DataSpec& spec, const Layout* other) {
+TableHeader Table::choose_header(const TextRows& sample, const std::vector<std::int64_t>& places,
+                                 const DataSpec& spec, const Layout* other) {
   if (!source_->names.empty()) return {};
-  TableTop top = find_top(sample, source_->width, marks_);
+  TableHeader top = find_header(sample, source_->width, marks_);
   std::set<std::string> known;
   for (std::size_t i = 0; other != nullptr && other->has_header && i < other->names.size(); ++i)
     known.insert(folded(other->names[i]));
@@ -157,7 +180,7 @@ TableTop Table::choose_top(const TextRows& sample, const std::vector<std::int64_
   return top;
 }
 
-void Table::name_columns(const TextRows& sample, const TableTop& top) {
+void Table::name_columns(const TextRows& sample, const TableHeader& top) {
   std::vector<std::string> header =
       top.has_header ? aligned_header(sample[top.titles], source_->width) : source_->names;
   rows_above_ = top.titles + (top.has_header ? 1 : 0);
@@ -170,7 +193,7 @@ void Table::name_columns(const TextRows& sample, const TableTop& top) {
     return std::ranges::count_if(
         rows, [&](const auto& row) { return i < row.size() && !row[i].empty(); });
   };
-  // A note beside one record may not add a column.
+  // A note beside one record must not add a column, since the layout is public.
   while (source_->is_sheet && header.size() > 1 && header.back().empty() &&
          2 * filled(header.size() - 1) < std::ssize(rows)) {
     if (filled(header.size() - 1) > 0)
@@ -275,20 +298,20 @@ void Table::parse(Slot& slot) const {
   slot.hashes.resize(slot.batch.rows.size());
   slot.spellings.assign(slot.batch.rows.size(), 0);
   std::string buffer;
-  std::string room;
+  std::string scratch;
   for (std::size_t row = slot.first; row < slot.batch.rows.size(); ++row) {
     const auto texts = slot.batch[slot.batch.rows[row]];
     const std::span cells(&slot.cells[row * width], width);
     for (std::size_t i = 0; i < width; ++i) {
       // Made in place, since copying a cell that was just written stalls the processor.
       new (&cells[i]) Cell(parse_cell(order_[i] < source_->width ? texts[order_[i]] : "", marks_));
-      slot.has_dressed_numbers = slot.has_dressed_numbers || cells[i].is_dressed;
+      slot.has_formatted_numbers = slot.has_formatted_numbers || cells[i].is_formatted;
     }
     if (!slot.needs_hashes) continue;
-    slot.hashes[row] = row_hash(cells.subspan(first_data_column_), buffer, room);
+    slot.hashes[row] = row_hash(cells.subspan(first_data_column_), buffer, scratch);
     for (const Cell& cell : cells.subspan(first_data_column_))
       slot.spellings[row] =
-          scrambled(slot.spellings[row] + std::hash<std::string_view>()(cell.text));
+          mix_bits(slot.spellings[row] + std::hash<std::string_view>()(cell.text));
   }
 }
 
@@ -306,9 +329,9 @@ void Table::for_each(const Monitor& monitor, const std::function<void(const Row&
                     slot.batch.rows[i].place,
                     slot.spellings[i]};
       try {
-        for (std::size_t j = 0; decimal_check_ && slot.has_dressed_numbers && j < row.cells.size();
-             ++j) {
-          if (row[j].is_dressed) decimal_check_->add(row[j].text);
+        for (std::size_t j = 0;
+             decimal_check_ && slot.has_formatted_numbers && j < row.cells.size(); ++j) {
+          if (row[j].is_formatted) decimal_check_->add(row[j].text);
         }
         visit(row);
       } catch (const InputError& error) {

@@ -1,20 +1,38 @@
 #pragma once
 
-#include <optional>
+#include <array>
 
-#include "engine/data/data_spec.h"
-#include "engine/data/table/decimal_check.h"
 #include "engine/data/table/header.h"
 #include "engine/data/table/row_source.h"
+#include "engine/spec/data_summary.h"
 
 namespace noisefloor {
+
+/// Checks numbers such as 1,234 that can be read two ways. It never changes how a cell is read, but
+/// refuses a file whose other cells contradict that reading.
+class DecimalCheck {
+ public:
+  explicit DecimalCheck(DecimalMarks marks) : marks_(marks) {}
+
+  void add(std::string_view text);
+
+  /// Tells the user how such numbers were read. Empty if there is no doubt.
+  std::string notice(char separator) const;
+
+ private:
+  DecimalMarks marks_;
+  /// For the point and for the comma: a cell that needs that mark, and one that was only taken to
+  /// have it.
+  std::array<std::string, 2> needs_;
+  std::array<std::string, 2> guessed_;
+};
 
 /// A file of records with named columns, in any of the formats for tables.
 class Table {
  public:
   struct Row {
     std::span<const Cell> cells;
-    std::uint64_t hash;  ///< Of its values, however they are written.
+    std::uint64_t hash;  ///< A hash of its values, however they are written.
     std::int64_t place;
     /// A hash of its cells as they are written, in the first pass alone.
     std::uint64_t spelling;
@@ -37,14 +55,13 @@ class Table {
   Table(fs::path path, const DataSpec& spec, const Monitor& monitor,
         const Layout* layout = nullptr);
 
-  /// Streams the rows, never more than the first time. An InputError from `visit` gets the file's
-  /// name and the line.
+  /// Visits each row, and refuses a file that has grown since the first pass. An InputError from
+  /// `visit` gets the file's name and the line.
   void for_each(const Monitor& monitor, const std::function<void(const Row&)>& visit);
 
-  /// Gives a table of keyed records these keys too.
+  /// Adds a column of missing cells for each of these JSON Lines keys that the file lacks.
   void add_keys(const std::vector<std::string>& keys);
 
-  const fs::path& path() const { return path_; }
   const Layout& layout() const { return layout_; }
   std::string where(const Row& row) const { return source_->where(row.place); }
   /// The columns before it are the unnamed row numbers that pandas and R write, or empty.
@@ -54,16 +71,16 @@ class Table {
   bool is_folder() const { return source_->is_folder; }
   const std::string& person_question() const { return source_->person_question; }
 
-  /// Says how the file was read, where it could have been read otherwise.
+  /// Adds a remark to `summary` for each guess that was made in reading the file.
   void remark(DataSummary& summary) const;
 
  private:
   struct Slot;
 
   TextRows read_sample(std::vector<std::int64_t>& places);
-  TableTop choose_top(const TextRows& sample, const std::vector<std::int64_t>& places,
-                      const DataSpec& spec, const Layout* other);
-  void name_columns(const TextRows& sample, const TableTop& top);
+  TableHeader choose_header(const TextRows& sample, const std::vector<std::int64_t>& places,
+                            const DataSpec& spec, const Layout* other);
+  void name_columns(const TextRows& sample, const TableHeader& top);
   void check_rows(Slot& slot);
   void match(const Layout& other);
   void parse(Slot& slot) const;
@@ -73,15 +90,15 @@ class Table {
   DecimalMarks marks_;
   std::optional<DecimalCheck> decimal_check_;
   std::size_t rows_above_ = 0;
-  std::optional<std::int64_t> footnote_;  ///< The place of the first row that is one.
+  std::optional<std::int64_t> footnote_;  ///< The place of the first footnote row.
   std::vector<std::string> notices_;
   std::size_t first_data_column_ = 0;
   std::deque<std::uint64_t> hashes_;  ///< Of each row, from the first pass.
   bool is_unread_ = true;
   bool has_guessed_header_ = false;
   Layout layout_;
-  std::vector<std::size_t>
-      order_;  ///< For each column of a Row, the file's; past its last if none.
+  /// For each column of a Row, its index in the file, or the file's width if the file lacks it.
+  std::vector<std::size_t> order_;
 };
 
 }  // namespace noisefloor

@@ -1,27 +1,24 @@
-#include "engine/data/table/table_data.h"
 
-#include <algorithm>
 #include <bit>
 
-#include "engine/base/text.h"
-#include "engine/data/holdout.h"
-#include "engine/data/identity.h"
-#include "engine/data/table/table_census.h"
+#include "engine/data/records/holdout.h"
+#include "engine/data/records/identity.h"
+#include "engine/data/table/table_contributions.h"
+#include "engine/data/table/table_profile.h"
 #include "engine/data/table/table_source.h"
-#include "engine/data/table/table_survey.h"
 
 namespace noisefloor {
 namespace {
 
-/// Past this many rows, the exact survey reads one in five.
-constexpr std::size_t fully_surveyed_rows = 100'000;
+/// After this many rows, the exact column profile reads only one row in five.
+constexpr std::size_t fully_profiled_rows = 100'000;
 constexpr std::size_t most_watched_identifiers = 8;
 
 /// Equal for cells that have the same value, however it is written; 0 for a missing one.
-std::uint64_t cell_hash(const Cell& cell, std::string& room) {
+std::uint64_t cell_hash(const Cell& cell, std::string& scratch) {
   if (cell.is_missing()) return 0;
-  if (cell.type == Cell::Type::word) return record_hash(cell.canonical(room));
-  return scrambled(std::bit_cast<std::uint64_t>(cell.as_number()));
+  if (cell.type == Cell::Type::word) return record_hash(cell.canonical(scratch));
+  return mix_bits(std::bit_cast<std::uint64_t>(cell.as_number()));
 }
 
 /// Counts the cells of some kind, and keeps the place of the first.
@@ -30,7 +27,7 @@ struct Tally {
   std::string first;
 };
 
-/// Reads the rows twice: to find their units and survey their columns, and to encode them.
+/// Reads the rows twice: first to find their units and profile the columns, then to encode them.
 class TableLoader {
  public:
   TableLoader(const DataSpec& spec, const Monitor& monitor, Tokenizer tokenizer)
@@ -39,7 +36,7 @@ class TableLoader {
         tokenizer_(std::move(tokenizer)),
         files_(spec, monitor),
         layout_(files_.train.layout()),
-        survey_(in_file(spec.train, [&] { return TableSurvey(spec, files_.train); })),
+        profile_(in_file(spec.train, [&] { return TableProfile(spec, files_.train); })),
         views_(layout_.names.size()) {}
 
   Dataset load() {
@@ -47,8 +44,8 @@ class TableLoader {
     summary.kind = DataSummary::Kind::table;
     summary.protection = spec_.protection();
     summary.is_folder_of_files = files_.train.is_folder();
-    if (const auto person = survey_.person()) summary.person = layout_.names[*person];
-    const std::shared_ptr<const TableSource> source = survey();
+    if (const auto person = profile_.person()) summary.person = layout_.names[*person];
+    const std::shared_ptr<const TableSource> source = profile();
     files_.train.remark(summary);
     if (files_.test) files_.test->remark(summary);
     // How the file was read may be the cause of a refusal.
@@ -57,7 +54,7 @@ class TableLoader {
 
     try {
       in_file(spec_.train, [&] { check_person_key(source->units()); });
-      RowEncoder encoder = in_file(spec_.train, [&] { return settle(); });
+      RowEncoder encoder = in_file(spec_.train, [&] { return finalize(); });
       encode(*source, encoder);
       in_file(spec_.train, [&] { finish(encoder); });
     } catch (const InputError& error) {
@@ -69,9 +66,9 @@ class TableLoader {
   }
 
  private:
-  /// The columns of row numbers, which no hash covers, that the settings put to use.
+  /// The row-number columns that the settings use. A row's hash does not cover these columns.
   std::vector<std::size_t> indices_in_use() const {
-    const std::vector<Column> given = survey_.given();
+    const std::vector<Column> given = profile_.given();
     std::vector<std::size_t> indices;
     for (std::size_t i = 0; i < files_.train.first_data_column(); ++i) {
       const auto is = [&](const char* key, const Json& wanted) {
@@ -85,8 +82,8 @@ class TableLoader {
     return indices;
   }
 
-  std::shared_ptr<const TableSource> survey() {
-    const std::optional<std::size_t> person = survey_.person();
+  std::shared_ptr<const TableSource> profile() {
+    const std::optional<std::size_t> person = profile_.person();
     Units units(spec_, person.has_value(), files_.test.has_value());
     const std::vector<std::size_t> indices = indices_in_use();
     std::vector<std::uint64_t> hashes;
@@ -95,7 +92,7 @@ class TableLoader {
         [&](const Table::Row& row, std::size_t number, bool is_in_test_file) {
           std::uint64_t spelling = row.spelling;
           for (const std::size_t i : indices)
-            spelling = scrambled(spelling + record_hash(row[i].text));
+            spelling = mix_bits(spelling + record_hash(row[i].text));
           const bool has_id = person && !row[*person].is_missing();
           const std::size_t side = units.add(
               row.hash, has_id ? std::optional(person_id(row[*person].text)) : std::nullopt,
@@ -105,13 +102,13 @@ class TableLoader {
           const bool is_seen =
               spec_.protection() == Protection::training
                   ? side == 1
-                  : !is_in_test_file && (number < fully_surveyed_rows || number % 5 == 0);
-          if (is_seen) survey_.observe(row);
+                  : !is_in_test_file && (number < fully_profiled_rows || number % 5 == 0);
+          if (is_seen) profile_.observe(row);
         });
     return std::make_shared<TableSource>(spec_, tokenizer_, std::move(units), std::move(hashes));
   }
 
-  /// A key that only some records have could be one record's, and may not decide the unit.
+  /// A key that only some records have could come from one record, so it must not decide the unit.
   void check_person_key(const Units& units) const {
     if (!layout_.is_keyed || !spec_.person.is_null() || spec_.protection() == Protection::none ||
         units.rows_without_id() == 0)
@@ -122,13 +119,13 @@ class TableLoader {
                in_quotes(data_.summary.person), counted(units.rows_without_id(), "record"));
   }
 
-  RowEncoder settle() {
-    RowEncoder encoder = survey_.settle(data_.summary);
+  RowEncoder finalize() {
+    RowEncoder encoder = profile_.finalize(data_.summary);
     if (tokenizer_) encoder.use(tokenizer_);
     if (!spec_.group.is_null()) find_column("data.group", spec_.group, layout_.names);
     if (spec_.protection() == Protection::all)
-      census_ = std::make_shared<TableCensus>(spec_, layout_, survey_.given(), tokenizer_,
-                                              data_.summary.rows);
+      contributions_ = std::make_shared<TableContributions>(spec_, layout_, profile_.given(),
+                                                            tokenizer_, data_.summary.rows);
     for (std::size_t i = 0; i < layout_.names.size(); ++i) {
       const bool is_identifier = encoder.columns()[i].kind == Column::Kind::identifier;
       if (may_ask() && i != encoder.label() &&
@@ -143,9 +140,9 @@ class TableLoader {
     return encoder;
   }
 
-  /// Whether nothing has said yet who a person is.
+  /// Whether the data is private and neither the settings nor the header name the person.
   bool may_ask() const {
-    return !survey_.person() && spec_.person.is_null() && spec_.protection() != Protection::none;
+    return !profile_.person() && spec_.person.is_null() && spec_.protection() != Protection::none;
   }
 
   void encode(const TableSource& source, const RowEncoder& encoder) {
@@ -153,30 +150,31 @@ class TableLoader {
     const auto observe = [&](const Table::Row& row, std::size_t number, bool is_in_test_file,
                              bool has_label) {
       check_quantities(encoder, row, is_in_test_file);
-      if (census_ && units.represents(number)) census_->add(row);
+      if (contributions_ && units.is_representative(number)) contributions_->add(row);
       note_hashes(row, is_in_test_file);
       if (!has_label && unlabelled_.count++ == 0) unlabelled_.first = where(row, is_in_test_file);
       if (has_label && (!is_in_test_file || units.side(number) == 1))
         hashes_.at(is_in_test_file ? 1 : 0).push_back(row.hash);
     };
-    source.encode(files_, encoder, {LabelSet(survey_.declared_classes()), survey_.has_plus_sign()},
-                  data_, monitor_, observe);
+    source.encode(files_, encoder,
+                  {LabelSet(profile_.declared_classes()), profile_.has_plus_sign()}, data_,
+                  monitor_, observe);
   }
 
   std::string where(const Table::Row& row, bool is_in_test_file) const {
     return is_in_test_file ? "the test file's " + files_.test->where(row) : files_.train.where(row);
   }
 
-  /// One private record may not stop a run, so a word among its numbers counts as missing.
+  /// One private record must not stop a run, so a word in a number column counts as missing.
   void check_quantities(const RowEncoder& encoder, const Table::Row& row, bool is_in_test_file) {
     for (const std::size_t i : encoder.quantities()) {
       const Column& column = encoder.columns()[i];
       if (row[i].is_missing() || column.quantity(row[i])) continue;
       const bool is_date = column.kind == Column::Kind::date && row[i].type == Cell::Type::date;
       if (is_date || spec_.protection() == Protection::none) column.refuse_cell(row[i]);
-      if (strays_.count++ > 0) continue;
-      strays_.first = fmt::format("{} in column {} of {}", in_quotes(row[i].text),
-                                  in_quotes(column.name), where(row, is_in_test_file));
+      if (unreadable_.count++ > 0) continue;
+      unreadable_.first = fmt::format("{} in column {} of {}", in_quotes(row[i].text),
+                                      in_quotes(column.name), where(row, is_in_test_file));
     }
   }
 
@@ -184,7 +182,7 @@ class TableLoader {
     cells_.resize(row.cells.size());
     std::uint64_t content = 0;
     for (std::size_t i = 0; i < cells_.size(); ++i) {
-      cells_[i] = i < files_.train.first_data_column() ? 0 : cell_hash(row[i], room_);
+      cells_[i] = i < files_.train.first_data_column() ? 0 : cell_hash(row[i], scratch_);
       if (is_content_[i]) content += cells_[i] * (2 * i + 1);
     }
     // A public test file may be shared by data about different people.
@@ -204,7 +202,7 @@ class TableLoader {
     }
   }
 
-  void ask_who_is_a_person() {
+  void set_person_question() {
     std::string& question = data_.summary.person_question;
     question = files_.train.person_question();
     for (auto& [column, ids] : identifiers_) {
@@ -221,18 +219,18 @@ class TableLoader {
 
   void finish(const RowEncoder& encoder) {
     DataSummary& summary = data_.summary;
-    if (survey_.declared_classes().empty())
+    if (profile_.declared_classes().empty())
       check_class_count(summary.outputs, data_.train.size() + data_.test.size(), spec_.task);
     // A key that only private records have is not public, and its column is always ignored.
     encoder.describe(summary, !layout_.is_keyed);
-    summary.has_confirmed_names = survey_.has_confirmed_names();
-    summary.expects_text = survey_.expects_text();
-    summary.census = census_;
-    if (may_ask()) ask_who_is_a_person();
-    if (strays_.count > 0) {
+    summary.has_confirmed_names = profile_.has_confirmed_names();
+    summary.expects_text = tokenizer_ || profile_.expects_text();
+    summary.contributions = contributions_;
+    if (may_ask()) set_person_question();
+    if (unreadable_.count > 0) {
       summary.remarks.push_back(
           {fmt::format("Taken as missing, for being no number or date: {}, such as {}.",
-                       counted(strays_.count, "cell"), strays_.first),
+                       counted(unreadable_.count, "cell"), unreadable_.first),
            true});
     }
     if (unlabelled_.count > 0) {
@@ -241,7 +239,7 @@ class TableLoader {
                                  true});
     }
     describe_split(std::move(hashes_), files_.test || !spec_.holds_out(), summary);
-    views_.describe(survey_.distinct_values(), summary.identity);
+    views_.describe(profile_.distinct_values(), summary.identity);
   }
 
   const DataSpec& spec_;
@@ -249,22 +247,22 @@ class TableLoader {
   Tokenizer tokenizer_;
   TableFiles files_;
   const Table::Layout& layout_;
-  TableSurvey survey_;
-  std::shared_ptr<TableCensus> census_;
+  TableProfile profile_;
+  std::shared_ptr<TableContributions> contributions_;
   Dataset data_;
-  Tally strays_;
+  Tally unreadable_;
   Tally unlabelled_;
 
   SplitHashes hashes_;
   TableViews views_;
-  std::vector<bool> is_content_;  ///< For each column: whether it is no identifier.
+  std::vector<bool> is_content_;  ///< For each column: whether it is not an identifier.
   std::vector<std::uint64_t> contents_;
   std::map<std::size_t, std::vector<std::uint64_t>> identifiers_;
   std::vector<std::size_t> name_parts_;  ///< The columns of first and last names.
   std::vector<std::uint64_t> full_names_;
-  std::map<std::size_t, Blocks> blocks_;
+  std::map<std::size_t, BlockCheck> blocks_;
   std::vector<std::uint64_t> cells_;
-  std::string room_;
+  std::string scratch_;
 };
 
 }  // namespace

@@ -1,11 +1,8 @@
 #include "engine/data/table/table_source.h"
 
-#include <algorithm>
-
-#include "engine/base/text.h"
 #include "engine/base/unicode.h"
-#include "engine/data/table/column_census.h"
-#include "engine/data/table/table_survey.h"
+#include "engine/data/records/column_contributions.h"
+#include "engine/data/table/table_profile.h"
 
 namespace noisefloor {
 namespace {
@@ -49,7 +46,7 @@ void check_keys_differ(const std::vector<std::string>& keys) {
   }
 }
 
-/// An encoder for all the file's columns. JSON Lines has keys that an encoding leaves out.
+/// An encoder for all the file's columns. Keys of JSON Lines that `encoding` lacks are ignored.
 RowEncoder encoder_for(const Json& encoding, const Table::Layout& layout, const DataSpec& spec) {
   const std::vector<Column> listed = schema_from_json(encoding.at("columns"));
   const std::size_t label = encoding.at("label").get<std::size_t>() - 1;
@@ -109,7 +106,7 @@ void TableSource::encode(TableFiles& files, const RowEncoder& encoder, Labels la
   for (std::size_t row = 0; row < units_.rows(); ++row) ++rows.at(units_.side(row));
   for (std::size_t side = 0; side < 2; ++side) {
     const std::int64_t count = std::exchange(rows.at(side), 0);
-    *splits.at(side) = {in_file(spec_.train, [&] { return room_for_rows(encoder, count); }),
+    *splits.at(side) = {in_file(spec_.train, [&] { return allocate_rows(encoder, count); }),
                         is_regression ? at::empty({count, 1}) : at::empty({count}, at::kLong)};
   }
   std::optional<std::size_t> group;
@@ -147,7 +144,7 @@ void TableSource::encode(TableFiles& files, const RowEncoder& encoder, Labels la
         if (side == 1 && group) data.test_groups.push_back(groups.of(row[*group]));
       });
 
-  const std::vector<std::int64_t> classes = labels.classes.settle(data.summary);
+  const std::vector<std::int64_t> classes = labels.classes.finalize(data.summary);
   for (std::size_t side = 0; side < 2; ++side) {
     Records& split = *splits.at(side);
     split = {split.x.narrow(0, 0, rows.at(side)), split.y.narrow(0, 0, rows.at(side))};
@@ -158,7 +155,7 @@ void TableSource::encode(TableFiles& files, const RowEncoder& encoder, Labels la
   if (encoder.gives_tokens()) data.greatest_token = encoder.vocabulary() - 1;
 }
 
-Tensor room_for_rows(const RowEncoder& encoder, std::int64_t rows) {
+Tensor allocate_rows(const RowEncoder& encoder, std::int64_t rows) {
   if (rows * encoder.width() > max_file_bytes)
     refuse("{} rows of {} inputs are past the limit of {} values", format_count(rows),
            format_count(encoder.width()), format_count(max_file_bytes));
@@ -167,13 +164,13 @@ Tensor room_for_rows(const RowEncoder& encoder, std::int64_t rows) {
                                                                      : at::kFloat);
 }
 
-void encode_row(const RowEncoder& encoder, const Table::Row& row, const Tensor& room,
+void encode_row(const RowEncoder& encoder, const Table::Row& row, const Tensor& inputs,
                 std::int64_t place) {
   if (encoder.has_tokenizer())
-    return encoder.encode(row, room.data_ptr<std::int32_t>() + place * encoder.width());
+    return encoder.encode(row, inputs.data_ptr<std::int32_t>() + place * encoder.width());
   if (encoder.gives_tokens())
-    return encoder.encode(row, room.data_ptr<std::int16_t>() + place * encoder.width());
-  encoder.encode(row, room.data_ptr<float>() + place * encoder.width());
+    return encoder.encode(row, inputs.data_ptr<std::int16_t>() + place * encoder.width());
+  encoder.encode(row, inputs.data_ptr<float>() + place * encoder.width());
 }
 
 }  // namespace noisefloor

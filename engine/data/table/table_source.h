@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/data/dataset.h"
-#include "engine/data/label_set.h"
-#include "engine/data/persons.h"
+#include "engine/data/records/dataset.h"
+#include "engine/data/records/label_set.h"
+#include "engine/data/records/persons.h"
 #include "engine/data/table/row_encoder.h"
 
 namespace noisefloor {
@@ -11,7 +11,7 @@ namespace noisefloor {
 struct TableFiles {
   TableFiles(const DataSpec& spec, const Monitor& monitor);
 
-  /// Visits the training file's rows and then the test file's, with their numbers among all.
+  /// Visits the training file's rows and then the test file's. `number` counts through both.
   using Visit = std::function<void(const Table::Row&, std::size_t number, bool is_in_test_file)>;
   void for_each(std::string_view activity, const Monitor& monitor, const Visit& visit);
 
@@ -19,7 +19,7 @@ struct TableFiles {
   std::optional<Table> test;
 };
 
-/// A table whose rows have been given to their units. It reads its files again to encode them.
+/// A table whose rows are assigned to units and splits. It reads its files again to encode them.
 class TableSource final : public Source {
  public:
   TableSource(DataSpec spec, Tokenizer tokenizer, Units units, std::vector<std::uint64_t> hashes)
@@ -33,11 +33,11 @@ class TableSource final : public Source {
   struct Labels {
     LabelSet classes;
     bool has_minus = false;  ///< Whether a dash is a class, beside a plus sign.
-    /// With none, the held-out rows make the groups.
+    /// If it is not set, the groups are the values that the held-out rows have.
     std::optional<std::vector<std::string>> groups;
   };
 
-  /// Hears of each row, and whether it has a label.
+  /// Called for each row before it is encoded.
   using Observer = std::function<void(const Table::Row&, std::size_t number, bool is_in_test_file,
                                       bool has_label)>;
 
@@ -54,9 +54,12 @@ class TableSource final : public Source {
   std::vector<std::uint64_t> hashes_;
 };
 
-/// Room for `rows` encoded rows, which encode_row fills.
-Tensor room_for_rows(const RowEncoder& encoder, std::int64_t rows);
-void encode_row(const RowEncoder& encoder, const Table::Row& row, const Tensor& room,
+/// Allocates a tensor for `rows` encoded rows, which encode_row fills.
+Tensor allocate_rows(const RowEncoder& encoder, std::int64_t rows);
+void encode_row(const RowEncoder& encoder, const Table::Row& row, const Tensor& inputs,
                 std::int64_t place);
+
+/// A data set from a table, and from a second one for testing if `spec` names it.
+Dataset load_table_data(const DataSpec& spec, const Monitor& monitor, const Tokenizer& tokenizer);
 
 }  // namespace noisefloor

@@ -1,8 +1,7 @@
-#include <utility>
 
 #include "engine/base/text.h"
 #include "engine/base/text_stream.h"
-#include "engine/data/folders.h"
+#include "engine/data/files/folders.h"
 #include "engine/data/table/row_source.h"
 
 namespace noisefloor {
@@ -10,9 +9,12 @@ namespace {
 
 class TextFolderSource : public RowSource {
  public:
-  TextFolderSource(const fs::path& folder, bool needs_no_labels, const Json& person,
+  TextFolderSource(const fs::path& folder, bool needs_no_labels, const DataSpec& spec,
                    const Monitor& monitor)
-      : folder_(folder), listing_(list_classes(folder, monitor)), grouping_(file_grouping(person)) {
+      : folder_(folder),
+        encoding_(spec.encoding),
+        listing_(list_classes(folder, encoding_, monitor)),
+        grouping_(file_grouping(spec.person)) {
     names = {"label", "text"};
     if (!grouping_.empty()) names.push_back(grouping_);
     width = names.size();
@@ -29,7 +31,9 @@ class TextFolderSource : public RowSource {
     }
     for (const fs::path& file : listing_.loose) {
       const fs::path name = file.extension() == ".gz" ? file.stem() : file.filename();
-      listing_.files.push_back({file, (name.extension() == ".txt" ? name.stem() : name).string()});
+      listing_.files.push_back(
+          {file,
+           name_as_utf8((name.extension() == ".txt" ? name.stem() : name).string(), encoding_)});
     }
     notice = "Each file is taken as a class, and each of its lines as a record.";
   }
@@ -45,19 +49,20 @@ class TextFolderSource : public RowSource {
       const fs::path& path = listed.path;
       std::string lines;
       in_file(path.lexically_relative(folder_), [&] {
-        if (!text_) text_.emplace(path);
+        if (!text_) text_.emplace(path, encoding_);
         text_->append_lines(lines);
       });
       bytes += lines.size() + 256;
       const auto add = [&](std::string_view text) {
         if (has_file_for_class_ && trimmed(text).empty()) return;
         batch.cells.insert(batch.cells.end(), {listed.label, trimmed(text)});
-        if (!grouping_.empty()) batch.cells.push_back(batch.keep(listed.person(grouping_)));
+        if (!grouping_.empty())
+          batch.cells.push_back(batch.keep(listed.person(grouping_, encoding_)));
         batch.end_row(static_cast<std::int64_t>(done_));
       };
       const std::string_view kept = batch.keep(std::move(lines));
       has_file_for_class_ ? for_each_line(kept, add) : add(kept);
-      // The first lines of a record are far more than a model reads.
+      // A file that is one record is cut after its first block, which is more than a model reads.
       if (has_file_for_class_ && !text_->is_at_end()) continue;
       text_.reset();
       ++done_;
@@ -74,6 +79,7 @@ class TextFolderSource : public RowSource {
 
  private:
   fs::path folder_;
+  std::string encoding_;
   ClassListing listing_;
   std::string grouping_;
   bool has_file_for_class_ = false;
@@ -84,8 +90,8 @@ class TextFolderSource : public RowSource {
 }  // namespace
 
 std::unique_ptr<RowSource> open_text_folder(const fs::path& folder, bool needs_no_labels,
-                                            const Json& person, const Monitor& monitor) {
-  return std::make_unique<TextFolderSource>(folder, needs_no_labels, person, monitor);
+                                            const DataSpec& spec, const Monitor& monitor) {
+  return std::make_unique<TextFolderSource>(folder, needs_no_labels, spec, monitor);
 }
 
 }  // namespace noisefloor

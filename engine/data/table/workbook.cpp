@@ -2,10 +2,10 @@
 #include <cmath>
 #include <map>
 
+#include "engine/base/archive.h"
+#include "engine/base/date.h"
 #include "engine/base/text.h"
 #include "engine/base/xml_reader.h"
-#include "engine/base/zip_archive.h"
-#include "engine/data/table/date.h"
 #include "engine/data/table/row_source.h"
 
 // Office Open XML spreadsheets, by ECMA-376 part 1, section 18.
@@ -53,8 +53,10 @@ class WorkbookSource : public RowSource {
   WorkbookSource(const fs::path& path, const std::string& sheet, const Monitor& monitor)
       : archive_(path) {
     find_sheet(sheet, monitor);
-    if (archive_.has("xl/styles.xml")) read_styles(monitor);
-    if (archive_.has("xl/sharedStrings.xml")) read_strings(monitor);
+    for (const std::string& part : files_in_archive(path)) {
+      if (lower_case(part) == "xl/styles.xml") read_styles(monitor);
+      if (lower_case(part) == "xl/sharedstrings.xml") read_strings(monitor);
+    }
     WorkbookSource::rewind();
     RowBatch first;
     WorkbookSource::next(first);
@@ -65,7 +67,7 @@ class WorkbookSource : public RowSource {
 
   void rewind() override {
     sheet_.emplace(
-        archive_.open(sheet_part_), [this](const Element& element) { open(element); },
+        open_in_archive(archive_, sheet_part_), [this](const Element& element) { open(element); },
         [this](std::string_view name, std::string_view text) { close(name, text); });
     row_ = filled_ = all_cells_ = 0;
     cells_.clear();
@@ -88,7 +90,7 @@ class WorkbookSource : public RowSource {
   void find_sheet(const std::string& wanted, const Monitor& monitor) {
     std::vector<std::string> sheets;
     std::string id;
-    XmlReader(archive_.open("xl/workbook.xml"), [&](const Element& element) {
+    XmlReader(open_in_archive(archive_, "xl/workbook.xml"), [&](const Element& element) {
       if (element.name == "workbookPr")
         counts_from_1904_ = element["date1904"] == "1" || element["date1904"] == "true";
       if (element.name != "sheet" || sheets.size() == 10'000) return;
@@ -110,7 +112,7 @@ class WorkbookSource : public RowSource {
                  ? ""
                  : fmt::format("Of the {} sheets, {} is read; data.sheet chooses another.",
                                sheets.size(), in_quotes(notice));
-    XmlReader(archive_.open("xl/_rels/workbook.xml.rels"), [&](const Element& element) {
+    XmlReader(open_in_archive(archive_, "xl/_rels/workbook.xml.rels"), [&](const Element& element) {
       if (element["Id"] != id) return;
       const std::string target(element["Target"]);
       sheet_part_ = target.starts_with('/') ? target.substr(1) : "xl/" + target;
@@ -121,7 +123,7 @@ class WorkbookSource : public RowSource {
     std::map<std::size_t, bool> is_date{{14, true}, {15, true}, {16, true}, {17, true}, {22, true}};
     bool is_in_cell_styles = false;
     XmlReader(
-        archive_.open("xl/styles.xml"),
+        open_in_archive(archive_, "xl/styles.xml"),
         [&](const Element& element) {
           const std::size_t format = parse_index(element["numFmtId"]).value_or(0);
           if (element.name == "numFmt") is_date[format] = shows_date(element["formatCode"]);
@@ -136,7 +138,7 @@ class WorkbookSource : public RowSource {
 
   void read_strings(const Monitor& monitor) {
     XmlReader(
-        archive_.open("xl/sharedStrings.xml"),
+        open_in_archive(archive_, "xl/sharedStrings.xml"),
         [&](const Element& element) { is_phonetic_ = is_phonetic_ || element.name == "rPh"; },
         [&](std::string_view name, std::string_view text) {
           if (name == "rPh") is_phonetic_ = false;
@@ -223,11 +225,11 @@ class WorkbookSource : public RowSource {
     const auto serial =
         is_date_ && (type_.empty() || type_ == "n") ? parse_number(value_) : std::nullopt;
     if (!serial || !std::isfinite(*serial)) return std::string(trimmed(value_));
-    // The 1900 system counts a 29 February 1900 that never was.
+    // Excel's 1900 date system counts 29 February 1900, a day that did not exist.
     return format_date(*serial - (counts_from_1904_ ? 24'107 : *serial < 60 ? 25'568 : 25'569));
   }
 
-  ZipArchive archive_;
+  fs::path archive_;
   std::string sheet_part_;
   bool counts_from_1904_ = false;
   std::vector<bool> is_date_style_;

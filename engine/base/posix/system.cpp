@@ -1,0 +1,114 @@
+#include "engine/base/system.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <fstream>
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#ifdef __APPLE__
+#include <sys/mount.h>
+#else
+#include <sys/vfs.h>
+#endif
+
+#include "engine/base/files.h"
+
+namespace noisefloor::platform {
+namespace {
+
+bool sync_handle(int handle) {
+#ifdef __APPLE__
+  // On macOS, fsync does not flush the drive's own cache.
+  if (fcntl(handle, F_FULLFSYNC) == 0) return true;
+#endif
+  return fsync(handle) == 0;
+}
+
+}  // namespace
+
+std::FILE* create_file(const fs::path& path) { return std::fopen(path.c_str(), "wbx"); }
+
+bool sync_file(std::FILE* file) { return sync_handle(fileno(file)); }
+
+std::error_code move_durably(const fs::path& from, const fs::path& to) {
+  std::error_code error;
+  fs::rename(from, to, error);
+  if (error) return error;
+  // A rename survives a power cut only once the folder is synced. The folder may be new too, so its
+  // parent is synced as well.
+  const fs::path folder = fs::absolute(to).parent_path();
+  for (const fs::path& level : {folder, folder.parent_path()}) {
+    const int handle = open(level.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (handle < 0) continue;
+    sync_handle(handle);
+    close(handle);
+  }
+  return {};
+}
+
+std::error_code write_access_error(const fs::path& folder) {
+  if (access(folder.c_str(), W_OK | X_OK) == 0) return {};
+  return {errno, std::generic_category()};
+}
+
+bool is_on_network(const fs::path& folder) {
+  struct statfs drive{};
+  if (statfs(folder.c_str(), &drive) != 0) return false;
+#ifdef __APPLE__
+  return (drive.f_flags & MNT_LOCAL) == 0;
+#else
+  // NFS, SMB in three versions, AFS in two, Coda, Ceph, 9P, Lustre, GPFS, BeeGFS, and FUSE, which
+  // carries sshfs.
+  constexpr std::array<std::uint32_t, 13> shared{
+      0x6969,     0x517B,     0xFF534D42, 0xFE534D42, 0x5346414F, 0x6B414653, 0x73757245,
+      0x00C36400, 0x01021997, 0x0BD00BD0, 0x47504653, 0x19830326, 0x65735546};
+  return std::ranges::count(shared, static_cast<std::uint32_t>(drive.f_type)) > 0;
+#endif
+}
+
+void ignore_file_size_signal() { std::signal(SIGXFSZ, SIG_IGN); }
+
+fs::path home_folder() { return environment_variable("HOME"); }
+
+fs::path user_files(const fs::path& usual) {
+#ifdef __APPLE__
+  return home_folder() / "Library" / (usual == ".cache" ? "Caches" : "Application Support");
+#else
+  return home_folder() / usual;
+#endif
+}
+
+fs::path own_library() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<const void*>(&own_library), &library);
+  return fs::canonical(library.dli_fname);
+}
+
+void* load_function(const fs::path& library, const char* name) {
+  void* loaded = dlopen(library.c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* function = loaded == nullptr ? nullptr : dlsym(loaded, name);
+  if (function == nullptr)
+    throw std::runtime_error(fmt::format("a library could not be loaded: {}", dlerror()));
+  return function;
+}
+
+void set_variable_if_unset(const char* name, const std::string& value) {
+  setenv(name, value.c_str(), 0);
+}
+
+std::int64_t machine_memory() {
+  std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  if (std::int64_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit)
+    bytes = std::min(bytes, limit);
+  return bytes;
+}
+
+bool has_terminal() { return isatty(STDERR_FILENO) != 0; }
+
+}  // namespace noisefloor::platform

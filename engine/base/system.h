@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <string>
+#include <system_error>
+
+// Operating-system services that standard C++ lacks. posix/ and windows/ each define all of them.
+namespace noisefloor::platform {
+
+/// Makes a file to write bytes to. Null, with errno set, if it is there already or cannot be made.
+std::FILE* create_file(const std::filesystem::path& path);
+
+/// Waits until what has been flushed to `file` is on the disk. False, with errno set, if it fails.
+bool sync_file(std::FILE* file);
+
+/// Replaces `to` in one step, and waits until the new name is on the disk.
+std::error_code move_durably(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// The reason why this user cannot make files in `folder`, or no error if they can.
+std::error_code write_access_error(const std::filesystem::path& folder);
+
+/// Whether the folder is on a drive that is shared over a network.
+bool is_on_network(const std::filesystem::path& folder);
+
+/// Makes a write past the user's limit of file size fail with an error, and not end the program.
+void ignore_file_size_signal();
+
+std::filesystem::path home_folder();
+
+/// The system's folder for one kind of user files. `usual` is that folder on Linux, relative to the
+/// home folder, such as ".cache".
+std::filesystem::path user_files(const std::filesystem::path& usual);
+
+/// The file that the engine was loaded from.
+std::filesystem::path own_library();
+
+/// Loads a library, which is never unloaded, and finds a function in it. Throws if either fails.
+void* load_function(const std::filesystem::path& library, const char* name);
+
+void set_variable_if_unset(const char* name, const std::string& value);
+
+/// In bytes: the machine's memory, or a container's limit if that is less.
+std::int64_t machine_memory();
+
+/// Whether standard error is a terminal that takes UTF-8 and ANSI's control sequences.
+bool has_terminal();
+
+}  // namespace noisefloor::platform

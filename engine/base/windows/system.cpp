@@ -1,0 +1,93 @@
+#include "engine/base/system.h"
+
+#include <cstdlib>
+#include <random>
+
+#include <fcntl.h>
+#include <io.h>
+#include <sys/stat.h>
+#include <windows.h>
+
+#include "engine/base/files.h"
+
+namespace noisefloor::platform {
+namespace {
+
+std::error_code last_error() { return {static_cast<int>(GetLastError()), std::system_category()}; }
+
+}  // namespace
+
+std::FILE* create_file(const fs::path& path) {
+  const int handle = _wopen(path.c_str(), _O_WRONLY | _O_CREAT | _O_EXCL | _O_BINARY | _O_NOINHERIT,
+                            _S_IREAD | _S_IWRITE);
+  return handle < 0 ? nullptr : _fdopen(handle, "wb");
+}
+
+bool sync_file(std::FILE* file) { return _commit(_fileno(file)) == 0; }
+
+std::error_code move_durably(const fs::path& from, const fs::path& to) {
+  const bool moved =
+      MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH);
+  return moved ? std::error_code() : last_error();
+}
+
+std::error_code write_access_error(const fs::path& folder) {
+  // _waccess does not read a folder's access list, so this tries to make a file.
+  const fs::path trial = folder / fmt::format("{:x}.part", std::random_device{}());
+  HANDLE file = CreateFileW(trial.c_str(), GENERIC_WRITE, 0, nullptr, CREATE_NEW,
+                            FILE_FLAG_DELETE_ON_CLOSE, nullptr);
+  if (file == INVALID_HANDLE_VALUE) return last_error();
+  CloseHandle(file);
+  return {};
+}
+
+bool is_on_network(const fs::path& folder) {
+  std::wstring root(1 << 15, 0);
+  return GetVolumePathNameW(folder.c_str(), root.data(), static_cast<DWORD>(root.size())) &&
+         GetDriveTypeW(root.c_str()) == DRIVE_REMOTE;
+}
+
+void ignore_file_size_signal() {}
+
+fs::path home_folder() { return environment_variable("USERPROFILE"); }
+
+fs::path user_files(const fs::path& /*usual*/) { return environment_variable("LOCALAPPDATA"); }
+
+fs::path own_library() {
+  HMODULE library = nullptr;
+  GetModuleHandleExW(
+      GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
+      reinterpret_cast<LPCWSTR>(&own_library), &library);
+  std::wstring name(1 << 15, 0);
+  name.resize(GetModuleFileNameW(library, name.data(), static_cast<DWORD>(name.size())));
+  return name;
+}
+
+void* load_function(const fs::path& library, const char* name) {
+  HMODULE loaded = LoadLibraryW(library.c_str());
+  FARPROC function = loaded == nullptr ? nullptr : GetProcAddress(loaded, name);
+  if (function == nullptr) {
+    const std::error_code error = last_error();
+    throw std::system_error(error, library.string() + " could not be loaded");
+  }
+  return reinterpret_cast<void*>(function);
+}
+
+void set_variable_if_unset(const char* name, const std::string& value) {
+  if (std::getenv(name) == nullptr) _putenv_s(name, value.c_str());
+}
+
+std::int64_t machine_memory() {
+  MEMORYSTATUSEX status{.dwLength = sizeof status};
+  GlobalMemoryStatusEx(&status);
+  return static_cast<std::int64_t>(status.ullTotalPhys);
+}
+
+bool has_terminal() {
+  HANDLE console = GetStdHandle(STD_ERROR_HANDLE);
+  DWORD mode = 0;
+  return GetConsoleMode(console, &mode) && SetConsoleOutputCP(CP_UTF8) &&
+         SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+}
+
+}  // namespace noisefloor::platform

@@ -1,0 +1,151 @@
+#include "engine/compute/kernels/simd_step.h"
+
+#include "engine/compute/kernels/simd_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/compute/kernels/simd_step.cpp"
+#include <hwy/foreach_target.h>
+// This comes after foreach_target.h, as Highway requires.
+#include <hwy/highway.h>
+
+// The loops over floats are over the scalar functions that a GPU runs. The compiler makes vectors
+// of them, once for each of Highway's targets.
+HWY_BEFORE_NAMESPACE();
+namespace noisefloor::simd::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr int groups = gaussian_batch_groups;
+using Tag = hn::CappedTag<std::uint32_t, groups>;
+using Words = std::array<std::array<std::uint32_t, groups>, gaussian_group_words>;
+
+template <int Bits>
+HWY_INLINE void mix(hn::Vec<Tag>& sum, hn::Vec<Tag> addend, hn::Vec<Tag>& rotated) {
+  sum = hn::Add(sum, addend);
+  rotated = hn::Xor(rotated, sum);
+#if HWY_TARGET == HWY_AVX2
+  // AVX2 has no rotate instruction, but a rotation by whole bytes is a shuffle.
+  if constexpr (Bits % 8 == 0) {
+    constexpr std::uint32_t order = std::rotl(0x03020100U, Bits);
+    rotated = hn::TableLookupBytes(
+        rotated, hn::Dup128VecFromValues(Tag(), order, order + 0x04040404, order + 0x08080808,
+                                         order + 0x0C0C0C0C));
+    return;
+  }
+#endif
+  rotated = hn::RotateRight<32 - Bits>(rotated);
+}
+
+/// chacha20 for one `block` of each group from `first` on, with a group to each lane of a vector.
+void fill_blocks(const Block& start, int block, int first, Words& words) {
+  const Tag d;
+  const auto numbers =
+      hn::Add(hn::Mul(hn::Iota(d, first), hn::Set(d, 3)), hn::Set(d, start[counter_word] + block));
+  const auto starting = [&](int i)
+                            HWY_ATTR { return i == counter_word ? numbers : hn::Set(d, start[i]); };
+  std::array<hn::Vec<Tag>, block_words> x;
+#pragma GCC unroll 16
+  for (int i = 0; i < block_words; ++i) x[i] = starting(i);
+  // The four quarter rounds are interleaved, since each operation in one depends on the last.
+  const auto four_quarter_rounds = [&](int diagonal) HWY_ATTR {
+    const auto at = [&](int row, int i)
+                        HWY_ATTR -> auto& { return x[4 * row + (i + row * diagonal) % 4]; };
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) mix<16>(at(0, i), at(1, i), at(3, i));
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) mix<12>(at(2, i), at(3, i), at(1, i));
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) mix<8>(at(0, i), at(1, i), at(3, i));
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) mix<7>(at(2, i), at(3, i), at(1, i));
+  };
+  for (int round = 0; round < 10; ++round) {
+#pragma GCC unroll 2
+    for (int diagonal = 0; diagonal < 2; ++diagonal) four_quarter_rounds(diagonal);
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < block_words; ++i)
+    hn::Store(hn::Add(x[i], starting(i)), d, &words[block * block_words + i][first]);
+}
+
+void Gaussians(const KeyedStream& stream, std::int64_t first_group, float* HWY_RESTRICT values) {
+  HWY_ALIGN Words words;
+  const Block start = starting_state(stream, 3 * first_group);
+  for (int block = 0; block < 3; ++block) {
+    for (int first = 0; first < groups; first += hn::MaxLanes(Tag()))
+      fill_blocks(start, block, first, words);
+  }
+  HWY_ALIGN std::array<std::array<float, groups>, gaussian_group_values> normals;
+  for (int i = 0; i < block_words; ++i) {
+    for (int group = 0; group < groups; ++group) {
+      const auto [cosine, sine] = normal_pair(words[i][group], words[block_words + i][group],
+                                              words[2 * block_words + i][group]);
+      normals[i][group] = cosine;
+      normals[block_words + i][group] = sine;
+    }
+  }
+  for (int group = 0; group < groups; ++group) {
+    for (int i = 0; i < gaussian_group_values; ++i) *values++ = normals[i][group];
+  }
+}
+
+template <UpdateRule::Method By>
+float update_by(const UpdateRule& shared, std::int64_t first, std::int64_t count,
+                const float* normals, float* sum) {
+  const UpdateRule rule = shared;
+  float squares = 0;
+#pragma omp simd reduction(+ : squares)
+  for (std::int64_t i = 0; i < count; ++i) {
+    squares += sum[i] * sum[i];
+    rule.update(By, first + i, sum[i], normals[i]);
+    sum[i] = 0;
+  }
+  if (rule.average == nullptr) return squares;
+#pragma omp simd
+  for (std::int64_t i = first; i < first + count; ++i) rule.update_average(i);
+  return squares;
+}
+
+double Update(const UpdateRule& rule, std::int64_t first, std::int64_t count, const float* normals,
+              float* sums, std::int64_t shards, std::int64_t stride) {
+  float* sum = sums + first;
+  for (std::int64_t shard = 1; shard < shards; ++shard) {
+    float* other = sum + shard * stride;
+#pragma omp simd
+    for (std::int64_t i = 0; i < count; ++i) {
+      sum[i] += other[i];
+      other[i] = 0;
+    }
+  }
+  using enum UpdateRule::Method;
+  return (rule.method == sgd            ? update_by<sgd>
+          : rule.method == sgd_momentum ? update_by<sgd_momentum>
+          : rule.method == adam         ? update_by<adam>
+          : rule.method == rmsprop ? update_by<rmsprop>
+                                   : update_by<rmsprop_momentum>)(rule, first, count, normals, sum);
+}
+
+}  // namespace
+}  // namespace noisefloor::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace noisefloor::simd {
+
+HWY_EXPORT(Gaussians);
+HWY_EXPORT(Update);
+
+void gaussians(const KeyedStream& stream, std::int64_t batch,
+               std::span<float, gaussian_batch_values> values) {
+  HWY_DYNAMIC_DISPATCH(Gaussians)(stream, batch * gaussian_batch_groups, values.data());
+}
+
+double update(const UpdateRule& rule, std::int64_t first, std::span<const float> normals,
+              float* sums, std::int64_t shards, std::int64_t stride) {
+  return HWY_DYNAMIC_DISPATCH(Update)(rule, first, std::ssize(normals), normals.data(), sums,
+                                      shards, stride);
+}
+
+}  // namespace noisefloor::simd
+#endif

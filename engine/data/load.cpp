@@ -1,0 +1,108 @@
+#include "engine/data/load.h"
+
+#include "engine/data/arrays/array_data.h"
+#include "engine/data/files/downloads.h"
+#include "engine/data/table/table_source.h"
+#include "engine/spec/data_description.h"
+
+namespace noisefloor {
+namespace {
+
+Dataset read_dataset(const DataSpec& spec, const InputFormat& wanted, const Monitor& monitor) {
+  const auto family = [](const fs::path& path) {
+    const Format format = in_file(path, [&] { return format_of(path); });
+    if (format == Format::image)
+      refuse("{}: it is one picture; open the folder that has a folder for each class",
+             path.string());
+    return is_table(format)                 ? Format::delimited
+           : format == Format::image_folder ? format
+                                            : Format::numpy;
+  };
+  const Format format = family(spec.train);
+  if (!spec.test.empty() && family(spec.test) != format)
+    refuse_key("data.test", "{} and {} must both be tables, pictures or arrays",
+               spec.train.string(), spec.test.string());
+  if (format == Format::delimited) return load_table_data(spec, monitor, wanted.tokenizer);
+  const bool declares_classes = spec.schema.size() == 1 && spec.schema[0].contains("categories");
+  for (const auto& [key, value] : {std::pair("data.label", spec.label),
+                                   {"data.schema", declares_classes ? Json() : spec.schema},
+                                   {"data.group", spec.group}}) {
+    if (!value.is_null())
+      refuse_key(key, "{} is about columns, but {} is not a table", key, spec.train.string());
+  }
+  return format == Format::image_folder ? load_image_data(spec, wanted.picture_side, monitor)
+                                        : load_array_data(spec, monitor);
+}
+
+Dataset read_own(const DataSpec& spec, const InputFormat& wanted, const Monitor& monitor) {
+  std::vector<Remark> remarks;
+  DataSpec found = with_splits_found(spec, remarks);
+  Dataset data;
+  try {
+    data = read_dataset(found, wanted, monitor);
+  } catch (const InputError& error) {
+    // A test file that was found in the folder may have no labels, as in a Kaggle competition.
+    if (error.key() != "data.test" || !spec.test.empty()) throw;
+    remarks.push_back({fmt::format("The folder's test file is left out: {}.", error.what())});
+    found.test.clear();
+    data = read_dataset(found, wanted, monitor);
+  }
+  data.summary.remarks.insert(data.summary.remarks.end(), remarks.begin(), remarks.end());
+  return data;
+}
+
+Dataset read_builtin(DataSpec spec, const InputFormat& wanted, const Monitor& monitor) {
+  const BuiltinData& builtin = find_builtin(spec.builtin);
+  spec.train = find_copy(builtin, monitor);
+  if (spec.train.empty()) {
+    refuse_key(needs_download_key,
+               "{0} is not on this machine yet ({1} MB); press Download, or run: noisefloor-cli "
+               "download {0}",
+               builtin.name, builtin.download_megabytes());
+  }
+  Dataset data = read_dataset(spec, wanted, monitor);
+
+  data.summary.credit = builtin.credit;
+  name_classes(data.summary, builtin.class_names);
+  return data;
+}
+
+}  // namespace
+
+Dataset load_dataset(const DataSpec& spec, const Monitor& monitor, const InputFormat& wanted) {
+  if (!spec.holds_out() && !spec.test.empty())
+    refuse_key(
+        "data.public",
+        R"(with data.public set to "schema" every record is trained on, so there is no test file; leave one of the two out)");
+  Dataset data =
+      spec.builtin.empty() ? read_own(spec, wanted, monitor) : read_builtin(spec, wanted, monitor);
+  DataSummary& summary = data.summary;
+  summary.name = data_name(spec);
+  summary.protection = spec.protection();
+  summary.holds_out = spec.holds_out();
+  summary.encoding["input_shape"] = summary.input.shape;
+  const std::string source = spec.builtin.empty() ? spec.train.string() : spec.builtin;
+  if (data.train.size() == 0) refuse("{}: no record is left to train on", source);
+  if (summary.classes.size() == 1) {
+    throw TableError(
+        InputError(fmt::format(
+            "{}: every record has the label {}, so there is nothing to learn; see data.label",
+            source, in_quotes(summary.classes[0]))),
+        std::make_shared<DataSummary>(summary));
+  }
+  if (summary.protection == Protection::none) {
+    summary.train_records = data.train.units();
+    summary.test_records = data.test.units();
+    summary.person_question.clear();
+  }
+  if (!summary.person_question.empty())
+    summary.remarks.push_back({summary.person_question, true, "data.person"});
+  summary.class_counts.resize(summary.classes.size());
+  if (!summary.is_regression()) {
+    for (const std::int64_t label : elements<const std::int64_t>(data.test.y))
+      ++summary.class_counts[label];
+  }
+  return data;
+}
+
+}  // namespace noisefloor

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/data/records/dataset.h"
+#include "engine/data/text/word_piece.h"
+
+namespace noisefloor {
+
+/// The input format that a pretrained model needs. The defaults suit a model trained from scratch.
+struct InputFormat {
+  Tokenizer tokenizer;
+  std::int64_t picture_side = 64;  ///< For pictures that are large, or that differ in size.
+};
+
+/// Reads, splits and encodes the data, with exact statistics.
+Dataset load_dataset(const DataSpec& spec, const Monitor& monitor = unmonitored,
+                     const InputFormat& wanted = {});
+
+}  // namespace noisefloor

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "engine/base/text.h"
+#include "engine/spec/schema.h"
+
+namespace noisefloor {
+
+inline constexpr const char* missing_group = "(missing)";
+
+/// One cell from each unit. The noisy preparation computes the column's statistics from them.
+struct ColumnContributions {
+  enum Type : std::uint8_t {
+    missing,
+    small_whole,  ///< From −20 to 20, so it could be a class label.
+    whole,
+    fraction,
+    plain_date,
+    ambiguous_date,  ///< One that can be read with the day or the month first.
+    day_first,
+    month_first,
+    word,
+    prose,
+    type_count
+  };
+
+  void add(const Cell& cell);
+
+  Column given;  ///< The column's name, and whatever the user's schema says of it.
+  /// Set for an input column, to the floats to reserve. Floats take half the memory of `numbers`.
+  std::optional<std::size_t> float_capacity;
+  std::vector<double> types = std::vector<double>(type_count);  ///< A count of each Type.
+  std::vector<double> numbers;
+  std::vector<float> floats;
+  std::vector<Date> dates;
+  TextMap<std::int64_t> spellings;
+};
+
+}  // namespace noisefloor

@@ -1,0 +1,145 @@
+#include "engine/data/table/column_profile.h"
+
+#include "engine/base/text.h"
+#include "engine/data/records/persons.h"
+
+namespace noisefloor {
+namespace {
+
+using enum Column::Kind;
+
+constexpr std::size_t most_counted = 100'000;
+
+}  // namespace
+
+void ColumnProfile::Moments::add(double value) {
+  const double offset = value - mean;
+  mean += offset / static_cast<double>(++count);
+  squares += offset * (value - mean);
+  least = std::min(least, value);
+  most = std::max(most, value);
+}
+
+void ColumnProfile::observe(const Cell& cell) {
+  ++(cell.is_missing() ? missing_ : present_);
+  if (cell.is_missing()) return;
+  if (cell.is_number()) {
+    if (numbers_.size() < (given_.kind == category ? most_counted : 2 * max_fitted_categories))
+      ++numbers_[cell.number + 0.0];
+    is_whole_ = is_whole_ && cell.number == std::floor(cell.number);
+    is_rising_ = is_rising_ && cell.number > values_.most;
+    if (std::abs(given_.bounded(cell.number)) < 1e100) values_.add(given_.bounded(cell.number));
+    return;
+  }
+  if (cell.text.size() > 200) {
+    // A long text is told from others by its start and its length, to save memory.
+    if (words_.size() < most_counted)
+      ++words_[fmt::format("{}… ({})", in_quotes(cell.text), cell.text.size())];
+  } else if (words_.size() < most_counted) {
+    ++words_[cell.canonical()];
+  }
+  if (cell.type == Cell::Type::word) {
+    ++word_cells_;
+    // Length counts too, because languages such as Chinese put no spaces between words.
+    spaces_ +=
+        std::max<std::int64_t>(std::ranges::count(cell.text, ' '), std::ssize(cell.text) / 16);
+    return;
+  }
+  ++date_cells_;
+  for (const std::size_t i : {0, 1}) {
+    if (const auto days = cell.date.days(i == 0 ? DateOrder::day_first : DateOrder::month_first))
+      dates_.at(i).add(given_.bounded(*days));
+  }
+}
+
+bool ColumnProfile::is_mostly_distinct() const {
+  return distinct() > 20 && 2 * distinct() > std::min<std::size_t>(present_, most_counted);
+}
+
+bool ColumnProfile::holds_numbers() const {
+  const std::int64_t others = word_cells_ + date_cells_;
+  // Numbers mixed with many different words are codes, such as ticket numbers.
+  const bool are_words_rare =
+      values_.count > 4 * others && (words_.size() < 4 || values_.count > 25 * others);
+  return values_.count > 0 && (others == 0 || (are_words_rare && distinct() > 20));
+}
+
+Column::Kind ColumnProfile::kind() const {
+  if (given_.kind) return *given_.kind;
+  const bool is_bounded = given_.min || given_.max;
+  if (!is_bounded && 50 * present_ <= missing_) return ignore;
+  const bool is_prose = spaces_ >= 4 * word_cells_ && word_cells_ > 0;
+  if (!is_bounded && !is_prose && names_an_identifier(given_.name) &&
+      (distinct() > 20 || 2 * distinct() > static_cast<std::size_t>(present_)))
+    return identifier;
+  if (5 * date_cells_ > 4 * present_) return date;
+  if (is_bounded) return number;
+  if (holds_numbers()) {
+    // Row numbers rise by one, or by about five where only held-out rows are seen.
+    const bool counts_rows = is_whole_ && is_rising_ && values_.count >= 20 &&
+                             values_.most - values_.least < 10 * static_cast<double>(values_.count);
+    return counts_rows ? identifier : number;
+  }
+  if (is_mostly_distinct()) return is_prose ? text : identifier;
+  return is_prose && words_.size() > max_fitted_categories ? text : category;
+}
+
+DateOrder ColumnProfile::date_order() const {
+  if (given_.order != DateOrder::unknown || dates_[0].count == dates_[1].count) return given_.order;
+  return dates_[0].count > dates_[1].count ? DateOrder::day_first : DateOrder::month_first;
+}
+
+const ColumnProfile::Moments& ColumnProfile::moments(Column::Kind kind) const {
+  return kind == date ? dates_.at(date_order() == DateOrder::month_first ? 1 : 0) : values_;
+}
+
+std::vector<std::string> ColumnProfile::commonest() const {
+  std::vector<std::pair<std::int64_t, std::string>> ranked;
+  ranked.reserve(distinct());
+  for (const auto& [word, count] : words_) ranked.emplace_back(-count, word);
+  for (const auto& [value, count] : numbers_) ranked.emplace_back(-count, fmt::format("{}", value));
+  std::ranges::sort(ranked);
+  std::vector<std::string> names(std::min(ranked.size(), max_fitted_categories));
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = std::move(ranked[i].second);
+  std::ranges::sort(names);
+  return names;
+}
+
+Column ColumnProfile::fitted(Column::Kind kind) const {
+  Column column = given_;
+  column.kind = kind;
+  if (kind == category && !column.categories) column.categories = commonest();
+  if (column.is_quantity()) {
+    const Moments& seen = moments(kind);
+    const double deviation = std::sqrt(seen.squares / static_cast<double>(seen.count));
+    if (seen.count > 0 || !column.min || !column.max) {
+      column.mean = column.mean.value_or(seen.mean);
+      column.scale = column.scale.value_or(deviation > 1e-12 * std::abs(seen.mean) ? deviation : 1);
+    }
+    column.missing_flag = column.missing_flag.value_or(missing_ > 0);
+    column.order = kind == date ? date_order() : DateOrder::unknown;
+  }
+  column.complete();
+  return column;
+}
+
+ColumnSummary ColumnProfile::summary(Column::Kind kind, bool is_public) const {
+  Column entry = given_;
+  entry.kind = kind;
+  const auto categories = fitted(kind).categories;
+  if (is_public) entry.categories = categories;
+  ColumnSummary summary{.name = given_.name,
+                        .kind = kind_name(kind),
+                        .schema = column_to_json(entry),
+                        .missing = missing_};
+  if (const Moments& seen = moments(kind); entry.is_quantity() && seen.count > 0) {
+    const auto shown = [&](double value) {
+      return kind == date ? format_date(std::floor(value)) : format_number(value, 7);
+    };
+    summary.values = shown(seen.least) + " to " + shown(seen.most);
+  }
+  if (kind == category) summary.values = format_count(std::ssize(*categories)) + " categories";
+  return summary;
+}
+
+}  // namespace noisefloor

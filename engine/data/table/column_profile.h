@@ -1,0 +1,63 @@
+#pragma once
+
+#include "engine/spec/data_summary.h"
+#include "engine/spec/schema.h"
+
+namespace noisefloor {
+
+/// Exact statistics of one column's cells, from which its kind and its encoding are inferred.
+class ColumnProfile {
+ public:
+  /// `given` has the column's name, and whatever the user's schema says of it.
+  explicit ColumnProfile(Column given) : given_(std::move(given)) {}
+
+  void observe(const Cell& cell);
+
+  const Column& given() const { return given_; }
+  Column& given() { return given_; }
+  /// The kind that the user gave, or else the one inferred from the cells.
+  Column::Kind kind() const;
+  /// The column's schema entry for `kind`, with what the user left out fitted to the cells.
+  Column fitted(Column::Kind kind) const;
+  ColumnSummary summary(Column::Kind kind, bool is_public) const;
+
+  /// Numbers are counted only far enough to tell a quantity from a class.
+  std::size_t distinct() const { return words_.size() + numbers_.size(); }
+  /// Whether there are many values, and most occur once: a quantity or an identifier, not a class.
+  bool is_mostly_distinct() const;
+  /// Whether the cells are numbers, apart from a few words that are reported as mistakes.
+  bool holds_numbers() const;
+  bool holds_words() const { return word_cells_ > 0 && !holds_numbers(); }
+  bool is_whole() const { return is_whole_; }
+  bool has_plus_sign() const { return words_.contains("+"); }
+
+ private:
+  struct Moments {
+    void add(double value);
+
+    std::int64_t count = 0;
+    double mean = 0;
+    double squares = 0;
+    double least = INFINITY;
+    double most = -INFINITY;
+  };
+
+  DateOrder date_order() const;
+  const Moments& moments(Column::Kind kind) const;
+  std::vector<std::string> commonest() const;
+
+  Column given_;
+  std::int64_t present_ = 0;
+  std::int64_t missing_ = 0;
+  std::int64_t word_cells_ = 0;
+  std::int64_t spaces_ = 0;
+  std::int64_t date_cells_ = 0;
+  bool is_whole_ = true;
+  bool is_rising_ = true;
+  Moments values_;
+  std::array<Moments, 2> dates_;  ///< Read with the day first, and with the month first.
+  std::unordered_map<std::string, std::int64_t> words_;
+  std::unordered_map<double, std::int64_t> numbers_;
+};
+
+}  // namespace noisefloor

@@ -1,0 +1,43 @@
+#include "engine/data/table/table_contributions.h"
+
+#include "engine/data/table/table_profile.h"
+
+namespace noisefloor {
+
+TableContributions::TableContributions(DataSpec spec, Table::Layout layout,
+                                       const std::vector<Column>& given, Tokenizer tokenizer,
+                                       std::size_t rows)
+    : spec(std::move(spec)),
+      layout(std::move(layout)),
+      tokenizer(std::move(tokenizer)),
+      key_weights(given.size()) {
+  const auto place = [&](const char* key, const Json& column) {
+    return column.is_null() ? std::nullopt
+                            : std::optional(find_column(key, column, this->layout.names));
+  };
+  label = place("data.label", this->spec.label);
+  group = place("data.group", this->spec.group);
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const bool is_input = i != label && i != group && given[i].kind != Column::Kind::category;
+    columns.push_back({given[i], is_input ? std::optional(rows) : std::nullopt});
+  }
+}
+
+void TableContributions::add(const Table::Row& row) {
+  ++units;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (i == label || i == group || !columns[i].given.is_declared() || !label)
+      columns[i].add(row[i]);
+  }
+  if (!layout.is_keyed) return;
+  int keys =
+      std::min<int>(most_keys, std::ranges::count_if(row.cells, std::not_fn(&Cell::is_missing)));
+  const double weight = 1 / std::sqrt(keys);
+  for (std::size_t i = 0; keys > 0; ++i) {
+    if (row[i].is_missing()) continue;
+    key_weights[i] += weight;
+    --keys;
+  }
+}
+
+}  // namespace noisefloor

@@ -1,0 +1,143 @@
+#include "engine/nn/layers/example_gradients.h"
+
+#include "engine/compute/kernels/norms.h"
+#include "engine/compute/kernels/product.h"
+#include "engine/nn/layers/person_gradients.h"
+
+namespace noisefloor {
+namespace {
+
+Tensor rows_kept(const Tensor& rows, const Tensor& kept) {
+  return at::where(kept.view({-1, 1}), rows.flatten(1), 0).view(rows.sizes());
+}
+
+class Explicit final : public ExampleGradients {
+ public:
+  explicit Explicit(Tensor gradients) : gradients_(std::move(gradients)) {}
+
+  Tensor squared_norms() const override { return squared_row_norms(gradients_); }
+  void add_weighted(const Tensor& factors, const Tensor& sum) const override {
+    add_weighted_rows(sum, gradients_, factors);
+  }
+  Tensor explicit_form() const override { return gradients_; }
+  void keep_only(const Tensor& kept) override { gradients_ = rows_kept(gradients_, kept); }
+
+ private:
+  Tensor gradients_;
+};
+
+class Transposed final : public ExampleGradients {
+ public:
+  explicit Transposed(Tensor gradients) : gradients_(std::move(gradients)) {}
+
+  Tensor squared_norms() const override { return squared_row_norms(gradients_.flatten(1)); }
+  void add_weighted(const Tensor& factors, const Tensor& sum) const override {
+    const Tensor total = at::zeros_like(sum);
+    add_weighted_rows(total, gradients_.flatten(1), factors);
+    sum.view({gradients_.size(2), -1}).add_(total.view({gradients_.size(1), -1}).t());
+  }
+  Tensor explicit_form() const override { return gradients_.mT().flatten(1); }
+  void keep_only(const Tensor& kept) override { gradients_ = rows_kept(gradients_, kept); }
+  std::unique_ptr<ExampleGradients> by_person(PersonStarts starts) const override {
+    return transposed_gradients(
+        sums_by_person(gradients_.flatten(1), starts).unflatten(1, gradients_.sizes().slice(1)));
+  }
+
+ private:
+  Tensor gradients_;
+};
+
+class Ghost final : public ExampleGradients {
+ public:
+  Ghost(Tensor input, Tensor grad_output) : a_(std::move(input)), g_(std::move(grad_output)) {}
+
+  Tensor squared_norms() const override { return squared_ghost_norms(a_, g_); }
+
+  void add_weighted(const Tensor& factors, const Tensor& sum) const override {
+    const bool scales_input = a_.size(2) < g_.size(2);
+    const Tensor scaled = (scales_input ? a_ : g_) * factors.view({-1, 1, 1});
+    add_product(sum.view({g_.size(2), a_.size(2)}), (scales_input ? g_ : scaled).flatten(0, 1).t(),
+                (scales_input ? scaled : a_).flatten(0, 1));
+  }
+
+  Tensor explicit_form() const override { return product(g_.mT(), a_).flatten(1); }
+
+  void keep_only(const Tensor& kept) override {
+    a_ = rows_kept(a_, kept);
+    g_ = rows_kept(g_, kept);
+  }
+
+  std::unique_ptr<ExampleGradients> by_person(PersonStarts starts) const override {
+    return outer_products_by_person(a_, g_, starts);
+  }
+
+ private:
+  Tensor a_;
+  Tensor g_;
+};
+
+class Lookup final : public ExampleGradients {
+ public:
+  Lookup(Tensor ids, Tensor grad_output, std::int64_t rows)
+      : ids_(std::move(ids)), g_(std::move(grad_output)), rows_(rows) {}
+
+  Tensor squared_norms() const override { return squared_lookup_norms(ids_, g_); }
+
+  void add_weighted(const Tensor& factors, const Tensor& sum) const override {
+    sum.view({rows_, -1})
+        .index_add_(0, ids_.flatten(), (g_ * factors.view({-1, 1, 1})).flatten(0, 1));
+  }
+
+  Tensor explicit_form() const override {
+    const std::int64_t n = g_.size(0);
+    const Tensor places = ids_ + at::arange(n, ids_.options()).unsqueeze(1) * rows_;
+    return at::zeros({n * rows_, g_.size(2)}, g_.options())
+        .index_add_(0, places.flatten(), g_.flatten(0, 1))
+        .view({n, -1});
+  }
+
+  void keep_only(const Tensor& kept) override { g_ = rows_kept(g_, kept); }
+
+  std::unique_ptr<ExampleGradients> by_person(PersonStarts starts) const override {
+    return lookups_by_person(ids_, g_, rows_, starts);
+  }
+
+ private:
+  Tensor ids_;
+  Tensor g_;
+  std::int64_t rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<ExampleGradients> ExampleGradients::by_person(PersonStarts starts) const {
+  return explicit_gradients(sums_by_person(explicit_form(), starts));
+}
+
+std::unique_ptr<ExampleGradients> ghost_gradients(const Tensor& input, const Tensor& grad_output) {
+  return std::make_unique<Ghost>(input, grad_output);
+}
+
+std::unique_ptr<ExampleGradients> explicit_gradients(const Tensor& gradients) {
+  return std::make_unique<Explicit>(gradients.reshape({gradients.size(0), -1}));
+}
+
+std::unique_ptr<ExampleGradients> transposed_gradients(const Tensor& gradients) {
+  return std::make_unique<Transposed>(gradients);
+}
+
+std::unique_ptr<ExampleGradients> outer_product_gradients(const Tensor& input,
+                                                          const Tensor& grad_output) {
+  auto ghost = std::make_unique<Ghost>(input, grad_output);
+  if (prefers_ghost_norms(input.size(1), input.size(2), grad_output.size(2))) return ghost;
+  return explicit_gradients(ghost->explicit_form());
+}
+
+std::unique_ptr<ExampleGradients> lookup_gradients(const Tensor& ids, const Tensor& grad_output,
+                                                   std::int64_t rows) {
+  auto lookup = std::make_unique<Lookup>(ids, grad_output, rows);
+  if (prefers_ghost_norms(ids.size(1), rows, grad_output.size(2))) return lookup;
+  return explicit_gradients(lookup->explicit_form());
+}
+
+}  // namespace noisefloor

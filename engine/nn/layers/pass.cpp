@@ -1,0 +1,78 @@
+#include "engine/nn/layers/pass.h"
+
+#include "engine/compute/gpu/driver.h"
+#include "engine/compute/kernels/dispatch.h"
+#include "engine/nn/layers/layer.h"
+
+namespace noisefloor {
+
+Tensor Draw::uniform(Purpose purpose, std::int64_t part, std::int64_t count) const {
+  const at::Device device = records.device();
+  Tensor values = at::empty({size() * copies, count}, records.options().dtype(at::kFloat));
+  const auto* numbers = gpu::address<std::int64_t>(records, device);
+  const Stream first{key, purpose, static_cast<std::uint32_t>(step),
+                     static_cast<std::uint32_t>(part * max_copies)};
+  if (!uses_simd(device)) {
+    gpu::launch(device, gpu::Uniform{keyed(first, count / block_words, copies),
+                                     gpu::address<std::int64_t>(step_on_device, device), numbers,
+                                     copies, values.size(0), count, values.data_ptr<float>()});
+    return values;
+  }
+  const auto all = elements<float>(values);
+  at::parallel_for(0, values.size(0), 16, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      Stream stream = first;
+      stream.part += row % copies;
+      stream.record = numbers[row / copies];
+      fill_uniform(stream, all.subspan(row * count, count));
+    }
+  });
+  return values;
+}
+
+void Pass::save(const Layer& layer, std::vector<Tensor> tensors) {
+  if (training() && layer.runs_backward()) saved_[&layer] = std::move(tensors);
+}
+
+std::vector<Tensor> Pass::take(const Layer& layer) { return std::move(saved_.at(&layer)); }
+
+Tensor Pass::by_record(const Tensor& rows) const {
+  return rows.reshape({draw_.size(), -1, rows.size(-1)});
+}
+
+void Pass::record(const Parameter* parameter, const Tensor& gradients) {
+  if (!trains(parameter)) return;
+  const Tensor copies = gradients.reshape({draw_.size(), -1, parameter->size()});
+  add(parameter, explicit_gradients(copies.size(1) == 1 ? copies : copies.sum(1)));
+}
+
+void Pass::record_transposed(const Parameter* weight, const Tensor& gradients) {
+  if (!trains(weight)) return;
+  add(weight,
+      transposed_gradients(draw_.copies == 1 ? gradients
+                                             : gradients.unflatten(0, {draw_.size(), -1}).sum(1)));
+}
+
+void Pass::record_outer(const Parameter* weight, const Tensor& input, const Tensor& grad_output) {
+  if (trains(weight))
+    add(weight, outer_product_gradients(by_record(input), by_record(grad_output)));
+}
+
+void Pass::record_lookup(const Parameter* table, const Tensor& ids, const Tensor& grad_output) {
+  if (!trains(table)) return;
+  add(table,
+      lookup_gradients(ids.reshape({draw_.size(), -1}), by_record(grad_output), table->shape[0]));
+}
+
+void Pass::add(const Parameter* parameter, std::unique_ptr<ExampleGradients> gradients) {
+  const auto earlier = std::ranges::find(entries_, parameter, &Entry::parameter);
+  if (earlier == entries_.end()) {
+    entries_.push_back({parameter, std::move(gradients)});
+    return;
+  }
+  // The norm of a weight that is used twice is the norm of the sum, not the sum of the norms.
+  earlier->gradients =
+      explicit_gradients(earlier->gradients->explicit_form() + gradients->explicit_form());
+}
+
+}  // namespace noisefloor

@@ -1,0 +1,139 @@
+
+#include <ATen/ops/fft_fft2.h>
+#include <ATen/ops/fft_ifft2.h>
+#include <ATen/ops/polar.h>
+#include <ATen/ops/reflection_pad2d.h>
+#include <ATen/ops/view_as_real.h>
+
+#include "engine/nn/layers/layer.h"
+
+// The wavelet scattering transform of depth two at two scales (Bruna and Mallat 2013), with the
+// Morlet filters, the padding and the order of channels that Tramèr and Boneh (2021) train on.
+namespace noisefloor {
+namespace {
+
+constexpr std::int64_t angles = 8;
+constexpr std::int64_t reduction = 4;  ///< 2^J
+constexpr std::int64_t paths = 1 + 2 * angles + angles * angles;
+constexpr double base_width = 0.8;
+
+std::int64_t padded_size(std::int64_t size) { return (size / reduction + 2) * reduction; }
+
+/// Each index's signed distance from 0 on a circle of `size`.
+Tensor offsets(std::int64_t size) {
+  return (at::arange(size, at::kDouble) + size / 2).remainder(size) - size / 2;
+}
+
+/// The Fourier transform of the Morlet wavelet at scale 2^j and one angle, which is real.
+Tensor wavelet(std::int64_t height, std::int64_t width, int j, std::int64_t angle) {
+  using std::numbers::pi;
+  const double sigma = base_width * std::exp2(j);
+  const double slant = 4.0 / angles;
+  const double theta = (angles / 2.0 - 1 - static_cast<double>(angle)) * pi / angles;
+  const Tensor rows = offsets(height).unsqueeze(1);
+  const Tensor along = rows * std::cos(theta) + offsets(width) * std::sin(theta);
+  const Tensor across = offsets(width) * std::cos(theta) - rows * std::sin(theta);
+  const Tensor envelope =
+      ((along.square() + (across * slant).square()) / (-2 * sigma * sigma)).exp() *
+      (slant / (2 * pi * sigma * sigma));
+  const Tensor wave = at::polar(envelope, along * (0.75 * pi / std::exp2(j)));
+  // Taking some of the envelope away gives it a mean of zero.
+  return at::view_as_real(at::fft_fft2(wave - envelope * (wave.sum() / envelope.sum())))
+      .select(2, 0);
+}
+
+/// [size / step, outputs]: blurs an axis that is sampled every `step` pixels, and keeps every
+/// fourth pixel but the two in the padding.
+Tensor blur(std::int64_t size, std::int64_t step) {
+  const double sigma = base_width * reduction / 2;
+  const Tensor centres = at::arange(1, size / reduction - 1, at::kDouble) * reduction;
+  const Tensor distance =
+      (at::arange(0, size, step, at::kDouble).unsqueeze(1) - centres + size / 2).remainder(size) -
+      size / 2;
+  const Tensor weights = (distance.square() / (-2 * sigma * sigma)).exp();
+  return weights / weights.sum(0, true);
+}
+
+Tensor modulus(const Tensor& z) {
+  const Tensor squares = at::view_as_real(z).square();
+  return (squares.select(-1, 0) + squares.select(-1, 1)).sqrt_();
+}
+
+class Scattering final : public Layer {
+ public:
+  explicit Scattering(LayerBuilder& builder)
+      : Layer(builder), input_(builder.expect_axes(3, 3, "channels × height × width")) {
+    if (needs_input_gradient())
+      refuse("it is a fixed transform, and must come before any layer that trains");
+    if (std::min(input_[1], input_[2]) < 8)
+      refuse("it needs images of 8×8 or more, but they are {}", format_shape(input_));
+    builder.output().shape = {input_[0] * paths, input_[1] / reduction, input_[2] / reduction};
+    builder.count_memory(3 * paths * input_[0] * padded_size(input_[1]) * padded_size(input_[2]));
+  }
+
+  Caching caching() const override { return Caching::worthwhile; }
+
+  void prepare(at::Device device) override {
+    const std::int64_t height = padded_size(input_[1]);
+    const std::int64_t width = padded_size(input_[2]);
+    for (int j = 0; j < 2; ++j) {
+      std::vector<Tensor> bank(angles);
+      for (std::int64_t angle = 0; angle < angles; ++angle)
+        bank[angle] = wavelet(height, width, j, angle);
+      wavelets_.at(j) = at::stack(bank).to(device, at::kComplexFloat);
+      row_blurs_.at(j) = blur(height, j + 1).t().to(device, at::kFloat);
+      column_blurs_.at(j) = blur(width, j + 1).to(device, at::kFloat);
+    }
+  }
+
+  Tensor forward(const Tensor& x, Pass& /*pass*/) const override {
+    const std::int64_t extra_rows = padded_size(input_[1]) - input_[1];
+    const std::int64_t extra_columns = padded_size(input_[2]) - input_[2];
+    const Tensor image = at::reflection_pad2d(x, {extra_columns / 2, (extra_columns + 1) / 2,
+                                                  extra_rows / 2, (extra_rows + 1) / 2})
+                             .flatten(0, 1)
+                             .unsqueeze(1);
+    const Tensor spectrum = at::fft_fft2(image);
+    const Tensor fine = modulus(at::fft_ifft2(spectrum * wavelets_[0]));
+    const Tensor second = coarse(at::fft_fft2(fine).unsqueeze(2)).flatten(1, 2);
+    const Tensor all = at::cat(
+        {blurred(image, 0), blurred(fine, 0), blurred(coarse(spectrum), 1), blurred(second, 1)}, 1);
+    return all.view({x.size(0), -1, all.size(2), all.size(3)});
+  }
+
+  Tensor backward(const Tensor& /*grad_output*/, Pass& /*pass*/) const override {
+    throw std::logic_error("scattering: nothing before it trains, so it has no backward pass");
+  }
+
+ private:
+  /// The moduli of the coarse wavelet responses, at every second pixel. Subsampling an image by two
+  /// sums the four quarters of its spectrum.
+  Tensor coarse(const Tensor& spectrum) const {
+    const auto quarter = [](const Tensor& t, int i) {
+      return t.chunk(2, -2)[i / 2].chunk(2, -1)[i % 2].contiguous();
+    };
+    const Tensor folded = quarter(spectrum, 0) * quarter(wavelets_[1], 0);
+    for (int i = 1; i < 4; ++i) folded.addcmul_(quarter(spectrum, i), quarter(wavelets_[1], i));
+    return modulus(at::fft_ifft2(folded)).div_(4);
+  }
+
+  Tensor blurred(const Tensor& maps, int j) const {
+    return product(product(maps, column_blurs_.at(j)).mT().contiguous(), row_blurs_.at(j).t()).mT();
+  }
+
+  Shape input_;
+  std::array<Tensor, 2> wavelets_;
+  std::array<Tensor, 2> row_blurs_;
+  std::array<Tensor, 2> column_blurs_;
+};
+
+}  // namespace
+
+std::vector<LayerType> scattering_layers() {
+  return {{"scattering",
+           "Fixed wavelet features: 81 maps for each channel, at a quarter of the size.",
+           {},
+           maker<Scattering>()}};
+}
+
+}  // namespace noisefloor

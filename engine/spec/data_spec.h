@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/base/files.h"
+#include "engine/base/json.h"
+
+// What a user says about their data: the "data" section of an experiment.
+namespace noisefloor {
+
+/// Which units ε protects: none, the training units, or the held-out units too.
+enum class Protection { none, training, all };
+
+inline constexpr int max_image_size = 256;
+
+struct DataSpec {
+  std::string builtin;
+  fs::path train;
+  fs::path test;
+  Json label;  ///< A column's name, its number from 1, or null.
+  /// The column that names the person, given like `label`. False says that each row is a different
+  /// person. With null, the column names are used to guess.
+  Json person;
+  std::string task = "auto";
+  Json schema;  ///< A list of columns, or null.
+  std::string sheet;
+  std::string encoding = "utf-8";
+  std::optional<std::int64_t> header;  ///< Its line; 0 for none.
+  std::string decimal = "auto";
+  std::string date_order = "auto";
+  std::string text = "bytes";
+  std::int64_t max_length = 160;
+  std::int64_t hash_buckets = 8192;
+  std::optional<std::int64_t> image_size;
+  std::string colour = "auto";
+  std::string channels = "auto";
+  Json group;  ///< A column, as `label` names one.
+  /// What the user declares to be public knowledge: "nothing", "held_out", "schema" or "all".
+  std::string declared_public = "nothing";
+
+  /// With a public schema nothing has to be fitted, so every record is trained on.
+  bool holds_out() const { return declared_public != "schema"; }
+
+  Protection protection() const {
+    if (!builtin.empty() || declared_public == "all") return Protection::none;
+    return declared_public == "held_out" ? Protection::training : Protection::all;
+  }
+
+  bool operator==(const DataSpec&) const = default;
+};
+
+}  // namespace noisefloor

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <utility>
+
+#include "engine/base/json.h"
+
+// What may leave in an export. Nothing converts to a Released value, so a figure that was computed
+// from records without noise cannot be put into one by accident: that does not compile.
+namespace noisefloor {
+
+template <typename T>
+class Released {
+ public:
+  const T& operator*() const { return value_; }
+  const T* operator->() const { return &value_; }
+
+  /// For public records, and for a run without noise, which claims no ε.
+  static Released unprotected(T value) { return Released(std::move(value)); }
+  /// For a value that was released earlier, and has been read back from the workspace.
+  static Released stored(T value) { return Released(std::move(value)); }
+
+ private:
+  friend class Queries;
+  explicit Released(T value) : value_(std::move(value)) {}
+
+  T value_;
+};
+
+/// What the preparation says of the data.
+struct Prepared {
+  Json encoding;
+  std::vector<std::string> classes;  ///< Empty for regression.
+  std::vector<std::string> groups;
+  std::int64_t outputs = 0;
+  bool takes_tokens = false;
+  std::string unit;
+  std::int64_t records = 0;  ///< The units that are trained on.
+  std::int64_t unprotected_records = 0;
+};
+
+/// A figure on the held-out units. The noise moves it by less than `margin` 19 times in 20. It is
+/// NaN if it does not apply, and NaN with a margin if it is withheld as too noisy.
+struct Score {
+  double value = NAN;
+  double margin = 0;
+};
+
+struct Scores {
+  Score accuracy;
+  Score loss;
+  Score auc;
+  Score rmse;
+  std::vector<Score> class_accuracy;
+  std::vector<Score> group_accuracy;
+  std::vector<std::vector<std::int64_t>> confusion;  ///< [true][predicted]; it may be empty.
+};
+
+}  // namespace noisefloor

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "engine/spec/run_values.h"
+
+// What a workspace keeps of a run.
+namespace noisefloor {
+
+/// A line of the runs table.
+struct RunEntry {
+  std::string id;
+  std::string name;          ///< The user's; empty until they give one.
+  std::int64_t created = 0;  ///< Seconds since 1970.
+  /// "running", "interrupted", or how it ended: "finished", "budget_reached", "stopped" or
+  /// "failed".
+  std::string status;
+  bool is_pinned = false;
+  std::string sweep;
+  std::int64_t trial = 0;
+
+  std::string mode;  ///< "explore", "release", or for a baseline "plain" or "clipping".
+  std::string data;
+  std::string fingerprint;
+  std::string model;
+  double noise_multiplier = 0;
+  double max_grad_norm = 0;
+  double learning_rate = 0;
+  std::int64_t batch_size = 0;
+  std::int64_t planned_steps = 0;
+  double delta = 0;
+
+  std::int64_t steps = 0;  ///< The steps charged. After a crash, fewer may have been taken.
+  double epsilon = 0;      ///< An upper bound; infinite without noise.
+  bool steered = false;
+  double accuracy = NAN;
+  double rmse = NAN;
+  double seconds = 0;
+
+  bool is_certified = false;
+  /// Whether it is from workspace format 1, whose ε covered one training row in the weights alone.
+  bool has_narrow_guarantee = false;
+  std::string replays;  ///< See RunOptions.
+
+  bool has_ended() const { return status != "running" && status != "interrupted"; }
+  bool can_resume() const { return status == "interrupted" || status == "stopped"; }
+};
+
+struct StoredRun {
+  RunEntry entry;
+  fs::path folder;
+  RunPlan plan;
+  DataSummary data;  ///< With no remarks, columns or samples.
+  ComputeConfig compute;
+  std::string starting_weights;  ///< Their hash, if the run has any.
+
+  History charged;  ///< Every step that was taken, and perhaps a few more.
+  std::optional<TrainerState> checkpoint;
+  Evaluation evaluation;                   ///< The latest, in full.
+  std::optional<Released<Scores>> scores;  ///< See RunResult.
+
+  /// At most about 2,000 steps, and each that was steered.
+  std::vector<StepReport> steps;
+  std::vector<Evaluation> evaluations;
+};
+
+}  // namespace noisefloor

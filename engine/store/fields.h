@@ -1,0 +1,190 @@
+#pragma once
+
+#include <boost/preprocessor.hpp>
+
+#include "engine/spec/progress.h"
+
+// Values as JSON, for the workspace and for other processes.
+//
+// Each `fields` overload lists a type's stored members, for writing and for reading. A member's
+// name is its key in the workspace's format, so one that is renamed must be visited under its old
+// key, and a new one needs a migration. A `figure` is left out if it is NaN; any other missing key
+// is an error.
+namespace noisefloor::fields_json {
+
+#define NOISEFLOOR_VISIT_ONE(unused, how, name) visit.how(BOOST_PP_STRINGIZE(name), value.name);
+#define NOISEFLOOR_VISIT(how, ...) \
+  BOOST_PP_SEQ_FOR_EACH(NOISEFLOOR_VISIT_ONE, how, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))
+
+template <typename T, typename Wanted>
+concept Of = std::is_same_v<std::remove_const_t<T>, Wanted>;
+
+inline auto names_of(DataSummary::Kind /*type*/) {
+  using enum DataSummary::Kind;
+  return std::to_array<std::pair<DataSummary::Kind, const char*>>(
+      {{image, "image"}, {table, "table"}, {array, "array"}, {tokens, "tokens"}, {text, "text"}});
+}
+
+inline auto names_of(Protection /*type*/) {
+  using enum Protection;
+  return std::to_array<std::pair<Protection, const char*>>(
+      {{none, "none"}, {training, "training"}, {all, "all"}});
+}
+
+inline auto names_of(SweepProgress::State /*type*/) {
+  using enum SweepProgress::State;
+  return std::to_array<std::pair<SweepProgress::State, const char*>>(
+      {{running, "running"}, {finished, "finished"}, {stopped, "stopped"}});
+}
+
+void fields(Of<RunEntry> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, mode, data, fingerprint, model, noise_multiplier, max_grad_norm,
+                   learning_rate, batch_size, planned_steps, delta, steps, epsilon, steered,
+                   seconds, is_certified, has_narrow_guarantee, replays);
+  NOISEFLOOR_VISIT(figure, accuracy, rmse);
+}
+
+void fields(Of<StepReport> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, step, seconds, noise_multiplier, max_grad_norm, learning_rate, steered,
+                   drawn, dropped, layer_norms);
+  NOISEFLOOR_VISIT(figure, loss, norm_low, norm_median, norm_high, share_clipped, signal, noise,
+                   turn, change.noise_multiplier, change.max_grad_norm, change.learning_rate);
+}
+
+void fields(Of<Evaluation> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, step, class_accuracy, group_accuracy, confusion);
+  NOISEFLOOR_VISIT(figure, loss, accuracy, auc, rmse);
+}
+
+void fields(Of<Score> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, margin);
+  NOISEFLOOR_VISIT(figure, value);
+}
+
+void fields(Of<Scores> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, accuracy, loss, auc, rmse, class_accuracy, group_accuracy, confusion);
+}
+
+void fields(Of<TrainerState> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, history, updates, noise_multiplier, max_grad_norm, learning_rate,
+                   chunk_size);
+}
+
+void fields(Of<ComputeConfig> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, device, threads, chunk_size, pads_chunks, is_repeatable, memory_limit,
+                   workers);
+  visit.member("lanes", value.shards);
+}
+
+void fields(Of<Overhead> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, count_epsilon, preparation_sigma, threshold_delta, reserved_delta,
+                   has_noisy_scores);
+}
+
+void fields(Of<DataSummary> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, name, credit, kind, input.shape, input.is_tokens, input.vocabulary,
+                   input.is_pretrained, classes, outputs, vocabulary, target_scale, protection,
+                   unit, train_records, test_records, encoding, groups, identity.fingerprint,
+                   identity.sequence, pretrained, expects_text, overhead);
+  NOISEFLOOR_VISIT(figure, default_delta);
+}
+
+void fields(Of<Certificate> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, history, epsilon, orders, scores_sigma, inherited_epsilon,
+                   inherited_delta);
+}
+
+void fields(Of<RunPlan> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, layers, records, exact_records, sample_rate, steps, noise_multiplier,
+                   notices);
+}
+
+void fields(Of<Activity> auto& value, auto& visit) { NOISEFLOOR_VISIT(member, text, fraction); }
+
+void fields(Of<SweepProgress> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, id, state, trial, trials, point, problem);
+  NOISEFLOOR_VISIT(figure, fraction, seconds_left);
+}
+
+void fields(Of<RunOptions> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, device, threads, memory_limit, workspace, checkpoint_seconds,
+                   is_for_export, replays);
+}
+
+template <typename T>
+constexpr bool is_list =
+    std::is_same_v<T, std::vector<double>> || std::is_same_v<T, std::vector<float>> ||
+    std::is_same_v<T, std::vector<Score>>;
+
+template <typename T>
+Json written(const T& value);
+
+template <typename T>
+void read(const Json& json, T& value);
+
+struct Writer {
+  void member(const char* key, const auto& value) { json[key] = written(value); }
+  void figure(const char* key, double value) {
+    if (!std::isnan(value)) json[key] = written(value);
+  }
+
+  Json json = Json::object();
+};
+
+struct Reader {
+  void member(const char* key, auto& value) const {
+    if (!json.contains(key))
+      throw std::runtime_error(
+          fmt::format("the workspace is damaged: a stored \"{}\" is missing", key));
+    read(json[key], value);
+  }
+  void figure(const char* key, double& value) const { read(json.value(key, Json()), value); }
+
+  const Json& json;
+};
+
+template <typename T>
+Json written(const T& value) {
+  if constexpr (std::is_same_v<T, History>) {
+    return format_history(value);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    // JSON has no NaN or infinity.
+    return std::isnan(value) ? Json() : std::isinf(value) ? Json("inf") : Json(value);
+  } else if constexpr (std::is_enum_v<T>) {
+    const auto names = names_of(value);
+    return std::ranges::find(names, value, &std::pair<T, const char*>::first)->second;
+  } else if constexpr (is_list<T>) {
+    Json list = Json::array();
+    for (const auto& item : value) list.push_back(written(item));
+    return list;
+  } else if constexpr (Writer writer; requires { fields(value, writer); }) {
+    fields(value, writer);
+    return std::move(writer.json);
+  } else {
+    return value;
+  }
+}
+
+template <typename T>
+void read(const Json& json, T& value) {
+  if constexpr (std::is_same_v<T, History>) {
+    if (!json.get_ref<const std::string&>().empty()) value = parse_history(json.get<std::string>());
+  } else if constexpr (std::is_floating_point_v<T>) {
+    value = json.is_number() ? json.get<T>() : json.is_null() ? NAN : INFINITY;
+  } else if constexpr (std::is_enum_v<T>) {
+    const auto names = names_of(value);
+    const auto found =
+        std::ranges::find_if(names, [&](const auto& one) { return json == one.second; });
+    if (found == names.end())
+      throw std::runtime_error(fmt::format("the workspace is damaged: it has {}", json.dump()));
+    value = found->first;
+  } else if constexpr (is_list<T>) {
+    for (const Json& item : json) read(item, value.emplace_back());
+  } else if constexpr (const Reader reader{json}; requires { fields(value, reader); }) {
+    fields(value, reader);
+  } else {
+    value = json.get<T>();
+  }
+}
+
+}  // namespace noisefloor::fields_json

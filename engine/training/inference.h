@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/compute/devices/shards.h"
+#include "engine/data/records/dataset.h"
+#include "engine/nn/model.h"
+
+namespace noisefloor {
+
+/// The outputs of `layers` for every record, on their device. `progress` gets the share done.
+Tensor predict(const Sequence& layers, const Records& records, const Shards& shards,
+               std::int64_t chunk_size, const std::function<void(double)>& progress = {});
+
+/// The same for texts, in groups of similar length. `take` gets each group's record numbers and
+/// outputs. It is called from several threads at once, and again for a group if memory runs out.
+void predict_by_length(
+    const Sequence& layers, const Records& records, const Shards& shards, std::int64_t chunk_size,
+    const std::function<void(double)>& progress,
+    const std::function<void(const Tensor& numbers, const Tensor& outputs)>& take);
+
+}  // namespace noisefloor

@@ -1,0 +1,157 @@
+#include "engine/training/replica.h"
+
+#include "engine/compute/gpu/driver.h"
+#include "engine/training/compute_config.h"
+#include "engine/training/inference.h"
+
+namespace noisefloor {
+namespace {
+
+Model starting_model(const RunPlan& plan, const RunData& data, const Key& key, at::Device device,
+                     const CanaryWeights& canaries) {
+  TensorSpec input = data.summary.input;
+  input.vocabulary = data.greatest_token + 1;
+  Model model(plan.layers, input, key, device, canaries,
+              data.base ? pretrained::initial_weights(*data.base, plan.layers) : InitialWeights());
+  if (const fs::path& path = plan.experiment.model.weights; !path.empty()) {
+    const NamedTensors weights = read_safetensors(path);
+    in_file(path, [&] { model.load(weights); });
+  }
+  return model;
+}
+
+/// Whether the frozen layers give a sequence for each text. It is then stored without padding.
+bool keeps_tokens(const Records& records, const Shape& shape) {
+  return records.lengths.defined() && shape.size() == 2;
+}
+
+std::int64_t token_count(const Records& records) {
+  return records.lengths.sum().item<std::int64_t>();
+}
+
+/// A first layer that looks up each token's row of FixedFeatures::tokens.
+class TokenLookup final : public Layer {
+ public:
+  explicit TokenLookup(Tensor tokens) : tokens_(std::move(tokens)) {}
+
+  Tensor forward(const Tensor& x, Pass& pass) const override {
+    pass.mask = x >= 0;
+    // Padding repeats the text's own first token, so that no other record's values enter it.
+    return tokens_.index_select(0, at::where(pass.mask, x, x.narrow(1, 0, 1)).flatten())
+        .unflatten(0, x.sizes());
+  }
+  Tensor backward(const Tensor& /*grad_output*/, Pass& /*pass*/) const override { return {}; }
+
+ private:
+  Tensor tokens_;
+};
+
+/// The memory for both splits' features, if one record's have `shape`. A certified run's choices
+/// may not depend on the texts' lengths, so it assumes that every text has the full length.
+std::int64_t feature_bytes(const Dataset& data, const Shape& shape, bool is_certified) {
+  if (!is_certified && keeps_tokens(data.train, shape))
+    return 4 * shape[1] * (token_count(data.train) + token_count(data.test));
+  return 4 * element_count(shape) * (data.train.size() + data.test.size());
+}
+
+/// The output of the `frozen` first layers for both splits. One record's output has `shape`.
+FixedFeatures compute_features(const Sequence& frozen, const Shape& shape, const Records& train,
+                               const Records& test, const Shards& shards, std::int64_t chunk_size,
+                               const Monitor& monitor) {
+  FixedFeatures features;
+  if (keeps_tokens(train, shape))
+    features.tokens = at::empty({token_count(train) + token_count(test), shape[1]},
+                                train.x.options().dtype(at::kFloat));
+  const auto transformed = [&](const Records& records, std::string_view activity,
+                               bool is_test) -> Tensor {
+    if (records.size() == 0) return records.x;
+    const auto progress = [&](double share) { monitor(activity, share); };
+    if (!features.tokens.defined()) return predict(frozen, records, shards, chunk_size, progress);
+    const Tensor is_real = records.x >= 0;
+    const Tensor counted =
+        is_real.flatten().cumsum(0).view(is_real.sizes()) + (is_test ? token_count(train) : 0);
+    Tensor rows = at::where(is_real, counted - 1, -1);
+    predict_by_length(frozen, records, shards, chunk_size, progress,
+                      [&](const Tensor& numbers, const Tensor& outputs) {
+                        const Tensor places =
+                            rows.narrow(1, 0, outputs.size(1)).index_select(0, numbers).flatten();
+                        const Tensor real = (places >= 0).nonzero().flatten();
+                        features.tokens.index_copy_(0, places.index_select(0, real),
+                                                    outputs.flatten(0, 1).index_select(0, real));
+                      });
+    return rows;
+  };
+  features.train = transformed(train, "Computing features", false);
+  features.test = transformed(test, "Computing held-out features", true);
+  return features;
+}
+
+}  // namespace
+
+Replica::Replica(const RunPlan& plan, const RunData& data, Loss loss, const ComputeConfig& compute,
+                 const Monitor& monitor, const CanaryWeights& canaries)
+    : key_(Key::from(plan.experiment.training.seed)),
+      device_(device_named(compute.device)),
+      determinism_(compute.is_repeatable ? hold_determinism(device_) : nullptr),
+      augmented_copies_(plan.experiment.training.augmentation_multiplicity),
+      shards_(compute),
+      model_(starting_model(plan, data, key_, device_, canaries)),
+      train_(data.train.to(device_)),
+      test_(data.test.to(device_)),
+      loss_(std::move(loss)),
+      sum_(model_, train_, loss_, shards_, plan.experiment, compute) {
+  use_fixed_features(plan, data, compute, monitor);
+}
+
+ClippedBatch Replica::clipped_sum(const Request& request) {
+  const BatchValues values =
+      sum_.compute({&key_, request.step, request.units.to(device_), augmented_copies_},
+                   request.max_grad_norm, request.with_unclipped, request.idle_work);
+  return {sum_.sums(), sum_.unclipped(), values};
+}
+
+Tensor Replica::outputs(const Records& records) const {
+  return records.size() == 0 ? Tensor()
+                             : predict(model_.layers(), records, shards_, sum_.chunk_size());
+}
+
+void Replica::use_fixed_features(const RunPlan& plan, const RunData& data,
+                                 const ComputeConfig& compute, const Monitor& monitor) {
+  const TrainingSpec& training = plan.experiment.training;
+  const auto count = static_cast<std::ptrdiff_t>(model_.fixed_layers());
+  if (count == 0 || training.flip || training.crop_padding > 0) return;
+  const LayerSummary& last = outer_layer(plan.model, count - 1);
+  const Json layers(plan.layers.begin(), plan.layers.begin() + count);
+  FixedFeatures& features = *data.features;
+  const std::string inputs = encoded_hash({{data.train.x}, {data.test.x}});
+  const bool is_cached = features.layers == layers && features.inputs == inputs &&
+                         features.train.device() == train_.x.device();
+  const std::int64_t bytes = feature_bytes(data, last.output, plan.certificate.has_value());
+  const bool fits =
+      device_.is_cpu()
+          ? bytes <= compute.memory_limit
+          : is_cached || 2 * bytes <= gpu::driver()->describe(device_.index()).free_bytes;
+  if (!fits) return;
+
+  const Sequence frozen = model_.split_off_fixed();
+  if (!is_cached) {
+    features = {};
+    features =
+        compute_features(frozen, last.output, train_, test_, shards_, sum_.chunk_size(), monitor);
+    features.layers = layers;
+    features.inputs = inputs;
+  }
+  if (features.tokens.defined()) {
+    model_.prepend(std::make_unique<TokenLookup>(features.tokens));
+  } else {
+    train_.lengths = test_.lengths = Tensor();
+  }
+  train_.x = features.train;
+  test_.x = features.test;
+  // A record now takes far less room in a step, so a chunk can hold more of them.
+  const std::int64_t remaining =
+      plan.model.values_per_example - last.values_so_far + element_count(last.output);
+  sum_.set_chunk_size(fitting_chunk_size(plan, compute, remaining));
+}
+
+}  // namespace noisefloor

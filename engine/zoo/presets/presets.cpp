@@ -1,0 +1,283 @@
+#include "engine/zoo/presets/presets.h"
+
+#include "engine/base/text.h"
+
+namespace noisefloor {
+namespace {
+
+Json plain(const char* type) { return {{"type", type}}; }
+Json linear(std::int64_t outputs) { return {{"type", "linear"}, {"out_features", outputs}}; }
+
+Json conv(std::int64_t channels, int kernel, int stride, int padding) {
+  return {{"type", "conv2d"},
+          {"out_channels", channels},
+          {"kernel_size", kernel},
+          {"stride", stride},
+          {"padding", padding}};
+}
+
+Json max_pool(int kernel, int stride) {
+  return {{"type", "max_pool2d"}, {"kernel_size", kernel}, {"stride", stride}};
+}
+
+void extend(Json& layers, const std::vector<Json>& more) {
+  for (const Json& layer : more) layers.push_back(layer);
+}
+
+/// The layers that make the input channels × height × width, and the shorter side of that.
+std::pair<Json, std::int64_t> as_image(const DataSummary& data) {
+  const Shape& shape = data.input.shape;
+  if (data.input.is_tokens || shape.size() < 2 || shape.size() > 3) {
+    refuse_key("model.preset", "this preset needs images, but a record is {} {}; use {}",
+               format_shape(shape), data.input.is_tokens ? "token ids" : "values",
+               data.input.is_tokens ? "lstm or transformer" : "linear or mlp");
+  }
+  Json layers = Json::array();
+  if (shape.size() == 2)
+    layers.push_back({{"type", "unflatten"}, {"unflattened_size", {1, shape[0]}}});
+  return {layers, std::min(shape.back(), shape[shape.size() - 2])};
+}
+
+Json group_norm(std::int64_t groups) { return {{"type", "group_norm"}, {"num_groups", groups}}; }
+
+Json residual(const std::vector<Json>& body, const std::vector<Json>& shortcut = {}) {
+  return {{"type", "residual"}, {"body", body}, {"shortcut", shortcut}};
+}
+
+Json with(Json layer, const char* key, const Json& value) {
+  layer[key] = value;
+  return layer;
+}
+
+/// The layers that make the input positions × `width`. An image is read row by row.
+Json as_sequence(const DataSummary& data, std::int64_t width) {
+  const Shape& shape = data.input.shape;
+  if (data.input.is_tokens && shape.size() == 1) {
+    const Json embedding{
+        {"type", "embedding"}, {"num_embeddings", data.vocabulary}, {"embedding_dim", width}};
+    const bool is_padded = data.kind == DataSummary::Kind::text;
+    return Json::array(
+        {is_padded ? with(with(embedding, "padding_idx", 0), "mask_padding", true) : embedding});
+  }
+  if (data.input.is_tokens || shape.size() < 2 || shape.size() > 3) {
+    refuse_key("model.preset",
+               "this preset needs text or sequences, but a record is {} values; use linear or mlp",
+               format_shape(shape));
+  }
+  Json layers = Json::array();
+  if (shape.size() == 3)
+    extend(layers, {plain("transpose"), with(plain("flatten"), "start_dim", 2)});
+  layers.push_back(linear(width));
+  return layers;
+}
+
+/// The layers that make the input a vector. Tokens become the mean of embeddings of `width`.
+Json as_vector(const DataSummary& data, std::int64_t width) {
+  if (!data.input.is_tokens)
+    return data.input.shape.size() > 1 ? Json::array({plain("flatten")}) : Json::array();
+  Json layers = as_sequence(data, width);
+  layers.push_back(plain("mean_pool"));
+  return layers;
+}
+
+// The presets' layer lists. Each refuses data that it does not suit, and names a preset that does.
+
+Json linear_model(const DataSummary& data) {
+  Json layers = as_vector(data, std::max<std::int64_t>(data.outputs, 8));
+  layers.push_back(linear(data.outputs));
+  return layers;
+}
+
+Json mlp_model(const DataSummary& data) {
+  Json layers = as_vector(data, 32);
+  extend(layers, {linear(128), plain("tanh"), linear(data.outputs)});
+  return layers;
+}
+
+Json cnn_model(const DataSummary& data) {
+  auto [layers, side] = as_image(data);
+  const Json tanh = plain("tanh");
+  if (side >= 20) {
+    // The network of Papernot et al. (2021), after as many halvings as bring a large image near 28.
+    for (; side > 48; side /= 2) extend(layers, {conv(16, 4, 2, 1), tanh});
+    extend(layers,
+           {conv(16, 8, 2, 2), tanh, max_pool(2, 1), conv(32, 4, 2, 0), tanh, max_pool(2, 1)});
+  } else {
+    extend(layers, {conv(16, 3, 1, 1), tanh, conv(32, 3, 2, 1), tanh});
+  }
+  extend(layers, {plain("flatten"), linear(std::max<std::int64_t>(32, data.outputs)), tanh,
+                  linear(data.outputs)});
+  return layers;
+}
+
+Json scatter_linear_model(const DataSummary& data) {
+  Json layers = as_image(data).first;
+  extend(layers, {plain("scattering"), with(group_norm(27), "affine", false), plain("flatten"),
+                  linear(data.outputs)});
+  return layers;
+}
+
+Json resnet18_model(const DataSummary& data) {
+  Json layers = as_image(data).first;
+  const Json relu = plain("relu");
+  const Json norm = group_norm(32);
+  const auto filters = [](std::int64_t channels, int kernel, int stride) {
+    return with(conv(channels, kernel, stride, kernel / 2), "bias", false);
+  };
+  extend(layers, {filters(64, 7, 2), norm, relu, with(max_pool(3, 2), "padding", 1)});
+  for (std::int64_t channels = 64; channels <= 512; channels *= 2) {
+    for (const int stride : {channels == 64 ? 1 : 2, 1}) {
+      const std::vector body{filters(channels, 3, stride), norm, relu, filters(channels, 3, 1),
+                             norm};
+      extend(layers,
+             {stride == 1 ? residual(body) : residual(body, {filters(channels, 1, stride), norm}),
+              relu});
+    }
+  }
+  extend(layers, {plain("global_avg_pool"), linear(data.outputs)});
+  return layers;
+}
+
+Json wide_resnet_model(const DataSummary& data) {
+  Json layers = as_image(data).first;
+  const Json relu = plain("relu");
+  const Json norm = group_norm(16);
+  const auto filters = [](std::int64_t channels, int kernel, int stride) {
+    return with(conv(channels, kernel, stride, kernel / 2), "weight_standardization", true);
+  };
+  layers.push_back(filters(16, 3, 1));
+  for (std::int64_t channels = 64; channels <= 256; channels *= 2) {
+    const auto body = [&](int stride) {
+      return std::vector{norm, relu, filters(channels, 3, stride),
+                         norm, relu, filters(channels, 3, 1)};
+    };
+    const int stride = channels == 64 ? 1 : 2;
+    extend(layers,
+           {residual(body(stride), {norm, relu, filters(channels, 1, stride)}), residual(body(1))});
+  }
+  extend(layers, {norm, relu, plain("global_avg_pool"), linear(data.outputs)});
+  return layers;
+}
+
+Json lstm_model(const DataSummary& data) {
+  Json layers = as_sequence(data, 32);
+  extend(layers,
+         {with(plain("lstm"), "hidden_size", 64), plain("mean_pool"), linear(data.outputs)});
+  return layers;
+}
+
+Json transformer_model(const DataSummary& data) {
+  constexpr std::int64_t width = 32;
+  Json layers = as_sequence(data, width);
+  const Json norm = plain("layer_norm");
+  layers.push_back(plain("position_embedding"));
+  for (int block = 0; block < 2; ++block) {
+    extend(layers, {residual({norm, with(plain("self_attention"), "num_heads", 2)}),
+                    residual({norm, linear(2 * width), plain("gelu"), linear(width)})});
+  }
+  extend(layers, {norm, plain("mean_pool"), linear(data.outputs)});
+  return layers;
+}
+
+Hyperparameters dense_tuning(const DataSummary& data) {
+  if (data.input.is_tokens) {
+    return {.optimizer = "adam",
+            .learning_rate = 0.05,
+            .batch_size = batch_for(data, 0.08, 2048),
+            .epochs = 30,
+            .ema_decay = 0.9,
+            .plain_learning_rate = 0.02};
+  }
+  return {.learning_rate = data.is_regression() ? 0.2 : 1.0,
+          .momentum = 0.9,
+          .max_grad_norm = 0.1,
+          .batch_size = batch_for(data, 0.04, 2048),
+          .ema_decay = 0.9,
+          .plain_learning_rate = 0.02};
+}
+
+Hyperparameters cnn_tuning(const DataSummary& data) {
+  const bool is_large = data.train_records > 30'000;
+  return {.learning_rate = is_large ? 4.0 : 3.0,
+          .momentum = 0.9,
+          .max_grad_norm = 0.1,
+          .batch_size = batch_for(data, 0.04, 2048),
+          .epochs = is_large ? 40.0 : 20.0,
+          .ema_decay = 0.97};
+}
+
+Hyperparameters scatter_tuning(const DataSummary& data) {
+  // Tramèr and Boneh's rate, which grows with the batch.
+  const std::int64_t batch_size = batch_for(data, 0.125, 8192);
+  return {.learning_rate = static_cast<double>(batch_size) / 512,
+          .momentum = 0.9,
+          .max_grad_norm = 0.1,
+          .batch_size = batch_size,
+          .epochs = data.train_records > 30'000 ? 40.0 : 25.0,
+          .ema_decay = 0.95,
+          .plain_learning_rate = 0.002};
+}
+
+Hyperparameters resnet_tuning(const DataSummary& data) {
+  return {.learning_rate = 0.5,
+          .batch_size = batch_for(data, 0.04, 4096),
+          .epochs = 5,
+          .ema_decay = 0.9};
+}
+
+Hyperparameters wide_resnet_tuning(const DataSummary& data) {
+  return {
+      .learning_rate = 1, .batch_size = batch_for(data, 0.03, 4096), .epochs = 5, .ema_decay = 0.9};
+}
+
+Hyperparameters sequence_tuning(const DataSummary& data) {
+  return {.optimizer = "adam",
+          .learning_rate = 0.01,
+          .batch_size = batch_for(data, 0.04, 1024),
+          .epochs = 10,
+          .ema_decay = 0.9,
+          .plain_learning_rate = 0.003};
+}
+
+Hyperparameters transformer_tuning(const DataSummary& data) {
+  Hyperparameters tuning = sequence_tuning(data);
+  tuning.epochs = 5;
+  return tuning;
+}
+
+}  // namespace
+
+std::int64_t batch_for(const DataSummary& data, double share, std::int64_t most) {
+  const double wanted = std::max(static_cast<double>(data.train_records) * share, 64.0);
+  const auto rounded = static_cast<std::int64_t>(std::exp2(std::round(std::log2(wanted))));
+  return std::min({rounded, most, data.train_records});
+}
+
+const std::vector<Preset>& presets() {
+  static const std::vector<Preset> all{
+      {"linear", "One linear layer: logistic or linear regression.", linear_model, dense_tuning},
+      {"mlp", "One hidden layer of 128 tanh units.", mlp_model, dense_tuning},
+      {"cnn", "Two tanh convolutions and a small head, for images.", cnn_model, cnn_tuning},
+      {"scatter-linear",
+       "Fixed wavelet features and one linear layer; the most accurate on small images.",
+       scatter_linear_model, scatter_tuning},
+      {"resnet18", "ResNet-18 with GroupNorm in place of BatchNorm.", resnet18_model,
+       resnet_tuning},
+      {"wide-resnet", "A wide ResNet 16-4 with GroupNorm and weight standardisation.",
+       wide_resnet_model, wide_resnet_tuning},
+      {"lstm", "An LSTM over bytes, tokens or the rows of a sequence.", lstm_model,
+       sequence_tuning},
+      {"transformer", "Two attention blocks over bytes, tokens or the rows of a sequence.",
+       transformer_model, transformer_tuning},
+  };
+  return all;
+}
+
+const Preset& find_preset(const std::string& name) {
+  const auto found = std::ranges::find(presets(), name, &Preset::name);
+  if (found == presets().end())
+    refuse_key("model.preset", "there is no preset {}", in_quotes(name));
+  return *found;
+}
+
+}  // namespace noisefloor

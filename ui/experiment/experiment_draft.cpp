@@ -1,0 +1,195 @@
+#include "ui/experiment/experiment_draft.h"
+
+#include "engine/base/text.h"
+#include "engine/runs/sweeps/sweep.h"
+#include "engine/spec/data_description.h"
+#include "engine/spec/settings.h"
+#include "engine/training/failure.h"
+#include "engine/training/planning.h"
+#include "engine/zoo/defaults.h"
+
+namespace noisefloor::ui {
+
+Experiment ExperimentDraft::complete() const {
+  return data_ ? with_defaults(experiment_, *prepared()) : experiment_;
+}
+
+Experiment ExperimentDraft::withLastingDefaults() const {
+  return data_ ? with_size_independent_defaults(experiment_, *prepared()) : experiment_;
+}
+
+void ExperimentDraft::replace(Experiment experiment) {
+  const bool dataChanged = !reads_same_data(experiment, experiment_) || !data_;
+  experiment_ = std::move(experiment);
+  beforeBaseline_.reset();
+  replan(dataChanged);
+}
+
+ExperimentDraft::Kind ExperimentDraft::kind() const {
+  const PrivacySpec& privacy = experiment_.privacy;
+  return !privacy.enabled                ? Kind::plain
+         : privacy.noise_multiplier == 0 ? Kind::clipping
+                                         : Kind::noisy;
+}
+
+void ExperimentDraft::setKind(Kind kind) {
+  const Kind old = this->kind();
+  if (kind == old) return;
+  if (old == Kind::noisy) beforeBaseline_ = experiment_;
+  const Experiment before = beforeBaseline_.value_or(Experiment());
+  PrivacySpec& privacy = experiment_.privacy;
+  if (old == Kind::plain) experiment_.optimizer.learning_rate = before.optimizer.learning_rate;
+  if (privacy.noise_multiplier == 0) {
+    privacy.noise_multiplier = before.privacy.noise_multiplier;
+    privacy.target_epsilon = before.privacy.target_epsilon;
+  }
+  privacy.enabled = true;
+  if (kind != Kind::noisy)
+    experiment_ =
+        as_baseline(experiment_, kind == Kind::plain ? Baseline::plain : Baseline::clipping);
+  replan(false);
+  Q_EMIT edited("privacy.enabled");
+}
+
+bool ExperimentDraft::holdsBoth() const {
+  return experiment_.privacy.target_epsilon && experiment_.privacy.noise_multiplier;
+}
+
+void ExperimentDraft::setHoldsBoth(bool holds) {
+  PrivacySpec& privacy = experiment_.privacy;
+  if (!holds) {
+    privacy.noise_multiplier.reset();
+  } else if (plan() && plannedEpsilon() && std::isfinite(*plannedEpsilon())) {
+    privacy.noise_multiplier = privacy.noise_multiplier.value_or(
+        round_up(plan()->noise_multiplier, data_->protection == Protection::none ? 4 : 2));
+    privacy.target_epsilon = plan()->budget ? plan()->budget->value
+                                            : std::clamp(round_up(*plannedEpsilon(), 3), 1e-4, 1e6);
+  }
+  replan(false);
+  Q_EMIT edited("privacy.target_epsilon");
+}
+
+void ExperimentDraft::clearConflictingSettings(const std::string& key) {
+  auto& [data, model, optimizer, privacy, training] = experiment_;
+  // Scheduled mid-run changes only suit the settings and the data that they were made for.
+  if (!isRunning_ &&
+      (std::ranges::count(sweep_keys, key) > 0 || key == "data.builtin" || key == "data.train"))
+    training.changes = nullptr;
+  if (key == "data.builtin" || key == "data.train") {
+    // New data drops a pretrained model as it drops a preset. The model's training settings are
+    // dropped too, because they would suit no other model.
+    if (!model.pretrained.empty()) clearConflictingSettings("model.preset");
+    data = {};
+    // Another kind of data needs another model, and another size of data another batch.
+    if (model.layers.is_null()) model = {.weights = model.weights, .loss = model.loss};
+    training.batch_size.reset();
+  } else if (key == "model.preset" || key == "model.pretrained" || key == "model.train") {
+    // Each of these brings its own tuned settings.
+    if (key != "model.train") model = {};
+    beforeBaseline_.reset();
+    optimizer = {};
+    privacy.max_grad_norm.reset();
+    training = {.seed = training.seed};
+  } else if (key == "model.layers" && model.layers.is_null()) {
+    // A preset that is edited keeps the settings that it brought.
+    const Experiment kept = withLastingDefaults();
+    experiment_ = complete();
+    training.batch_size = kept.training.batch_size;
+    privacy.delta = kept.privacy.delta;
+    model.preset.clear();
+  } else if (key == "optimizer.name") {
+    optimizer.learning_rate.reset();
+  } else if (key == "privacy.clipping") {
+    privacy.layer_bounds.clear();
+  } else if (key == "training.epochs" || key == "training.steps") {
+    training.epochs.reset();
+    training.steps.reset();
+  } else if (key == "privacy.noise_multiplier" && isRunning_) {
+    holdsBothForRun_ = holdsBothForRun_ || !holdsBoth();
+    privacy.target_epsilon = complete().privacy.target_epsilon;
+  } else if ((key == "privacy.noise_multiplier" || key == "privacy.target_epsilon") &&
+             !holdsBoth()) {
+    privacy.noise_multiplier.reset();
+    privacy.target_epsilon.reset();
+  }
+}
+
+void ExperimentDraft::set(const std::string& key, const Json& value) {
+  const Experiment before = experiment_;
+  clearConflictingSettings(key);
+  set_setting(experiment_, key, value);
+  if (experiment_.privacy.clipping == "adaptive") experiment_.privacy.clip_schedule = {};
+  replan(!reads_same_data(experiment_, before) || (key.starts_with("data.") && !data_));
+  Q_EMIT edited(key);
+}
+
+void ExperimentDraft::confirmData() {
+  DataSpec& spec = experiment_.data;
+  const DataSpec before = spec;
+  if (data_->has_schema()) spec.label = column_reference(*data_, *data_->label);
+  if (spec.person.is_null() && spec.builtin.empty())
+    spec.person = data_->person.empty() ? Json(false) : Json(data_->person);
+  if (spec == before) return;
+  replan(true);
+  Q_EMIT edited("data.label");
+}
+
+void ExperimentDraft::setData(std::shared_ptr<const DataSummary> data) {
+  data_ = std::move(data);
+  dataProblem_.reset();
+  replan(false);
+}
+
+void ExperimentDraft::setDataProblem(const Failure& failure) {
+  data_.reset();
+  dataProblem_ = failure;
+  if (failure.key.empty()) dataProblem_->key = "data.train";
+  replan(false);
+}
+
+void ExperimentDraft::setRunning(bool isRunning) {
+  if (std::exchange(isRunning_, isRunning) == isRunning) return;
+  if (std::exchange(holdsBothForRun_, false) && holdsBoth())
+    experiment_.privacy.target_epsilon.reset();
+  // If the run was stopped while it was reading the data, the data must be loaded again.
+  replan(!isRunning && !data_ && !dataProblem_);
+}
+
+void ExperimentDraft::replan(bool dataChanged) {
+  if (dataChanged || !data_) prepared_.reset();
+  if (dataChanged) {
+    data_.reset();
+    dataProblem_.reset();
+    Q_EMIT needsData();
+  }
+  if (!isRunning_ || !outcome_.plan) {
+    outcome_ = {};
+    planner_.cancel();
+    const auto work = [experiment = experiment_, data = data_](const LatestJob::IsStale&) {
+      try {
+        auto [prepared, plan] = forecast(experiment, *data);
+        const double cost = plan.noise_multiplier > 0
+                                ? plan.overhead.epsilon(plan.upcoming(0, plan.noise_multiplier),
+                                                        plan.delta(), plan.accountant())
+                                : INFINITY;
+        return Outcome{
+            std::move(plan), cost, {}, std::make_shared<DataSummary>(std::move(prepared))};
+      } catch (const std::exception&) {
+        return Outcome{{}, {}, current_failure()};
+      }
+    };
+    if (data_) {
+      planner_.submit(work, [this](const Outcome& outcome, bool /*isCurrent*/) {
+        outcome_ = outcome;
+        // An error in the model does not affect the prepared data, so the last one is kept.
+        if (outcome.prepared || outcome.problem->key.starts_with("data."))
+          prepared_ = outcome.prepared;
+        Q_EMIT changed();
+        Q_EMIT planned();
+      });
+    }
+  }
+  Q_EMIT changed();
+}
+
+}  // namespace noisefloor::ui

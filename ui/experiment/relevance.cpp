@@ -1,0 +1,77 @@
+#include "ui/experiment/relevance.h"
+
+#include "engine/spec/settings.h"
+
+namespace noisefloor::ui {
+namespace {
+
+bool isRelevantToData(std::string_view key, const Experiment& experiment, const DataSummary* data) {
+  const DataSpec& spec = experiment.data;
+  if (const ExperimentSetting& setting = experiment_setting(key);
+      setting.get(experiment) != setting.fallback)
+    return true;
+  const bool isOwn = spec.builtin.empty();
+  const bool isTable = data == nullptr || data->has_schema();
+  const bool isText = data != nullptr && data->kind == DataSummary::Kind::text;
+  const bool isImage = data != nullptr && data->kind == DataSummary::Kind::image;
+  const bool isArray = data != nullptr && data->encoding.contains("channels");
+  const std::string name = spec.train.filename().string();
+  if (key == "data.person" || key == "data.test" || key == "data.public") return isOwn;
+  if (key == "data.task") return !isImage || isArray;
+  if (key == "data.group") return isTable;
+  if (key == "data.sheet") return name.find(".xls") != std::string::npos;
+  if (key == "data.encoding") return isOwn && isTable && name.find(".xls") == std::string::npos;
+  if (key == "data.header")
+    return isOwn && isTable && !name.ends_with(".jsonl") && spec.train.has_extension();
+  if (key == "data.decimal") return isOwn && isTable && !isText;
+  if (key == "data.date_order")
+    return data != nullptr && std::ranges::count(data->columns, "date", &ColumnSummary::kind) > 0;
+  if (key == "data.text") return isText && experiment.model.pretrained.empty();
+  if (key == "data.max_length") return isText;
+  if (key == "data.hash_buckets") return isText && spec.text == "words";
+  if (key == "data.image_size" || key == "data.colour") return isImage && !isArray;
+  return key == "data.channels" && isOwn && isImage && isArray;
+}
+
+}  // namespace
+
+bool isRelevant(std::string_view key, const Experiment& experiment, const DataSummary* data) {
+  const auto isKind = [&](DataSummary::Kind kind) { return data != nullptr && data->kind == kind; };
+  const PrivacySpec& privacy = experiment.privacy;
+  const std::string optimizer = experiment.optimizer.name.value_or("sgd");
+  if (key.starts_with("privacy.") && !privacy.enabled) return false;
+  if (key.ends_with(".final_ratio") || key.ends_with(".stages")) {
+    const Json type =
+        experiment_setting(std::string(key.substr(0, key.rfind('.'))) + ".type").get(experiment);
+    return key.ends_with(".stages") ? type == "step" : type != "constant";
+  }
+  if (key.starts_with("data.")) return isRelevantToData(key, experiment, data);
+  const bool isPretrained = !experiment.model.pretrained.empty();
+  if (key == "model.weights") return !isPretrained;
+  if (key == "model.train") return isPretrained && data != nullptr;
+  if (key.starts_with("model.lora_")) return experiment.model.train == "lora";
+  if (key == "model.image_size") return experiment.model.image_size.has_value();
+  if (key == "training.seed") return privacy.mode != "release";
+  if (key == "privacy.accountant") return !privacy.steerable;
+  if (key == "optimizer.momentum") return !optimizer.starts_with("adam");
+  if (key == "optimizer.betas") return optimizer.starts_with("adam");
+  if (key == "optimizer.alpha") return optimizer == "rmsprop";
+  if (key == "optimizer.eps") return optimizer != "sgd";
+  if (key == "privacy.layer_bounds") return privacy.clipping == "per_layer";
+  if (key == "privacy.clip_schedule.type") return privacy.clipping != "adaptive";
+  if (key == "privacy.target_quantile" || key == "privacy.clip_learning_rate" ||
+      key == "privacy.count_noise") {
+    return privacy.clipping == "adaptive";
+  }
+  if (key == "training.flip") return isKind(DataSummary::Kind::image) || experiment.training.flip;
+  if (key == "training.crop_padding")
+    return isKind(DataSummary::Kind::image) || experiment.training.crop_padding > 0;
+  return true;
+}
+
+bool isImportSetting(std::string_view key) {
+  return key.starts_with("data.") && key != "data.builtin" && key != "data.train" &&
+         key != "data.schema";
+}
+
+}  // namespace noisefloor::ui

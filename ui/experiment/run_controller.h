@@ -1,0 +1,51 @@
+#pragma once
+
+#include <QTimer>
+
+#include "engine/runs/run_thread.h"
+
+namespace noisefloor::ui {
+
+/// The window's interface to the RunThread. It forwards commands, and a timer turns queued progress
+/// into signals.
+class RunController : public QObject {
+  Q_OBJECT
+
+ public:
+  enum class State : std::uint8_t { idle, starting, running, paused, stopping };
+
+  RunController();
+
+  State state() const { return state_; }
+  bool isActive() const { return state_ != State::idle; }
+
+  void load(const Experiment& experiment);
+  /// With `oneStep` the run takes its first step and pauses.
+  void start(const Experiment& experiment, const RunOptions& options, bool oneStep);
+  /// Resumes a run that is stored in the workspace.
+  void resumeStored(const std::string& id, const RunOptions& options);
+  void pause();
+  void resume();
+  void step();
+  void stop();
+  void steer(const Steering& steering) { thread_.steer(steering); }
+
+ Q_SIGNALS:
+  void stateChanged();
+  /// Everything that the current job reports, in order.
+  void progressed(const noisefloor::Progress& progress);
+  /// Emitted after each batch of progress, about 25 times a second. Views redraw on it.
+  void drained();
+
+ private:
+  void drain();
+  void setState(State state);
+
+  RunThread thread_;
+  RunThread::Job job_ = 0;
+  State state_ = State::idle;
+  bool startsPaused_ = false;
+  QTimer timer_;
+};
+
+}  // namespace noisefloor::ui
