@@ -71,7 +71,7 @@ def for_libcxx(arguments: list[str]) -> list[str]:
 
 def arguments_by_source(build: Path) -> dict[Path, list[str]]:
     entries = json.loads((build / "compile_commands.json").read_text())
-    found = {}
+    found: dict[Path, list[str]] = {}
     for entry in entries:
         file = Path(entry["file"])
         # A unity build's file includes the sources. Each of those must also compile by itself.

@@ -83,7 +83,7 @@ std::string as_utf8(std::string bytes, const std::string& encoding) {
   return text;
 }
 
-std::string name_as_utf8(std::string bytes, const std::string& encoding) try {
+std::string name_as_utf8(const std::string& bytes, const std::string& encoding) try {
   return utf8_prefix_length(bytes) == bytes.size() ? bytes : as_utf8(bytes, encoding);
 } catch (const InputError&) {
   refuse_key(encoding_key, "the name {} is not {} text; change it, or set {} to its encoding",

@@ -62,6 +62,6 @@ std::string as_utf8(std::string bytes, const std::string& encoding = {});
 
 /// Converts a file's name or an array's label. Valid UTF-8 is kept as it is, since names can be
 /// UTF-8 even where the files' text is in `encoding`.
-std::string name_as_utf8(std::string bytes, const std::string& encoding);
+std::string name_as_utf8(const std::string& bytes, const std::string& encoding);
 
 }  // namespace noisefloor

@@ -1,8 +1,17 @@
 #pragma once
 
+#include <boost/describe.hpp>
 #include <boost/preprocessor.hpp>
 
 #include "engine/spec/progress.h"
+
+namespace noisefloor {
+
+BOOST_DESCRIBE_ENUM(DataSummary::Kind, image, table, array, tokens, text)
+BOOST_DESCRIBE_ENUM(Protection, none, training, all)
+BOOST_DESCRIBE_ENUM(SweepProgress::State, running, finished, stopped)
+
+}  // namespace noisefloor
 
 // Values as JSON, for the workspace and for other processes.
 //
@@ -18,24 +27,6 @@ namespace noisefloor::fields_json {
 
 template <typename T, typename Wanted>
 concept Of = std::is_same_v<std::remove_const_t<T>, Wanted>;
-
-inline auto names_of(DataSummary::Kind /*type*/) {
-  using enum DataSummary::Kind;
-  return std::to_array<std::pair<DataSummary::Kind, const char*>>(
-      {{image, "image"}, {table, "table"}, {array, "array"}, {tokens, "tokens"}, {text, "text"}});
-}
-
-inline auto names_of(Protection /*type*/) {
-  using enum Protection;
-  return std::to_array<std::pair<Protection, const char*>>(
-      {{none, "none"}, {training, "training"}, {all, "all"}});
-}
-
-inline auto names_of(SweepProgress::State /*type*/) {
-  using enum SweepProgress::State;
-  return std::to_array<std::pair<SweepProgress::State, const char*>>(
-      {{running, "running"}, {finished, "finished"}, {stopped, "stopped"}});
-}
 
 void fields(Of<RunEntry> auto& value, auto& visit) {
   NOISEFLOOR_VISIT(member, mode, data, fingerprint, model, noise_multiplier, max_grad_norm,
@@ -151,8 +142,7 @@ Json written(const T& value) {
     // JSON has no NaN or infinity.
     return std::isnan(value) ? Json() : std::isinf(value) ? Json("inf") : Json(value);
   } else if constexpr (std::is_enum_v<T>) {
-    const auto names = names_of(value);
-    return std::ranges::find(names, value, &std::pair<T, const char*>::first)->second;
+    return boost::describe::enum_to_string(value, "");
   } else if constexpr (is_list<T>) {
     Json list = Json::array();
     for (const auto& item : value) list.push_back(written(item));
@@ -172,12 +162,8 @@ void read(const Json& json, T& value) {
   } else if constexpr (std::is_floating_point_v<T>) {
     value = json.is_number() ? json.get<T>() : json.is_null() ? NAN : INFINITY;
   } else if constexpr (std::is_enum_v<T>) {
-    const auto names = names_of(value);
-    const auto found =
-        std::ranges::find_if(names, [&](const auto& one) { return json == one.second; });
-    if (found == names.end())
+    if (!boost::describe::enum_from_string(json.get<std::string>().c_str(), value))
       throw std::runtime_error(fmt::format("the workspace is damaged: it has {}", json.dump()));
-    value = found->first;
   } else if constexpr (is_list<T>) {
     for (const Json& item : json) read(item, value.emplace_back());
   } else if constexpr (const Reader reader{json}; requires { fields(value, reader); }) {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
-#include <string>
-#include <vector>
+
+#include "engine/compute/gpu/gpu_info.h"
 
 namespace noisefloor {
 
@@ -22,23 +21,6 @@ struct ComputeConfig {
 inline constexpr int max_threads = 1024;
 
 int default_thread_count();
-
-struct GpuInfo {
-  std::string name;
-  std::int64_t free_bytes = 0;
-  std::int64_t total_bytes = 0;  ///< 0 if the GPU does not answer.
-
-  /// "NVIDIA H100, 78.2 GB free"
-  std::string describe() const;
-};
-
-int gpu_count();
-
-/// Number N is the device "cuda:N".
-std::vector<std::string> gpu_names();
-
-/// Reading the free memory initialises each GPU, which can take a second and uses some of it.
-std::vector<GpuInfo> list_gpus();
 
 /// From "auto", "cpu", "cuda" or "cuda:N" to "cpu" or "cuda:N". Refuses a GPU that is not there,
 /// and says why.

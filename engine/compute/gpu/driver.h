@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/compute/devices/device.h"
+#include "engine/compute/gpu/gpu_info.h"
 #include "engine/compute/gpu/kernels.h"
 #include "engine/compute/tensor.h"
 

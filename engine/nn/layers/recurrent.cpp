@@ -39,7 +39,7 @@ class RecurrentCell {
 
 class PlainCell final : public RecurrentCell {
  public:
-  explicit PlainCell(bool is_relu) : is_relu_(is_relu) {}
+  explicit PlainCell(bool is_relu) noexcept : is_relu_(is_relu) {}
 
   std::int64_t gates() const override { return 1; }
 
