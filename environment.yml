@@ -28,6 +28,7 @@ dependencies:
   - libiconv=1.*
   - libjpeg-turbo=3.*
   - libpng=1.6.*
+  - libprotobuf
   - libsodium=1.0.*
   - libsqlite=3.*
   - libutf8proc=2.*

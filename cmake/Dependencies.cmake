@@ -46,6 +46,9 @@ endforeach()
 find_path(cairo_INCLUDE_DIR cairo-pdf.h PATH_SUFFIXES cairo)
 find_library(cairo_LIBRARY cairo)
 
+# Without Protocol Buffers, an export has no ONNX file.
+find_package(Protobuf CONFIG QUIET)
+
 # Without MPI there is one worker. Without NCCL, several GPUs meet through the host's memory.
 if(NOISEFLOOR_MPI AND NOT WIN32)
   set(MPI_CXX_SKIP_MPICXX ON)

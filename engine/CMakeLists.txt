@@ -12,6 +12,8 @@ if(NOT MSVC)
   # The arithmetic that a GPU shares must round as it does there: no fused multiply-adds.
   set_source_files_properties(compute/kernels/simd_step.cpp compute/gpu/kernels_host.cpp PROPERTIES COMPILE_OPTIONS
                               "-O3;-ffp-contract=off;-fno-math-errno;-fopenmp-simd")
+  set_source_files_properties(nn/layers/ramps.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math"
+                              SKIP_PRECOMPILE_HEADERS ON)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # No coefficient of the FFT is infinite, so its complex products need no check for that.
@@ -32,7 +34,7 @@ noisefloor_layer(data USES base compute spec TENSORS
   LINKS hwy::hwy PNG::PNG ZLIB::ZLIB external::exif external::sodium external::turbojpeg external::utf8proc)
 noisefloor_layer(nn USES base compute spec data TENSORS)
 noisefloor_layer(privacy USES base accounting compute spec data TENSORS HOT "/noisy_scale\\.cpp" LINKS external::boost)
-noisefloor_layer(zoo USES base compute spec data nn privacy TENSORS LEVEL -Og)
+noisefloor_layer(zoo USES base accounting compute spec data nn privacy TENSORS LEVEL -Og)
 noisefloor_layer(training USES base compute spec data nn privacy zoo TENSORS)
 noisefloor_layer(store USES base accounting spec data privacy zoo training LEVEL -Og LINKS external::boost external::sqlite3)
 noisefloor_layer(export USES base accounting compute spec data nn zoo training store TENSORS LEVEL -Og)
@@ -55,6 +57,10 @@ if(cairo_INCLUDE_DIR AND cairo_LIBRARY)
   target_link_libraries(noisefloor_layer_export PRIVATE ${cairo_LIBRARY})
   target_include_directories(noisefloor_layer_export SYSTEM PRIVATE ${cairo_INCLUDE_DIR})
   target_compile_definitions(noisefloor_layer_export PRIVATE NOISEFLOOR_HAS_CAIRO)
+endif()
+if(TARGET protobuf::libprotobuf)
+  target_link_libraries(noisefloor_layer_export PRIVATE protobuf::libprotobuf)
+  target_compile_definitions(noisefloor_layer_export PRIVATE NOISEFLOOR_HAS_PROTOBUF)
 endif()
 
 # The layers make two shared libraries. The first has no LibTorch in it.

@@ -17,6 +17,7 @@
 #include "ui/base/text.h"
 #include "ui/data/predict.h"
 #include "ui/help/help_menu.h"
+#include "ui/results/results_page.h"
 #include "ui/run_toolbar.h"
 #include "ui/runs/export_dialog.h"
 #include "ui/selftest_dialog.h"
@@ -51,6 +52,7 @@ void addChoices(QMenu* menu, const QStringList& names, int chosen,
 
 MainWindow::MainWindow(const fs::path& workspace)
     : train_(makeThemedTrainPage(workspace)),
+      results_(new ResultsPage(workspace)),
       plan_(new PlanPage),
       tabs_(new QTabBar),
       toolbar_(new RunToolbar(*train_, tabs_)),
@@ -62,11 +64,13 @@ MainWindow::MainWindow(const fs::path& workspace)
   setWindowIcon(QIcon(":/icons/noisefloor.svg"));
   auto* pages = new QStackedWidget;
   pages->addWidget(train_);
+  pages->addWidget(results_);
   pages->addWidget(plan_);
   pages->addWidget(compare_);
   pages->addWidget(learn_);
   setCentralWidget(pages);
   tabs_->addTab("Train");
+  tabs_->addTab("Results");
   tabs_->addTab("Plan");
   tabs_->addTab("Compare");
   tabs_->addTab("Learn");
@@ -88,6 +92,9 @@ MainWindow::MainWindow(const fs::path& workspace)
   connect(toolbar_, &RunToolbar::invoked, this, [this] { tabs_->setCurrentIndex(0); });
   connect(plan_, &PlanPage::sent, this, &MainWindow::takePlan);
   connect(&train_->controller(), &RunController::stateChanged, this, &MainWindow::followRunState);
+
+  connect(train_, &TrainPage::resultChanged, this, &MainWindow::showResults);
+  connect(results_, &ResultsPage::wantsExport, this, &MainWindow::exportRun);
 
   connect(learn_->presentAction(), &QAction::toggled, this, &MainWindow::setPresenting);
   connect(&learn_->lesson(), &LessonCard::stepEntered, this, &MainWindow::showLearnPage);
@@ -152,8 +159,10 @@ void MainWindow::addFileMenu() {
 }
 
 void MainWindow::exportRun(const std::string& id) {
-  const QString folder = askToExport(this, id, toolbar_->options());
+  const auto [folder, exported] = askToExport(this, id, toolbar_->options());
   train_->runs().refresh();
+  // If a Release run was trained for the export, its threshold is the one that the user may set.
+  if (!exported.empty() && exported != id) results_->display(exported);
   if (!folder.isEmpty()) train_->say("The model and its report were exported to " + folder + '.');
 }
 
@@ -262,6 +271,14 @@ void MainWindow::followRunState() {
   export_->setEnabled(isIdle && train_->result().has_value());
   plan_->setCanSend(isIdle);
   if (isIdle && std::exchange(closesWhenIdle_, false)) QTimer::singleShot(0, this, &QWidget::close);
+}
+
+void MainWindow::showResults() {
+  const std::optional<RunResult>& result = train_->result();
+  results_->display(result ? result->id : "");
+  // The Train page's charts show nothing of a Release run's private records.
+  const bool hasEmptyCharts = result && result->plan.is_release() && result->scores;
+  if (hasEmptyCharts && tabs_->currentIndex() == 0) tabs_->setCurrentIndex(1);
 }
 
 void MainWindow::showLearnPage() { tabs_->setCurrentIndex(tabs_->count() - 1); }

@@ -11,6 +11,7 @@ class QTabBar;
 
 namespace noisefloor::ui {
 
+class ResultsPage;
 class RunToolbar;
 
 /// Places the pages, and connects them to each other and to the menus.
@@ -53,10 +54,12 @@ class MainWindow : public QMainWindow {
   bool mayReplaceExperiment();
   void handleRequest(RunsPanel::Request request, const std::string& id);
   void followRunState();
+  void showResults();
   void showLearnPage();
   void setPresenting(bool isPresenting);
 
   TrainPage* train_;
+  ResultsPage* results_;
   PlanPage* plan_;
   QTabBar* tabs_;
   RunToolbar* toolbar_;

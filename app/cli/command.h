@@ -28,6 +28,7 @@ Command add_resume(CLI::App& program);
 Command add_replay(CLI::App& program);
 Command add_sweep(CLI::App& program);
 Command add_runs(CLI::App& program);
+Command add_results(CLI::App& program);
 Command add_ledger(CLI::App& program);
 Command add_report(CLI::App& program);
 Command add_export(CLI::App& program);

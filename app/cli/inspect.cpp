@@ -109,8 +109,9 @@ Command add_inspect(CLI::App& program) {
   app->add_option("file", flags->source,
                   "A file or folder of data, a built-in set's name, or an experiment.")
       ->required();
-  flags->data.add(*app, {"label", "person", "public", "test", "task", "sheet", "encoding", "header",
-                         "decimal", "date_order", "text", "image_size", "colour", "channels"});
+  flags->data.add(
+      *app, {"label", "person", "public", "test", "task", "sheet", "encoding", "header", "decimal",
+             "date_order", "text", "image_size", "colour", "channels", "integers"});
   return {app, [flags] { return inspect_command(*flags); }};
 }
 

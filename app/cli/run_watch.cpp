@@ -10,7 +10,7 @@
 #include "engine/base/text.h"
 #include "engine/export/export.h"
 #include "engine/export/publish.h"
-#include "engine/export/report.h"
+#include "engine/export/results.h"
 #include "engine/privacy/statistics/preparation.h"
 #include "engine/store/workspace.h"
 #include "engine/training/compute_config.h"
@@ -63,7 +63,9 @@ class ProgressPrinter {
                           std::isnan(report.loss) ? "" : fmt::format("loss {:.3f}  ", report.loss),
                           quality_, format_duration(report.seconds * (1 - done) / done)));
   }
-  void operator()(const Evaluation& test) { quality_ = quality(test.accuracy, test.rmse); }
+  void operator()(const Evaluation& test) {
+    quality_ = quality(test.accuracy, test.has_rare_outcome() ? test.auc : NAN, test.rmse);
+  }
 
   void operator()(const Notice& notice) {
     bar_.clear();
@@ -117,16 +119,11 @@ void describe_run(const StoredRun& run, const Publication* exported, const fs::p
   if (result.lost_steps > 0)
     output.text += fmt::format("\n{} of its steps were lost in a crash, and are still counted.",
                                format_count(result.lost_steps));
-  const Scores scores = exported == nullptr && !run.plan.is_release() ? as_scores(run.evaluation)
+  const Scores scores = exported == nullptr && !run.plan.is_release() ? exact_scores(run)
                         : shown.scores                                ? **shown.scores
                                                                       : Scores();
-  std::vector<std::string> parts;
-  for (const auto& [name, score] :
-       {std::pair("accuracy", scores.accuracy), {"AUC", scores.auc}, {"RMSE", scores.rmse}}) {
-    if (const std::string text = score_text(score, name[0] == 'a'); !text.empty())
-      parts.push_back(fmt::format("{} {}", name, text));
-  }
-  if (!parts.empty()) output.text += "\nHeld-out " + joined(parts, "; ");
+  output.text += score_lines(scores, *shown.data);
+  warn(output, weakness_of(scores, *shown.data));
   output.text += fmt::format("\nThe model is in {}", folder.string());
   if (run.entry.can_resume())
     output.text += fmt::format("\n`noisefloor-cli resume {}` goes on with it.", run.entry.id);
@@ -241,7 +238,17 @@ void export_run(StoredRun run, const RunFlags& flags, bool as_it_is, Output& out
   describe_run(run, &publication, flags.out, output);
 }
 
-std::string quality(double accuracy, double rmse) {
+std::string score_lines(const Scores& scores, const Prepared& data) {
+  std::string text;
+  for (const Headline& figure : all_scores(scores))
+    text += fmt::format("\nHeld-out {} {}", figure.name, beside_guess(figure));
+  return scores.risks.empty()
+             ? text
+             : text + '\n' + describe_threshold(scores.risks, scores.threshold, data);
+}
+
+std::string quality(double accuracy, double rare_outcome_auc, double rmse) {
+  if (std::isfinite(rare_outcome_auc)) return fmt::format("AUC {:.3f}", rare_outcome_auc);
   if (std::isfinite(rmse)) return "RMSE " + format_number(rmse);
   return std::isfinite(accuracy) ? fmt::format("accuracy {:.1f}%", 100 * accuracy) : "";
 }

@@ -35,8 +35,12 @@ void report_and_export(const StoredRun& run, const RunFlags& flags, Output& outp
 /// describes the export in `output`.
 void export_run(StoredRun run, const RunFlags& flags, bool as_it_is, Output& output);
 
+/// A line for each score beside a guess's, and one for the threshold. Each starts with a line
+/// break.
+std::string score_lines(const Scores& scores, const Prepared& data);
+
 /// "accuracy 78.2%" or "RMSE 1.2"; empty for neither.
-std::string quality(double accuracy, double rmse);
+std::string quality(double accuracy, double rare_outcome_auc, double rmse);
 
 /// Passes the run thread's progress to `handle` until `handle` returns true. Stops the thread at an
 /// interrupt, and throws if the thread reports a failure.

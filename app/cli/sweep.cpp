@@ -35,12 +35,13 @@ struct SweepFlags {
 Json point_to_json(const SweepOutcome& outcome, const SweepOutcome::Point& point) {
   Json json{{"settings", point.settings},
             {"epsilon", point.epsilon},
-            {outcome.is_regression ? "test_rmse" : "test_accuracy", point.score},
+            {"test_" + lower_case(outcome.score_name()), point.score},
             {"low", point.low},
             {"high", point.high},
             {"pareto", point.is_on_front},
             {"class_accuracy", point.class_accuracy},
             {"group_accuracy", point.group_accuracy}};
+  if (outcome.is_auc) json["test_accuracy"] = point.accuracy;
   for (const SweepOutcome::Run& run : point.runs) json["runs"].push_back(run.id);
   if (const auto cost = outcome.cost(point); cost && std::isfinite(point.epsilon))
     json.update({{"clipping_cost", cost->clipping}, {"noise_cost", cost->noise}});
@@ -49,7 +50,7 @@ Json point_to_json(const SweepOutcome& outcome, const SweepOutcome::Point& point
 
 std::string point_line(const SweepOutcome& outcome, const SweepOutcome::Point& point) {
   const auto score = [&](double value) {
-    return outcome.is_regression ? format_number(value) : fmt::format("{:.1f}%", 100 * value);
+    return outcome.is_percentage() ? fmt::format("{:.1f}%", 100 * value) : format_number(value);
   };
   std::string line = fmt::format("\n{} {:<36} ε {:<7} {:>7}", point.is_on_front ? '*' : ' ',
                                  describe_point(point.settings), format_epsilon(point.epsilon),
@@ -64,18 +65,17 @@ std::string point_line(const SweepOutcome& outcome, const SweepOutcome::Point& p
 Output describe_sweep(const Workspace& workspace, const std::string& id, const SweepFlags& flags) {
   const Sweep sweep = read_sweep(workspace, id);
   const SweepOutcome outcome = sweep_outcome(workspace, sweep);
-  Output output{
-      {{"id", id},
-       {"status", sweep.status},
-       {"classes", outcome.classes},
-       {"groups", outcome.groups},
-       {"points", Json::array()},
-       {"baselines", Json::object()},
-       {"dropped", outcome.dropped.size()},
-       {"best", nullptr}},
-      fmt::format("Sweep {} is {}. {}\nHeld-out {}; * is on the Pareto front.", id, sweep.status,
-                  printable(sweep.title), outcome.is_regression ? "RMSE" : "accuracy"),
-      sweep.status == "finished" ? 0 : 1};
+  Output output{{{"id", id},
+                 {"status", sweep.status},
+                 {"classes", outcome.classes},
+                 {"groups", outcome.groups},
+                 {"points", Json::array()},
+                 {"baselines", Json::object()},
+                 {"dropped", outcome.dropped.size()},
+                 {"best", nullptr}},
+                fmt::format("Sweep {} is {}. {}\nHeld-out {}; * is on the Pareto front.", id,
+                            sweep.status, printable(sweep.title), outcome.score_name()),
+                sweep.status == "finished" ? 0 : 1};
   for (const auto& point : outcome.points) {
     output.json["points"].push_back(point_to_json(outcome, point));
     output.text += point_line(outcome, point);

@@ -149,4 +149,11 @@ std::string joined(const std::vector<std::string>& words, std::string_view separ
   return fmt::format("{}", fmt::join(words, separator));
 }
 
+std::string shortened_list(std::vector<std::string> items, std::size_t most) {
+  if (items.size() <= most) return joined(items);
+  const std::size_t others = items.size() - most;
+  items.resize(most);
+  return fmt::format("{} and {} more", joined(items), others);
+}
+
 }  // namespace noisefloor

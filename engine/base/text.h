@@ -60,4 +60,7 @@ std::string nearest(std::string_view word, const std::vector<std::string>& candi
 
 std::string joined(const std::vector<std::string>& words, std::string_view separator = ", ");
 
+/// The first `most` items with commas between them, and then how many more there are.
+std::string shortened_list(std::vector<std::string> items, std::size_t most);
+
 }  // namespace noisefloor

@@ -5,6 +5,7 @@
 #include "engine/data/files/format.h"
 #include "engine/export/hub_export.h"
 #include "engine/export/model_card.h"
+#include "engine/export/onnx.h"
 #include "engine/export/report.h"
 #include "engine/spec/builtin_data.h"
 
@@ -12,6 +13,8 @@ namespace noisefloor {
 namespace {
 
 constexpr const char* loader_file = "load_model.py";
+constexpr const char* scorer_file = "score.py";
+constexpr const char* onnx_file = "model.onnx";
 constexpr const char* schema_file = "schema.json";
 constexpr const char* metrics_file = "metrics.csv";
 constexpr std::string_view metrics_heading =
@@ -66,6 +69,7 @@ class EarlierExport {
     if (fs::last_write_time(folder_ / name) >
         fs::last_write_time(folder_ / model_card_file) + std::chrono::seconds(10))
       return false;
+    if (name == scorer_file || name == onnx_file) return false;
     if (name == schema_file)
       return card_["encoding"].contains("columns") &&
              read_named_file(folder_ / name) == json_text(card_["encoding"]["columns"]);
@@ -88,7 +92,7 @@ std::vector<std::string> names_in_export(bool is_pretrained, bool has_schema) {
       is_pretrained ? pretrained::hub_file_names() : std::vector<std::string>{loader_file};
   names.insert(names.end(),
                {model_card_file, weights_file, metrics_file, "report.html", "report.pdf"});
-  if (has_schema) names.emplace_back(schema_file);
+  if (has_schema) names.insert(names.end(), {schema_file, scorer_file, onnx_file});
   return names;
 }
 
@@ -111,6 +115,9 @@ ExportFiles export_files(const Publication& publication, const Monitor& monitor)
   }
   if (const Json& encoding = publication.data->encoding; encoding.contains("columns"))
     files[schema_file] = json_text(encoding["columns"]);
+  if (has_scorer(*publication.data))
+    files[scorer_file] = read_named_file(resource_folder() / "export" / scorer_file);
+  if (auto onnx = onnx_model(publication)) files[onnx_file] = std::move(*onnx);
   files[metrics_file] = metrics_csv(publication);
   const Report report = make_report(publication);
   files["report.html"] = report_html(report);
@@ -138,8 +145,13 @@ void check_export_folder(const Experiment& experiment, const fs::path& out,
                          const OutputRules& rules) {
   check_writable(out);
   const EarlierExport earlier(out);
-  std::error_code ignored;
-  const bool meets_schema = fs::exists(out / schema_file, ignored) && has_columns(experiment.data);
+  const auto is_there = [&](const char* name) {
+    std::error_code ignored;
+    return fs::exists(out / name, ignored);
+  };
+  const bool meets_schema =
+      std::ranges::any_of(std::array{schema_file, scorer_file, onnx_file}, is_there) &&
+      has_columns(experiment.data);
   for (const std::string& name :
        names_in_export(!experiment.model.pretrained.empty(), meets_schema))
     earlier.check(name, rules);

@@ -8,8 +8,8 @@ namespace noisefloor {
 using ExportFiles = std::map<std::string, std::string>;
 
 /// The content of an export's files, by name: the weights, the model card, the schema, a loader for
-/// PyTorch, the scores and the report. A pretrained model is merged with its adapters, and comes
-/// with Hugging Face's files in place of the loader.
+/// PyTorch, the scores and the report, and for a table a scorer and an ONNX file. A pretrained
+/// model is merged with its adapters, and comes with Hugging Face's files in place of the loader.
 ExportFiles export_files(const Publication& publication, const Monitor& monitor = unmonitored);
 
 /// Writes `files` into `out`, in place of an earlier export. A failure leaves that export whole.

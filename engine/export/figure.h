@@ -34,8 +34,22 @@ struct Figure {
   std::vector<Text> texts;
 };
 
-/// Lays out `series`, whose points are in the units of the data. Both axes start at 0.
+/// Lays out `series`, whose points are in the units of the data. Unless `starts_at_zero`, the axes
+/// start at the least values.
 Figure plot(std::string title, const std::string& x_name, const std::string& y_name,
-            const std::vector<Figure::Line>& series);
+            const std::vector<Figure::Line>& series, bool starts_at_zero = true);
+
+/// A bar from 0 for each name, from the top down.
+Figure bar_chart(std::string title, const std::string& x_name,
+                 const std::vector<std::pair<std::string, double>>& bars);
+
+/// A square of cells that are darker for greater counts. `counts` is [x][y], and both axes run from
+/// `least` to `most`.
+Figure heat_map(std::string title, const std::string& x_name, const std::string& y_name,
+                const std::vector<std::vector<double>>& counts, double least, double most);
+
+inline constexpr std::uint32_t figure_blue = 0x0072B2;
+inline constexpr std::uint32_t figure_orange = 0xD55E00;
+inline constexpr std::uint32_t figure_grey = 0x888888;
 
 }  // namespace noisefloor

@@ -1,5 +1,8 @@
 #include "engine/export/model_card.h"
 
+#include "engine/base/text.h"
+#include "engine/spec/headline.h"
+
 namespace noisefloor {
 namespace {
 
@@ -52,7 +55,10 @@ Json scores_to_json(const Prepared& data, const Scores& scores) {
   for (const auto& [key, score] : {std::pair("test_accuracy", scores.accuracy),
                                    {"test_loss", scores.loss},
                                    {"test_auc", scores.auc},
-                                   {"test_rmse", scores.rmse}}) {
+                                   {"test_rmse", scores.rmse},
+                                   {"guess_accuracy", scores.guess_accuracy},
+                                   {"guess_loss", scores.guess_loss},
+                                   {"guess_rmse", scores.guess_rmse}}) {
     json[key] = finite_or_null(score.value);
     if (score.margin > 0) margins[key] = score.margin;
   }
@@ -67,9 +73,52 @@ Json scores_to_json(const Prepared& data, const Scores& scores) {
   add_parts("class_accuracy", scores.class_accuracy);
   json["groups"] = data.groups;
   add_parts("group_accuracy", scores.group_accuracy);
+  add_parts("group_auc", scores.group_auc);
+  add_parts("group_rmse", scores.group_rmse);
   json["confusion_matrix"] = scores.confusion;
+  json["headline"] = "test_" + lower_case(headline_of(scores).name);
+  const std::optional<bool> is_better = beats_a_guess(scores);
+  json["beats_a_guess"] = is_better ? Json(*is_better) : Json();
+  if (!scores.risks.empty()) {
+    const Confusion counts = confusion_at(scores.risks, 0);
+    json.update({{"positive_class", data.classes.at(data.positive_class)},
+                 {"threshold", scores.threshold},
+                 {"positive_rate",
+                  finite_or_null(counts.positives / (counts.positives + counts.negatives))},
+                 {"mean_risk", finite_or_null(mean_risk(scores.risks))}});
+  }
   json["margins"] = margins;
   return json;
+}
+
+Json histograms_to_json(const Scores& scores) {
+  Json json = Json::object();
+  if (const RiskHistogram& risks = scores.risks; !risks.empty()) {
+    json["risk_histogram"] = {{"edges", risks.edges},
+                              {"means", risks.means},
+                              {"negatives", risks.negatives},
+                              {"positives", risks.positives},
+                              {"noise", risks.noise}};
+  }
+  if (const PredictionGrid& grid = scores.grid; !grid.counts.empty())
+    json["prediction_grid"] = {{"least", grid.least}, {"most", grid.most}, {"counts", grid.counts}};
+  return json;
+}
+
+std::vector<double> decision_weights(const Json& card) {
+  const std::vector<std::string> classes = card.at("classes");
+  const Json decision = card.value("decision", Json::object());
+  std::vector<double> weights = decision.value("class_weights", std::vector(classes.size(), 1.0));
+  if (weights.size() != classes.size()) refuse("it needs one class weight for each class");
+  if (!decision.contains("threshold")) return weights;
+  const double threshold = decision["threshold"];
+  const std::string positive = decision.at("positive_class");
+  if (classes.size() != 2 || std::ranges::count(classes, positive) != 1 ||
+      !(threshold > 0 && threshold < 1))
+    refuse("its threshold must be between 0 and 1, and about one of two classes");
+  for (std::size_t i = 0; i < 2; ++i)
+    weights[i] = classes[i] == positive ? 1 - threshold : threshold;
+  return weights;
 }
 
 Json model_card(const Publication& publication) {
@@ -82,6 +131,13 @@ Json model_card(const Publication& publication) {
   if (publication.scores) {
     card["scores"] = scores_to_json(data, **publication.scores);
     card["scores"].erase("classes");
+    card["scores"].update(histograms_to_json(**publication.scores));
+  }
+  if (!std::isnan(publication.threshold)) {
+    card["decision"] = {{"positive_class", data.classes.at(data.positive_class)},
+                        {"threshold", publication.threshold}};
+  } else if (!publication.class_weights.empty()) {
+    card["decision"] = {{"class_weights", publication.class_weights}};
   }
   if (const Json& base = publication.base; !base.is_null()) {
     card["pretrained"] = {{"name", base.at("name")},

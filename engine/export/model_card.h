@@ -14,5 +14,11 @@ Json model_card(const Publication& publication);
 
 Json guarantee_to_json(const Publication& publication);
 Json scores_to_json(const Prepared& data, const Scores& scores);
+/// The counts that the curves of the Results page and of the report are drawn from.
+Json histograms_to_json(const Scores& scores);
+
+/// The predicted class is the one whose probability times its weight is greatest. This gives the
+/// weights that a card's threshold or class weights come to.
+std::vector<double> decision_weights(const Json& card);
 
 }  // namespace noisefloor

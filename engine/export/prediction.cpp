@@ -26,6 +26,7 @@ struct Card {
   std::optional<RowEncoder> encoder;
   std::string guarantee;
   Json encoding;
+  std::vector<double> decision_weights;
 };
 
 std::string describe_guarantee(const Json& privacy) {
@@ -54,6 +55,8 @@ Card read_card(const fs::path& path, const std::string& date_order) {
                 {encoding.at("input_shape")},
                 encoding.value("channels", "auto")};
       card.encoding = encoding;
+      card.decision_weights = decision_weights(json);
+      card.input.ramps = ramps_in(encoding);
       if (encoding.contains("columns")) card.encoder.emplace(encoding, date_order);
       card.input.is_tokens =
           encoding.at("input") == "token ids" || (card.encoder && card.encoder->gives_tokens());
@@ -93,10 +96,17 @@ Inputs read_table(const RowEncoder& encoder, DataSpec spec, const Monitor& monit
   const Table::Layout layout = encoder.layout();
   Table table(spec.train, spec, monitor, &layout);
   const auto& columns = encoder.columns();
-  const auto identifier =
-      std::ranges::find(columns, std::optional(Column::Kind::identifier), &Column::kind);
-  Inputs inputs{.heading = "place" +
-                           (identifier == columns.end() ? "" : ',' + csv_cell(identifier->name))};
+  std::vector<std::size_t> identifiers;
+  Inputs inputs{.heading = "place"};
+  // The table's columns are the model's, and then any of the file's own that name a record.
+  for (std::size_t i = 0; i < table.layout().names.size(); ++i) {
+    const std::string& name = table.layout().names[i];
+    const bool is_kept = i >= columns.size() || columns[i].kind == Column::Kind::identifier ||
+                         (columns[i].kind == Column::Kind::ignore && names_an_identifier(name));
+    if (!is_kept) continue;
+    identifiers.push_back(i);
+    inputs.heading += ',' + csv_cell(name);
+  }
   std::int64_t rows = 0;
   table.for_each(monitor, [&](const Table::Row&) { ++rows; });
   inputs.x = in_file(spec.train, [&] { return allocate_rows(encoder, rows); });
@@ -105,8 +115,7 @@ Inputs read_table(const RowEncoder& encoder, DataSpec spec, const Monitor& monit
     encode_row(encoder, row, inputs.x, std::ssize(inputs.names));
     gaps.add(table, row);
     inputs.names.push_back(csv_cell(table.where(row)));
-    if (identifier != columns.end())
-      inputs.names.back() += ',' + csv_cell(row[identifier - columns.begin()].text);
+    for (const std::size_t i : identifiers) inputs.names.back() += ',' + csv_cell(row[i].text);
     inputs.labels.push_back(parse_name(row[encoder.label()].text).canonical());
   });
   inputs.x = inputs.x.slice(0, 0, std::ssize(inputs.names));
@@ -160,9 +169,9 @@ Inputs read_inputs(const Card& card, const DataSpec& source, const Monitor& moni
     result.remarks.emplace_back(
         "The file has a training and a test split; these are for the test split.");
   return in_file(path, [&] {
-    Inputs inputs{
-        as_model_inputs(splits.test.x.defined() ? splits.test.x : splits.train.x, card.channels),
-        "record"};
+    Inputs inputs{as_model_inputs(splits.test.x.defined() ? splits.test.x : splits.train.x,
+                                  card.channels, card.encoding.at("input") == "as given"),
+                  "record"};
     if (const bool are_tokens = inputs.x.scalar_type() == at::kInt;
         inputs.x.sizes().slice(1) != at::IntArrayRef(card.input.shape) ||
         are_tokens != card.input.is_tokens) {
@@ -184,13 +193,14 @@ void write_classes(const Card& card, const Inputs& inputs, const Tensor& outputs
   if (outputs.size(1) < classes)
     refuse("the model has {} outputs for its {} classes", outputs.size(1), classes);
   const Tensor probabilities = outputs.slice(1, 0, classes).softmax(1).contiguous();
+  const Tensor guesses = (probabilities * at::tensor(card.decision_weights, at::kDouble)).argmax(1);
   result.csv = inputs.heading + ",prediction";
   for (const std::string& name : card.classes) result.csv += ',' + csv_cell("P(" + name + ")");
   double labelled = 0;
   double right = 0;
   for (std::int64_t i = 0; i < result.rows; ++i) {
     const auto row = elements<const float>(probabilities).subspan(i * classes, classes);
-    const std::string& guess = card.classes[std::ranges::max_element(row) - row.begin()];
+    const std::string& guess = card.classes[elements<const std::int64_t>(guesses)[i]];
     result.csv += fmt::format("\n{},{},{:.6g}", inputs.names[i],
                               std::isnan(row[0]) ? "" : csv_cell(guess), fmt::join(row, ","));
     if (inputs.labels.empty()) continue;

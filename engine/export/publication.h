@@ -59,11 +59,18 @@ struct Publication {
   std::string model_name;
   ModelSpec model;
   Json layers;
+  /// For two classes, the probability from which a record is called positive; otherwise NaN.
+  double threshold = NAN;
+  /// For more, what the probabilities are multiplied by before the greatest is picked; or nothing.
+  std::vector<double> class_weights;
   std::int64_t trainable = 0;
   /// A pretrained model's source, name, revision, fingerprint and config, or null. The source may
   /// be a local path, so it is used to load the model and is never exported.
   Json base;
   fs::path weights;  ///< The run's weights file. The path is never exported.
 };
+
+/// Whether the export has score.py, which is for tables of numbers and categories.
+inline bool has_scorer(const Prepared& data) { return data.encoding.at("input") == "columns"; }
 
 }  // namespace noisefloor

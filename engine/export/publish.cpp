@@ -1,9 +1,12 @@
 #include "engine/export/publish.h"
 
+#include "engine/base/file_lock.h"
 #include "engine/base/text.h"
 #include "engine/export/model_card.h"
+#include "engine/spec/headline.h"
 #include "engine/spec/schema.h"
 #include "engine/store/ledger.h"
+#include "engine/zoo/defaults.h"
 
 namespace noisefloor {
 namespace {
@@ -44,14 +47,14 @@ std::vector<std::string> declared_in(const Json& schema) {
   return declared;
 }
 
+}  // namespace
+
 void check_has_model(const StoredRun& run) {
   if (run.entry.status == "failed") refuse("run {} failed, and has no model", run.entry.id);
   if (run.entry.has_ended()) return;
   refuse("run {} is {}, and has no model yet; {}", run.entry.id, run.entry.status,
          run.entry.can_resume() ? "resume it first" : "wait for it, or stop it");
 }
-
-}  // namespace
 
 Publication publish(const StoredRun& run) {
   Publication made{.data = run.data.released.value(),
@@ -65,6 +68,7 @@ Publication publish(const StoredRun& run) {
                    .model_name = run.entry.model,
                    .model = run.plan.experiment.model,
                    .layers = run.plan.layers,
+                   .threshold = run.threshold,
                    .trainable = run.plan.model.trainable,
                    .base = run.data.pretrained,
                    .weights = run.folder / weights_file};
@@ -72,6 +76,13 @@ Publication publish(const StoredRun& run) {
   // The held-out records are public, or else the run has no noise and claims nothing.
   if (!run.plan.overhead.has_noisy_scores)
     made.scores = Released<Scores>::unprotected(as_scores(run.evaluation));
+  if (made.scores) {
+    made.scores = made.scores->post_processed([&](const Scores& scores) {
+      return at_threshold(scores, run.threshold, made.data->positive_class);
+    });
+  }
+  if (run.data.classes.size() > 2)
+    made.class_weights = class_weights(run.plan.experiment, run.data);
   return made;
 }
 
@@ -102,7 +113,13 @@ std::string reason_to_train_again(const StoredRun& run) {
       : run.plan.experiment.training.seed ? "Whoever knows this run's seed can remove its noise"
                                           : "A run that can be steered, stopped or picked by its "
                                             "exact figures depends on its own noise";
-  return fmt::format("{}, so Export trains its settings once more, as a Release run.", cause);
+  const bool has_own_threshold =
+      !std::isnan(run.threshold) && run.threshold != run.evaluation.threshold;
+  return fmt::format("{}, so Export trains its settings once more, as a Release run.{}", cause,
+                     has_own_threshold
+                         ? " Your threshold was chosen from exact scores, so it is not carried "
+                           "over; choose it again for that run, and export again at no cost."
+                         : "");
 }
 
 std::optional<StoredRun> trained_again(const Workspace& workspace, const StoredRun& run) {
@@ -113,6 +130,29 @@ std::optional<StoredRun> trained_again(const Workspace& workspace, const StoredR
     if (found.plan.given == as_release(as_steered(run))) return found;
   }
   return {};
+}
+
+Scores exact_scores(const StoredRun& run) {
+  return at_threshold(as_scores(run.evaluation), run.threshold, run.data.positive_class());
+}
+
+void set_threshold(const Workspace& workspace, const std::string& id, double threshold) {
+  if (!(threshold > 0 && threshold < 1))
+    refuse("the threshold is a probability between 0 and 1, but is {}", format_number(threshold));
+  const FileLock lock(workspace.lock_file(id), false);
+  if (!lock.owns_lock()) refuse("run {} is going; wait for it, or stop it", id);
+  StoredRun run = workspace.run(id);
+  check_has_model(run);
+  if (run.data.classes.size() != 2) refuse("run {} has no threshold, which needs two classes", id);
+  run.threshold = threshold;
+  write_file(run.folder / model_card_file, json_text(run_folder_card(run)));
+  workspace.database().query("UPDATE runs SET moving = ? WHERE id = ?", {moving_part(run), id});
+}
+
+Json run_folder_card(const StoredRun& run) {
+  Json card = model_card(publish(run));
+  card.erase("scores");
+  return card;
 }
 
 Json result_to_json(const StoredRun& run, const Publication* exported) {
@@ -129,7 +169,7 @@ Json result_to_json(const StoredRun& run, const Publication* exported) {
   const bool is_exact = exported == nullptr && !run.plan.is_release();
   if (exported == nullptr && std::isfinite(run.entry.epsilon)) json["epsilon"] = run.entry.epsilon;
   if (is_exact) json["records"] = run.plan.exact_records;
-  json.update(scores_to_json(*shown.data, is_exact       ? as_scores(run.evaluation)
+  json.update(scores_to_json(*shown.data, is_exact       ? exact_scores(run)
                                           : shown.scores ? **shown.scores
                                                          : Scores()));
   json.update({{"device", run.compute.device},

@@ -7,6 +7,9 @@
 // 10).
 namespace noisefloor {
 
+/// Refuses a run that has failed, or has not ended.
+void check_has_model(const StoredRun& run);
+
 /// Leaves out the ledger's total, as the model.json in the run's own folder does.
 Publication publish(const StoredRun& run);
 
@@ -24,6 +27,16 @@ std::string reason_to_train_again(const StoredRun& run);
 
 /// The Release run that has been trained in order to export `run`, if one has.
 std::optional<StoredRun> trained_again(const Workspace& workspace, const StoredRun& run);
+
+/// The held-out scores without noise, at the run's threshold. They are for the owner alone.
+Scores exact_scores(const StoredRun& run);
+
+/// Saves the probability from which a record is called positive into the run's model. It costs no
+/// privacy: a certified run shows only its noisy scores to choose by.
+void set_threshold(const Workspace& workspace, const std::string& id, double threshold);
+
+/// The model.json of a run's own folder, which has no scores.
+Json run_folder_card(const StoredRun& run);
 
 /// What `train --json` prints: the owner's exact figures, or those of `exported` if it is given.
 Json result_to_json(const StoredRun& run, const Publication* exported = nullptr);

@@ -6,23 +6,13 @@
 
 #include "engine/accounting/risk.h"
 #include "engine/base/text.h"
+#include "engine/spec/headline.h"
 
 namespace noisefloor {
 namespace {
 
-constexpr std::uint32_t blue = 0x0072B2;
-constexpr std::uint32_t orange = 0xD55E00;
-constexpr std::uint32_t grey = 0x888888;
-
 std::string epsilon_delta_text(double epsilon, double delta) {
   return fmt::format("ε = {} at δ = {}", format_epsilon(epsilon), format_number(delta));
-}
-
-std::string shortened_list(std::vector<std::string> items, std::size_t most) {
-  if (items.size() <= most) return joined(items);
-  const std::size_t others = items.size() - most;
-  items.resize(most);
-  return fmt::format("{} and {} more", joined(items), others);
 }
 
 std::vector<std::string> warnings_for(const Guarantee& guarantee) {
@@ -119,6 +109,10 @@ Report::Section summary(const Publication& publication, const PrivacyProfile& pr
       "Summary",
       {{"Data", printable(publication.data_name)},
        {"Date", fmt::format("{:%Y-%m-%d} (UTC), when the model was trained", created)}}};
+  if (const std::string weakness =
+          publication.scores ? weakness_of(**publication.scores, *publication.data) : "";
+      !weakness.empty())
+    section.rows.push_back({"Usefulness", weakness});
   if (!guarantee.is_certified) return section;
   section.rows.insert(
       section.rows.end(),
@@ -216,72 +210,9 @@ Report::Section accounting(const Publication& publication, const PrivacyProfile&
   return section;
 }
 
-/// Names a table's label and its input columns.
-std::string task_of(const Json& encoding) {
-  const Json& columns = encoding.at("columns");
-  const std::size_t label = encoding.at("label").get<std::size_t>() - 1;
-  const auto name = [&](std::size_t i) { return in_quotes(columns.at(i).value("name", "")); };
-  std::vector<std::string> inputs;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    const std::string kind = columns[i].value("kind", "");
-    if (i != label && kind != "ignore" && kind != "identifier") inputs.push_back(name(i));
-  }
-  return fmt::format("{}, from {}", name(label), shortened_list(inputs, 30));
-}
-
-void add_scores(const Prepared& data, const Scores& scores, Report::Section& section) {
-  for (const auto& [name, score, is_share] :
-       {std::tuple("Held-out accuracy", scores.accuracy, true),
-        {"Held-out AUC", scores.auc, false},
-        {"Held-out RMSE", scores.rmse, false},
-        {"Held-out loss", scores.loss, false}}) {
-    if (std::string text = score_text(score, is_share); !text.empty())
-      section.rows.push_back({name, std::move(text)});
-  }
-  const auto add_parts = [&](const char* name, const std::vector<std::string>& parts,
-                             const std::vector<Score>& accuracy) {
-    std::vector<std::string> entries;
-    for (std::size_t i = 0; i < accuracy.size(); ++i) {
-      if (std::isfinite(accuracy[i].value))
-        entries.push_back(printable(cut_to(parts[i], 60)) + ' ' + score_text(accuracy[i], true));
-    }
-    if (!entries.empty()) section.rows.push_back({name, shortened_list(entries, 40)});
-  };
-  add_parts("By class", data.classes, scores.class_accuracy);
-  add_parts("By group", data.groups, scores.group_accuracy);
-  if (scores.loss.margin > 0) {
-    section.rows.push_back({"Margins",
-                            "The scores have noise, which stays within each margin 19 times in 20. "
-                            "Other held-out records would give other scores too."});
-  }
-}
-
-Report::Section model(const Publication& publication) {
-  const Prepared& data = *publication.data;
-  Report::Section section{
-      "The model",
-      {{"Model", fmt::format("{}, with {} trained parameters", publication.model_name,
-                             format_count(publication.trainable))}}};
-  if (data.encoding.contains("columns"))
-    section.rows.push_back({"Predicts", task_of(data.encoding)});
-  if (!publication.credit.empty()) section.rows.push_back({"Credit", publication.credit});
-  if (publication.scores) {
-    add_scores(data, **publication.scores, section);
-  } else {
-    section.rows.push_back({"Scores", "None. They are drawn once, when a run reaches its end."});
-  }
-  const char* loader =
-      publication.base.is_null() ? R"py(from load_model import load; model = load("."))py"
-      : data.takes_tokens
-          ? R"py(transformers.AutoModelForSequenceClassification.from_pretrained("."))py"
-          : R"py(timm.create_model("local-dir:.", pretrained=True))py";
-  section.rows.push_back({"To load its export", loader, true});
-  return section;
-}
-
 std::vector<Figure> privacy_figures(const Guarantee& guarantee, const PrivacyProfile& profile) {
-  Figure::Line spent{{}, blue, 1.5};
-  Figure::Line attack{{}, orange, 1.5, "best attack"};
+  Figure::Line spent{{}, figure_blue, 1.5};
+  Figure::Line attack{{}, figure_orange, 1.5, "best attack"};
   constexpr int points = 24;
   for (int i = 0; i <= points; ++i) {
     const double share = std::pow(static_cast<double>(i) / points, 2);
@@ -296,19 +227,10 @@ std::vector<Figure> privacy_figures(const Guarantee& guarantee, const PrivacyPro
   }
   return {plot("Privacy spent", "step", "ε", {spent}),
           plot("Membership attack", "false-positive rate", "true-positive rate",
-               {attack, {{{0, 0}, {1, 1}}, grey, 0.8, "chance"}})};
+               {attack, {{{0, 0}, {1, 1}}, figure_grey, 0.8, "chance"}})};
 }
 
 }  // namespace
-
-std::string score_text(const Score& score, bool is_share) {
-  if (std::isnan(score.value)) return score.margin > 0 ? "withheld, as too noisy to mean much" : "";
-  std::string value =
-      is_share ? fmt::format("{:.1f}%", 100 * score.value) : format_number(score.value, 3);
-  if (score.margin == 0) return value;
-  return value + " ± " +
-         format_number(round_up(score.margin * (is_share ? 100 : 1), is_share ? 2 : 1));
-}
 
 Report make_report(const Publication& publication) {
   const Guarantee& guarantee = publication.guarantee;
@@ -319,10 +241,11 @@ Report make_report(const Publication& publication) {
                 warnings_for(guarantee)};
   const PrivacyProfile profile =
       guarantee.claims_epsilon() ? profile_of(guarantee) : PrivacyProfile();
-  report.sections = {summary(publication, profile), model(publication)};
+  report.sections = {summary(publication, profile)};
+  add_model_section(publication, report);
   if (guarantee.claims_epsilon()) {
     report.sections.push_back(accounting(publication, profile));
-    report.figures = privacy_figures(guarantee, profile);
+    report.sections.back().figures = privacy_figures(guarantee, profile);
   }
   return report;
 }

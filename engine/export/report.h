@@ -17,21 +17,21 @@ struct Report {
     std::string heading;
     std::vector<Row> rows;
     bool is_signed = false;  ///< Whether it ends its page, with a place to sign.
+    std::vector<Figure> figures;
   };
 
   std::string title;
   std::string headline;
   std::vector<std::string> warnings;  ///< Why there is no guarantee, if there is none.
   std::vector<Section> sections;
-  std::vector<Figure> figures;
 };
 
 inline constexpr std::array signature_lines{"Name and role", "Signature", "Date"};
 
 Report make_report(const Publication& publication);
 
-/// Such as "84.7% ± 0.2"; nothing for a score that does not apply.
-std::string score_text(const Score& score, bool is_share);
+/// Adds what the model predicts and how well, with its charts. make_report calls it.
+void add_model_section(const Publication& publication, Report& report);
 
 std::string report_text(const Report& report);
 /// One page that needs no other file.

@@ -64,12 +64,12 @@ std::string report_html(const Report& report) {
           fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", escaped(row.name),
                       row.is_code ? "<code>" + escaped(row.text) + "</code>" : escaped(row.text));
     html += "</table>\n";
+    for (const Figure& figure : section.figures) html += svg(figure);
     if (!section.is_signed) continue;
     html += "<div class=\"signing\">";
     for (const char* line : signature_lines) html += fmt::format("<div>{}</div>", line);
     html += "</div>\n";
   }
-  for (const Figure& figure : report.figures) html += svg(figure);
   return html + "</html>\n";
 }
 

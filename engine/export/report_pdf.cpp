@@ -39,14 +39,8 @@ class PdfWriter {
       make_room(50);
       paragraph(section.heading, margin, {11, 0, true});
       for (const Report::Row& row : section.rows) write(row);
+      write(section.figures);
       if (section.is_signed) end_with_signature();
-    }
-    for (std::size_t i = 0; i < report.figures.size(); ++i) {
-      if (i % 2 == 0) {
-        y_ += i == 0 ? 16 : Figure::height + 8;
-        make_room(Figure::height);
-      }
-      draw(report.figures[i], i % 2 == 0 ? margin : page_width - margin - Figure::width);
     }
     cairo_surface_finish(surface_.get());
     if (const auto status = cairo_status(cairo_.get()); status != CAIRO_STATUS_SUCCESS)
@@ -135,6 +129,17 @@ class PdfWriter {
     use(line.colour);
     cairo_set_line_width(cairo_.get(), line.width);
     cairo_stroke(cairo_.get());
+  }
+
+  /// Two to a row.
+  void write(const std::vector<Figure>& figures) {
+    for (std::size_t i = 0; i < figures.size(); i += 2) {
+      y_ += 10;
+      make_room(Figure::height);
+      draw(figures[i], margin);
+      if (i + 1 < figures.size()) draw(figures[i + 1], page_width - margin - Figure::width);
+      y_ += Figure::height;
+    }
   }
 
   void draw(const Figure& figure, double left) const {

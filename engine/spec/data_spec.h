@@ -34,6 +34,7 @@ struct DataSpec {
   std::optional<std::int64_t> image_size;
   std::string colour = "auto";
   std::string channels = "auto";
+  std::string integers = "auto";
   Json group;  ///< A column, as `label` names one.
   /// What the user declares to be public knowledge: "nothing", "held_out", "schema" or "all".
   std::string declared_public = "nothing";

@@ -58,9 +58,11 @@ struct DataSummary {
   Kind kind = Kind::array;
   TensorSpec input;
   std::vector<std::string> classes;  ///< Empty for regression.
-  std::int64_t outputs = 0;          ///< What the model must give for each record.
-  std::int64_t vocabulary = 0;       ///< The tokens that a preset makes room for.
-  double target_scale = 1;           ///< A regression's outputs are in units of this.
+  /// For a table: each class's share of the units. It is empty if that is not known.
+  std::vector<double> class_shares;
+  std::int64_t outputs = 0;     ///< What the model must give for each record.
+  std::int64_t vocabulary = 0;  ///< The tokens that a preset makes room for.
+  double target_scale = 1;      ///< A regression's outputs are in units of this.
   Protection protection = Protection::none;
   bool holds_out = true;
   std::string unit = "row";  ///< Or "person". train_records and test_records count these.
@@ -73,6 +75,7 @@ struct DataSummary {
   bool tests_on_training_records = false;
   std::string person;           ///< The column that names the person, if one does.
   std::string person_question;  ///< Why the user must say who a person is before a run with noise.
+  std::string input_question;   ///< Why the user must say what an array of integers holds.
   bool is_folder_of_files = false;        ///< Whether data.person takes a file_grouping.
   std::vector<std::string> other_arrays;  ///< An archive's arrays that could name the person.
   /// False while the columns' names are only guessed to be a header, and could be a record.
@@ -104,10 +107,15 @@ struct DataSummary {
   std::vector<Sample> samples;
 
   bool is_regression() const { return classes.empty(); }
+  /// Of two classes, the one that a threshold is about: the second, unless the first is rare.
+  std::int64_t positive_class() const {
+    return class_shares.size() == 2 && class_shares[0] < 0.35 ? 0 : 1;
+  }
   Prepared prepared() const {
     return {
         encoding,        classes, groups,        outputs,
-        input.is_tokens, unit,    train_records, protection == Protection::all ? 0 : test_records};
+        input.is_tokens, unit,    train_records, protection == Protection::all ? 0 : test_records,
+        positive_class()};
   }
   bool has_schema() const { return !columns.empty() && !columns[0].schema.is_null(); }
 };
@@ -122,6 +130,8 @@ class TableError : public InputError {
 };
 
 inline constexpr std::int64_t max_classes = 10'000;
+/// Whole numbers with more values than this are taken for a quantity, unless data.task says not.
+inline constexpr std::size_t max_inferred_classes = 100;
 
 inline constexpr std::size_t preview_samples = 24;
 

@@ -90,6 +90,11 @@ void check_experiment(const Experiment& experiment) {
     refuse_key("training.steps",
                "training.epochs and training.steps both give the length; keep one");
   }
+  if (experiment.training.balance_classes && !experiment.training.class_weights.empty()) {
+    refuse_key(
+        "training.class_weights",
+        "training.balance_classes and training.class_weights both give the weights; keep one");
+  }
   if (experiment.optimizer.betas.size() != 2)
     refuse_key("optimizer.betas", "optimizer.betas must be two numbers");
   check_privacy(experiment.privacy);

@@ -8,8 +8,9 @@
 namespace noisefloor {
 
 /// engine/zoo defines the model that each name stands for.
-inline constexpr std::array preset_names{"linear",   "mlp",         "cnn",  "scatter-linear",
-                                         "resnet18", "wide-resnet", "lstm", "transformer"};
+inline constexpr std::array preset_names{"additive",    "linear",         "mlp",
+                                         "cnn",         "scatter-linear", "resnet18",
+                                         "wide-resnet", "lstm",           "transformer"};
 
 /// The first five are for text models, and the rest for pictures.
 inline constexpr std::array lora_target_names{
@@ -73,6 +74,8 @@ struct TrainingSpec {
   std::optional<std::int64_t> seed;
   std::optional<std::int64_t> physical_batch_size;
   std::optional<double> ema_decay;
+  bool balance_classes = false;
+  std::vector<double> class_weights;
   bool flip = false;
   std::int64_t crop_padding = 0;
   std::int64_t augmentation_multiplicity = 1;

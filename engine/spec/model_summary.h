@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "engine/base/json.h"
 #include "engine/base/shape.h"
+#include "engine/spec/ramps.h"
 
 // What is known of a model before any tensor exists.
 namespace noisefloor {
@@ -18,6 +18,7 @@ struct TensorSpec {
   std::int64_t masked_length = 0;  ///< The length of axis 0 while Pass::mask applies to it, or 0.
   /// Whether it is in a pretrained model, whose list may hold the internal layers and arguments.
   bool is_pretrained = false;
+  TableRamps ramps;  ///< For the encoded rows of a table, and null for anything else.
 };
 
 /// A line of a model's summary.

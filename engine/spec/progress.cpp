@@ -11,20 +11,52 @@ std::string SweepProgress::describe() const {
 }
 
 Scores as_scores(const Evaluation& evaluation) {
-  Scores scores{{evaluation.accuracy}, {evaluation.loss}, {evaluation.auc}, {evaluation.rmse}};
-  for (const double share : evaluation.class_accuracy) scores.class_accuracy.push_back({share});
-  for (const double share : evaluation.group_accuracy) scores.group_accuracy.push_back({share});
-  scores.confusion = evaluation.confusion;
-  return scores;
+  const auto exact = [](const std::vector<double>& values) {
+    std::vector<Score> scores(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) scores[i].value = values[i];
+    return scores;
+  };
+  return {{evaluation.accuracy},
+          {evaluation.loss},
+          {evaluation.auc},
+          {evaluation.rmse},
+          exact(evaluation.class_accuracy),
+          exact(evaluation.group_accuracy),
+          evaluation.confusion,
+          {evaluation.guess_accuracy},
+          {evaluation.guess_loss},
+          {evaluation.guess_rmse},
+          exact(evaluation.group_auc),
+          exact(evaluation.group_rmse),
+          evaluation.risks,
+          evaluation.grid,
+          evaluation.units,
+          evaluation.threshold};
 }
 
 Evaluation as_evaluation(const Scores& scores, std::int64_t step) {
-  Evaluation evaluation{step, scores.loss.value, scores.accuracy.value, scores.auc.value,
-                        scores.rmse.value};
-  for (const Score& score : scores.class_accuracy) evaluation.class_accuracy.push_back(score.value);
-  for (const Score& score : scores.group_accuracy) evaluation.group_accuracy.push_back(score.value);
-  evaluation.confusion = scores.confusion;
-  return evaluation;
+  const auto values = [](const std::vector<Score>& parts) {
+    std::vector<double> all(parts.size());
+    std::ranges::transform(parts, all.begin(), &Score::value);
+    return all;
+  };
+  return {step,
+          scores.loss.value,
+          scores.accuracy.value,
+          scores.auc.value,
+          scores.rmse.value,
+          values(scores.class_accuracy),
+          values(scores.group_accuracy),
+          scores.confusion,
+          scores.guess_accuracy.value,
+          scores.guess_loss.value,
+          scores.guess_rmse.value,
+          values(scores.group_auc),
+          values(scores.group_rmse),
+          scores.risks,
+          scores.grid,
+          scores.units,
+          scores.threshold};
 }
 
 std::string_view status_name(RunResult::Status status) {

@@ -67,6 +67,22 @@ struct Evaluation {
   std::vector<double> class_accuracy;
   std::vector<double> group_accuracy;
   std::vector<std::vector<std::int64_t>> confusion;  ///< [true][predicted], for up to 100 classes.
+
+  // See Scores for these.
+  double guess_accuracy = NAN;
+  double guess_loss = NAN;
+  double guess_rmse = NAN;
+  std::vector<double> group_auc;
+  std::vector<double> group_rmse;
+  RiskHistogram risks;
+  PredictionGrid grid;
+  double units = NAN;
+  double threshold = NAN;
+
+  /// If so, the AUC is the score to go by, since a guess has a high accuracy.
+  bool has_rare_outcome() const {
+    return std::isfinite(auc) && guess_accuracy > 1 - rare_outcome_share;
+  }
 };
 
 Scores as_scores(const Evaluation& evaluation);
@@ -95,7 +111,8 @@ struct RunResult {
   double epsilon = 0;           ///< An upper bound; infinite without noise.
   bool steered = false;
   bool is_certified = false;
-  Evaluation evaluation;  ///< In a Release run on private records, the noisy scores.
+  Evaluation evaluation;   ///< In a Release run on private records, the noisy scores.
+  double threshold = NAN;  ///< For two classes: the probability from which a record is positive.
   std::optional<Released<Scores>> scores;  ///< Noisy ones, once a run on private records is over.
   double seconds = 0;
 };

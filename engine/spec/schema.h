@@ -10,6 +10,10 @@ namespace noisefloor {
 /// The commonest categories of a column that get an input of their own, unless a schema lists them.
 inline constexpr std::size_t max_fitted_categories = 200;
 
+/// A number is cut off this many deviations from its mean, so that a rare value cannot swamp the
+/// rest.
+inline constexpr double max_deviations = 25;
+
 /// One entry of a schema: how a column becomes inputs. What the user leaves out is found under
 /// noise, or fitted to public records.
 struct Column {
@@ -40,6 +44,11 @@ struct Column {
   }
   double bounded(double value) const {
     return std::clamp(value, min.value_or(-INFINITY), max.value_or(INFINITY));
+  }
+  /// The model's input for a value within the bounds. The entry must be complete.
+  float standardised(double value) const {
+    if (is_logarithmic) value = std::copysign(std::log1p(std::abs(value)), value);
+    return static_cast<float>(std::clamp((value - *mean) / *scale, -3e38, 3e38));
   }
   /// A number or date within the bounds, if the cell is one.
   std::optional<double> quantity(const Cell& cell) const {

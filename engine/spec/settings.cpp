@@ -160,6 +160,10 @@ void add_data(SettingTable& c) {
         "Whether an array of pictures has its channels before or after its rows and columns.", data,
         &DataSpec::channels)
       .among({"auto", "first", "last"});
+  c.add("data.integers", "Integers are", choice,
+        "Whether an array of integers holds numbers, such as counts, or the ids of tokens.", data,
+        &DataSpec::integers)
+      .among({"auto", "numbers", "tokens"});
 }
 
 void add_model(SettingTable& c) {
@@ -330,6 +334,15 @@ void add_training(SettingTable& c) {
   c.add("training.changes", "Changes", objects,
         "New values of σ, C or the learning rate from given steps on, as a steered run had them.",
         in, &TrainingSpec::changes);
+  c.add("training.balance_classes", "Balance classes", flag,
+        "Whether a table's rare classes weigh as much as its common ones, so that more of them are "
+        "found.",
+        in, &TrainingSpec::balance_classes);
+  c.add("training.class_weights", "Class weights", numbers,
+        "A weight on the loss of each class, in the classes' order; it comes before clipping, so ε "
+        "is unchanged.",
+        in, &TrainingSpec::class_weights)
+      .range(1e-3, 1e3);
   c.add("training.flip", "Flip", flag, "Whether images are mirrored left to right at random.", in,
         &TrainingSpec::flip);
   c.add("training.crop_padding", "Crop shift", integer,

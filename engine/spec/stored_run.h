@@ -33,6 +33,7 @@ struct RunEntry {
   bool steered = false;
   double accuracy = NAN;
   double rmse = NAN;
+  double rare_outcome_auc = NAN;  ///< The AUC, if Evaluation::has_rare_outcome.
   double seconds = 0;
 
   bool is_certified = false;
@@ -56,6 +57,7 @@ struct StoredRun {
   std::optional<TrainerState> checkpoint;
   Evaluation evaluation;                   ///< The latest, in full.
   std::optional<Released<Scores>> scores;  ///< See RunResult.
+  double threshold = NAN;  ///< See RunResult. The user may change it once the run has ended.
 
   /// At most about 2,000 steps, and each that was steered.
   std::vector<StepReport> steps;

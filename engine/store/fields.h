@@ -17,8 +17,8 @@ BOOST_DESCRIBE_ENUM(SweepProgress::State, running, finished, stopped)
 //
 // Each `fields` overload lists a type's stored members, for writing and for reading. A member's
 // name is its key in the workspace's format, so one that is renamed must be visited under its old
-// key, and a new one needs a migration. A `figure` is left out if it is NaN; any other missing key
-// is an error.
+// key, and a new one needs a migration. A `figure` is left out if it is NaN, and an `optional` if
+// it has its default value; any other missing key is an error.
 namespace noisefloor::fields_json {
 
 #define NOISEFLOOR_VISIT_ONE(unused, how, name) visit.how(BOOST_PP_STRINGIZE(name), value.name);
@@ -32,7 +32,7 @@ void fields(Of<RunEntry> auto& value, auto& visit) {
   NOISEFLOOR_VISIT(member, mode, data, fingerprint, model, noise_multiplier, max_grad_norm,
                    learning_rate, batch_size, planned_steps, delta, steps, epsilon, steered,
                    seconds, is_certified, has_narrow_guarantee, replays);
-  NOISEFLOOR_VISIT(figure, accuracy, rmse);
+  NOISEFLOOR_VISIT(figure, accuracy, rmse, rare_outcome_auc);
 }
 
 void fields(Of<StepReport> auto& value, auto& visit) {
@@ -42,9 +42,21 @@ void fields(Of<StepReport> auto& value, auto& visit) {
                    turn, change.noise_multiplier, change.max_grad_norm, change.learning_rate);
 }
 
+void fields(Of<RiskHistogram> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, edges, means, negatives, positives, noise);
+}
+
+void fields(Of<PredictionGrid> auto& value, auto& visit) {
+  NOISEFLOOR_VISIT(member, least, most, counts);
+}
+
+void fields(Of<Correction> auto& value, auto& visit) { NOISEFLOOR_VISIT(member, slope, shift); }
+
 void fields(Of<Evaluation> auto& value, auto& visit) {
   NOISEFLOOR_VISIT(member, step, class_accuracy, group_accuracy, confusion);
-  NOISEFLOOR_VISIT(figure, loss, accuracy, auc, rmse);
+  NOISEFLOOR_VISIT(figure, loss, accuracy, auc, rmse, guess_accuracy, guess_loss, guess_rmse, units,
+                   threshold);
+  NOISEFLOOR_VISIT(optional, group_auc, group_rmse, risks, grid);
 }
 
 void fields(Of<Score> auto& value, auto& visit) {
@@ -54,6 +66,9 @@ void fields(Of<Score> auto& value, auto& visit) {
 
 void fields(Of<Scores> auto& value, auto& visit) {
   NOISEFLOOR_VISIT(member, accuracy, loss, auc, rmse, class_accuracy, group_accuracy, confusion);
+  NOISEFLOOR_VISIT(optional, guess_accuracy, guess_loss, guess_rmse, group_auc, group_rmse, risks,
+                   grid, correction);
+  NOISEFLOOR_VISIT(figure, units, threshold);
 }
 
 void fields(Of<TrainerState> auto& value, auto& visit) {
@@ -78,6 +93,7 @@ void fields(Of<DataSummary> auto& value, auto& visit) {
                    unit, train_records, test_records, encoding, groups, identity.fingerprint,
                    identity.sequence, pretrained, expects_text, overhead);
   NOISEFLOOR_VISIT(figure, default_delta);
+  NOISEFLOOR_VISIT(optional, class_shares);
 }
 
 void fields(Of<Certificate> auto& value, auto& visit) {
@@ -118,6 +134,10 @@ struct Writer {
   void figure(const char* key, double value) {
     if (!std::isnan(value)) json[key] = written(value);
   }
+  template <typename T>
+  void optional(const char* key, const T& value) {
+    if (Json own = written(value); own != written(T())) json[key] = std::move(own);
+  }
 
   Json json = Json::object();
 };
@@ -130,6 +150,9 @@ struct Reader {
     read(json[key], value);
   }
   void figure(const char* key, double& value) const { read(json.value(key, Json()), value); }
+  void optional(const char* key, auto& value) const {
+    if (json.contains(key)) read(json[key], value);
+  }
 
   const Json& json;
 };

@@ -95,6 +95,7 @@ void RunJournal::note(const Evaluation& evaluation) {
   run_.evaluation = evaluation;
   run_.entry.accuracy = evaluation.accuracy;
   run_.entry.rmse = evaluation.rmse;
+  run_.entry.rare_outcome_auc = evaluation.has_rare_outcome() ? evaluation.auc : NAN;
   if (run_.evaluations.empty() || evaluation.step > run_.evaluations.back().step)
     unwritten_.emplace_back(evaluation.step, metrics_to_json(evaluation));
 }
@@ -151,6 +152,8 @@ void RunJournal::end(const RunResult& result, const TrainerState& state,
     write_file(run_.folder / base_file, json_text(run_.data.pretrained));
   run_.charged = state.history;
   run_.scores = result.scores;
+  // This replaces any threshold that was chosen from the exact scores of the unfinished run.
+  run_.threshold = result.threshold;
   RunEntry& entry = run_.entry;
   entry.status = status_name(result.status);
   entry.epsilon = result.epsilon;

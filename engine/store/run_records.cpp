@@ -52,6 +52,7 @@ RunResult result_of(const StoredRun& run) {
           .steered = entry.steered,
           .is_certified = entry.is_certified,
           .evaluation = run.evaluation,
+          .threshold = run.threshold,
           .scores = run.scores,
           .seconds = entry.seconds};
 }
@@ -70,6 +71,7 @@ Json fixed_part(const StoredRun& run) {
 Json moving_part(const StoredRun& run) {
   Json json{{"charged", format_history(run.charged)}, {"evaluation", written(run.evaluation)}};
   if (run.scores) json["scores"] = written(**run.scores);
+  if (!std::isnan(run.threshold)) json["threshold"] = run.threshold;
   if (run.checkpoint) json["checkpoint"] = written(*run.checkpoint);
   return json;
 }
@@ -87,6 +89,7 @@ void read_parts(const Json& fixed, const Json& moving, StoredRun& run) {
 
   read(moving.at("charged"), run.charged);
   read(moving.at("evaluation"), run.evaluation);
+  read(moving.value("threshold", Json()), run.threshold);
   if (Scores scores; moving.contains("scores")) {
     read(moving["scores"], scores);
     run.scores = Released<Scores>::stored(std::move(scores));
@@ -100,6 +103,7 @@ Json data_to_json(const DataSummary& data) { return written(data); }
 DataSummary data_from_json(const Json& json) {
   DataSummary data;
   read(json, data);
+  data.input.ramps = ramps_in(data.encoding);
   data.released = Released<Prepared>::stored(data.prepared());
   return data;
 }
@@ -110,8 +114,10 @@ void read_summary(const Json& summary, RunEntry& entry) { read(summary, entry); 
 Json metrics_to_json(const StepReport& report) { return {{"training", written(report)}}; }
 
 Json metrics_to_json(const Evaluation& evaluation) {
-  return {{"held_out", written(Evaluation{evaluation.step, evaluation.loss, evaluation.accuracy,
-                                          evaluation.auc, evaluation.rmse})}};
+  Evaluation brief{evaluation.step, evaluation.loss, evaluation.accuracy, evaluation.auc,
+                   evaluation.rmse};
+  brief.guess_accuracy = evaluation.guess_accuracy;
+  return {{"held_out", written(brief)}};
 }
 
 void read_metrics(const Json& json, StoredRun& run) {

@@ -59,6 +59,7 @@ void check_methods(const RunPlan& plan, const DataSummary& data) {
                "flips and crops need images, but a record is {} values",
                format_shape(data.input.shape));
   }
+  class_weights(plan.experiment, data);
   if (!privacy.enabled) return;
   if (!privacy.layer_bounds.empty() && privacy.layer_bounds.size() != plan.model.groups.size()) {
     refuse_key("privacy.layer_bounds",
@@ -151,7 +152,9 @@ PreparationSettings preparation_settings(const Experiment& experiment, const Dat
       .epsilon = privacy.target_epsilon.value_or(privacy.noise_multiplier ? unbudgeted_epsilon
                                                                           : default_epsilon),
       .delta = privacy.delta,
-      .accountant = privacy.steerable ? Accountant::rdp : parse_accountant(privacy.accountant)};
+      .accountant = privacy.steerable ? Accountant::rdp : parse_accountant(privacy.accountant),
+      .fits_ramps = may_use_ramps(experiment.model),
+      .balances_classes = experiment.training.balance_classes};
   if (const Json& layers = experiment.model.layers; !layers.empty() && !exact.has_schema()) {
     // A single dummy class lets the last layer have any width. The vocabulary is left out, since
     // the greatest token id comes from one record and may not decide anything here.
@@ -168,9 +171,13 @@ PreparationSettings preparation_settings(const Experiment& experiment, const Dat
 PreparedPlan prepare_run(const Experiment& experiment, const DataSummary& exact, const Key& key,
                          bool is_for_export, double most_threshold_delta) {
   check_experiment(experiment);
+  if (!exact.input_question.empty() && experiment.model.preset.empty() &&
+      experiment.model.layers.is_null())
+    throw InputError(exact.input_question, "data.integers");
   PreparationSettings settings = preparation_settings(experiment, exact);
   settings.most_threshold_delta = most_threshold_delta;
-  DataSummary data = has_noise(experiment) ? prepare(exact, settings, key) : prepare_exactly(exact);
+  DataSummary data =
+      has_noise(experiment) ? prepare(exact, settings, key) : prepare_exactly(exact, settings);
   RunPlan plan = plan_run(experiment, data, is_for_export);
   return {std::move(data), std::move(plan)};
 }

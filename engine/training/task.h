@@ -11,25 +11,40 @@ namespace noisefloor {
 /// held-out records. In every score, a person's rows weigh 1 together.
 class Task {
  public:
-  /// `loss` is model.loss.
-  Task(const Dataset& data, const std::string& loss)
-      : data_(data.summary), test_groups_(data.test_groups), loss_(find_loss(loss, data_)) {}
+  Task(const Dataset& data, const RunPlan& plan);
 
+  /// The loss that is reported, which has no class weights.
   const Loss& loss() const { return loss_; }
+  /// The loss that is trained on, for outputs on `device`.
+  Loss training_loss(at::Device device) const;
 
   /// The exact scores of a model's `outputs` for the held-out records. The confusion matrix counts
   /// rows.
   Evaluation exact_scores(const Tensor& outputs, const Records& test) const;
 
-  /// The same scores with noise, for an export.
-  Released<Scores> noisy_scores(const Tensor& outputs, const Records& test, Queries& queries) const;
+  /// The same through noise, for an export. It takes over the threshold that they choose.
+  Released<Scores> noisy_scores(const Tensor& outputs, const Records& test, Queries& queries);
+
+  /// Whether the held-out scores are used to correct the model and to choose its threshold. They
+  /// are for the additive model, with two classes or one target and the usual loss.
+  bool corrects() const { return scored_.corrects; }
+  /// Does that from the exact scores, where the held-out records need no protection.
+  Correction correct_exactly(const Tensor& outputs, const Records& test);
+
+  /// For two classes, the probability from which a record is called positive; otherwise NaN.
+  double threshold() const { return threshold_; }
+  std::int64_t positive_class() const { return scored_.positive_class; }
 
  private:
   std::vector<Outcome> outcomes_of(const Tensor& outputs, const Records& records) const;
+  void score_regression(const std::vector<Outcome>& outcomes, Evaluation& result) const;
+  void score_classes(const std::vector<Outcome>& outcomes, Evaluation& result) const;
 
-  DataSummary data_;
+  ScoredTask scored_;
   std::vector<std::int64_t> test_groups_;
+  std::vector<double> class_weights_;
   Loss loss_;
+  double threshold_ = NAN;
 };
 
 }  // namespace noisefloor

@@ -1,5 +1,7 @@
 #include "engine/training/trainer.h"
 
+#include "engine/compute/gpu/driver.h"
+
 namespace noisefloor {
 namespace {
 
@@ -29,8 +31,9 @@ Trainer::Trainer(RunPlan plan, const RunData& data, const ComputeConfig& compute
     : plan_(std::move(plan)),
       schedule_(plan_),
       budget_(plan_),
-      task_(data, plan_.experiment.model.loss),
-      replica_(plan_, data, task_.loss(), compute, monitor, canaries),
+      task_(data, plan_),
+      replica_(plan_, data, task_.training_loss(device_named(compute.device)), compute, monitor,
+               canaries),
       mechanism_(plan_, data.train.units(), model().values().size(0), model().values().device()),
       optimizer_(plan_.experiment.optimizer, *plan_.experiment.training.ema_decay,
                  model().values()),
@@ -98,7 +101,23 @@ Evaluation Trainer::evaluate() {
 
 Released<Scores> Trainer::score(double sigma) {
   Queries queries = budget_.score_queries(sigma);
-  return task_.noisy_scores(outputs(replica_.test()), replica_.test(), queries);
+  Released<Scores> scores = task_.noisy_scores(outputs(replica_.test()), replica_.test(), queries);
+  if (task_.corrects()) apply(scores->correction);
+  return scores;
+}
+
+void Trainer::correct_exactly() {
+  if (task_.corrects()) apply(task_.correct_exactly(outputs(replica_.test()), replica_.test()));
+}
+
+void Trainer::apply(const Correction& correction) {
+  const Tensor& average = optimizer_.average();
+  if (average.defined()) model().values().copy_(average);
+  const NamedTensors last = model().weights();
+  last.at("1.weight").mul_(correction.slope);
+  const Tensor bias = last.at("1.bias").mul_(correction.slope);
+  bias[bias.size(0) == 1 ? 0 : task_.positive_class()].add_(correction.shift);
+  if (average.defined()) average.copy_(model().values());
 }
 
 Tensor Trainer::losses(Split split) {

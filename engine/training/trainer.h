@@ -46,10 +46,15 @@ class Trainer {
   // These five use the averaged weights, where there is averaging.
   Evaluation evaluate();
   /// Draws the scores of the held-out units, which cost one Gaussian release at `sigma`.
+  /// They correct an additive model and choose its threshold, so no step may follow.
   Released<Scores> score(double sigma);
   Tensor losses(Split split);
   Tensor outputs(const Records& records);
   NamedTensors weights();
+
+  /// Does what `score` does to the model, where the held-out records need no protection.
+  void correct_exactly();
+  const Task& task() const { return task_; }
 
   /// A checkpoint holds state() and tensors().
   TrainerState state() const;
@@ -75,6 +80,7 @@ class Trainer {
   GradientSource& gradients() { return other_gradients_ ? *other_gradients_ : replica_; }
   /// Adaptive clipping's next C depends on this step's norms, so it waits for the device.
   void adapt_bound(const StepKey& key, UnreadStep step);
+  void apply(const Correction& correction);
 
   RunPlan plan_;
   StepSchedule schedule_;

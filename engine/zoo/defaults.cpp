@@ -1,8 +1,10 @@
 #include "engine/zoo/defaults.h"
 
+#include "engine/base/text.h"
 #include "engine/privacy/statistics/preparation.h"
 #include "engine/spec/settings.h"
 #include "engine/zoo/presets/presets.h"
+#include "engine/zoo/presets/table_tuning.h"
 #include "engine/zoo/pretrained/architectures.h"
 
 namespace noisefloor {
@@ -73,13 +75,15 @@ Hyperparameters pretrained_tuning(const ModelSpec& model, const DataSummary& dat
 const Preset& preset_for(const ModelSpec& model, const DataSummary& data) {
   if (!model.preset.empty()) return find_preset(model.preset);
   if (data.input.is_tokens) return find_preset("lstm");
+  if (data.kind == DataSummary::Kind::table) return find_preset("additive");
   return find_preset(data.kind == DataSummary::Kind::image ? "cnn" : "linear");
 }
 
-Hyperparameters tuning_for(const ModelSpec& model, const DataSummary& data) {
+Hyperparameters tuning_for(const ModelSpec& model, const DataSummary& data, double epsilon) {
   if (!data.pretrained.is_null()) return pretrained_tuning(model, data);
+  if (!model.layers.is_null() && may_use_ramps(model)) return additive_tuning(data, epsilon);
   if (!model.layers.is_null()) return {.batch_size = batch_for(data, 0.02, 1024)};
-  return preset_for(model, data).tuning(data);
+  return preset_for(model, data).tuning(data, epsilon);
 }
 
 }  // namespace
@@ -87,12 +91,16 @@ Hyperparameters tuning_for(const ModelSpec& model, const DataSummary& data) {
 Experiment with_defaults(Experiment experiment, const DataSummary& data) {
   ModelSpec& model = experiment.model;
   if (!data.pretrained.is_null()) model = with_pretrained_defaults(model, data);
-  Hyperparameters tuning = tuning_for(model, data);
+  const double epsilon = experiment.privacy.target_epsilon.value_or(default_epsilon);
+  Hyperparameters tuning = tuning_for(model, data, epsilon);
   if (data.protection == Protection::all && data.expects_text != data.input.is_tokens) {
     // q and the steps may depend on the noisy count, but not on the preparation's other answers.
-    const Hyperparameters expected = tuning_for(model, {.input = {.is_tokens = data.expects_text},
-                                                        .train_records = data.train_records,
-                                                        .pretrained = data.pretrained});
+    const DataSummary assumed{
+        .kind = data.expects_text ? DataSummary::Kind::text : DataSummary::Kind::table,
+        .input = {.is_tokens = data.expects_text},
+        .train_records = data.train_records,
+        .pretrained = data.pretrained};
+    const Hyperparameters expected = tuning_for(model, assumed, epsilon);
     tuning.batch_size = expected.batch_size;
     tuning.epochs = expected.epochs;
   }
@@ -116,19 +124,36 @@ Experiment with_defaults(Experiment experiment, const DataSummary& data) {
 }
 
 Experiment with_size_independent_defaults(Experiment experiment, const DataSummary& data) {
-  if (data.protection == Protection::none) return with_defaults(experiment, data);
   const auto at_size = [&](DataSummary sized, std::int64_t records) {
     sized.train_records = records;
     sized.default_delta = NAN;
     return with_defaults(experiment, sized);
   };
-  std::vector<Experiment> variants{at_size(data, 10), at_size(data, 1'000'000'000)};
+  std::vector<Experiment> variants{with_defaults(experiment, data)};
+  // A rate that follows ε is left out too, so that it goes on following when ε is changed.
+  for (const double epsilon : {1e-3, 100.0}) {
+    Experiment other = experiment;
+    other.privacy.target_epsilon = epsilon;
+    variants.push_back(with_defaults(other, data));
+    variants.back().privacy.target_epsilon = variants[0].privacy.target_epsilon;
+  }
+  if (data.protection != Protection::none) {
+    variants.push_back(at_size(data, 10));
+    variants.push_back(at_size(data, 1'000'000'000));
+  }
   if (data.protection == Protection::all && data.pretrained.is_null()) {
     // The preparation decides whether the label is a quantity, and whether a table is text.
     DataSummary other = data;
     other.classes = data.is_regression() ? std::vector<std::string>(2) : std::vector<std::string>();
     variants.push_back(at_size(other, 10));
+    // It also finds the classes' shares, which a table's C follows.
+    DataSummary rare = data;
+    rare.classes.resize(2);
+    rare.class_shares = {0.99, 0.01};
+    variants.push_back(at_size(rare, 10));
     other.input.is_tokens = data.input.is_tokens != data.encoding.contains("columns");
+    if (data.encoding.contains("columns"))
+      other.kind = other.input.is_tokens ? DataSummary::Kind::text : DataSummary::Kind::table;
     variants.push_back(at_size(other, 10));
     other.classes = data.classes;
     variants.push_back(at_size(other, 10));
@@ -141,12 +166,69 @@ Experiment with_size_independent_defaults(Experiment experiment, const DataSumma
   return experiment;
 }
 
+Experiment with_presets_settings(const Experiment& experiment, const DataSummary& data) {
+  // Layers that start with ramps get the preset's defaults by themselves.
+  if (data.pretrained.is_null() && preset_for(experiment.model, data).name == "additive")
+    return experiment;
+  // The layers show the kind of input and the number of classes. All else is made up.
+  const DataSummary typical{.kind = data.kind,
+                            .input = data.input,
+                            .classes = data.classes,
+                            .train_records = 10'000,
+                            .pretrained = data.pretrained};
+  const Experiment kept = with_size_independent_defaults(experiment, data);
+  Experiment filled = with_defaults(kept, data.protection == Protection::none ? data : typical);
+  filled.training.batch_size = kept.training.batch_size;
+  filled.privacy.delta = kept.privacy.delta;
+  return filled;
+}
+
 Json model_layers(const Experiment& experiment, const DataSummary& data) {
   const ModelSpec& model = experiment.model;
   if (!data.pretrained.is_null())
     return pretrained::layers(with_pretrained_defaults(model, data), data);
   if (!model.layers.is_null()) return model.layers;
   return preset_for(model, data).layers(data);
+}
+
+bool may_use_ramps(const ModelSpec& model) {
+  if (!model.layers.is_null())
+    return !model.layers.empty() && model.layers[0].contains("type") &&
+           model.layers[0]["type"] == "ramps";
+  return model.pretrained.empty() && (model.preset.empty() || model.preset == "additive");
+}
+
+bool is_additive(const Json& layers) {
+  return layers.size() == 2 && layers[0].at("type") == "ramps" &&
+         layers[1].at("type") == "linear" && layers[1].value("bias", Json(true)) == true;
+}
+
+std::vector<double> class_weights(const Experiment& experiment, const DataSummary& data) {
+  const TrainingSpec& training = experiment.training;
+  if (!training.balance_classes && training.class_weights.empty()) return {};
+  const char* key =
+      training.balance_classes ? "training.balance_classes" : "training.class_weights";
+  if (data.is_regression()) refuse_key(key, "{} needs classes, but the label is a quantity", key);
+  if (!training.balance_classes) {
+    if (training.class_weights.size() == data.classes.size()) return training.class_weights;
+    refuse_key(key, "{} has {}, but there are {} classes", key,
+               counted(std::ssize(training.class_weights), "number"), data.classes.size());
+  }
+  if (data.class_shares.empty()) {
+    refuse_key(key,
+               "{} needs the classes' shares, which are not known for this data; give "
+               "training.class_weights",
+               key);
+  }
+  // Clipping would undo a large weight, so the common classes are made lighter instead.
+  const double least = std::max(std::ranges::min(data.class_shares), 0.002);
+  const double heaviest =
+      std::clamp(1 / (least * static_cast<double>(data.classes.size())), 1.0, 2.0);
+  std::vector<double> weights;
+  weights.reserve(data.class_shares.size());
+  for (const double share : data.class_shares)
+    weights.push_back(round_up(heaviest * least / std::max(share, least), 3));
+  return weights;
 }
 
 }  // namespace noisefloor

@@ -4,7 +4,8 @@
     model = load(".")
     outputs = model(x)
 
-model.json says how a record becomes a row of x, and names the classes.
+model.json says how a record becomes a row of x, and names the classes. For a table, score.py
+does that for you.
 """
 
 import json
@@ -27,6 +28,25 @@ class Padding:
     real: Tensor | None = None
 
 
+class Ramps(nn.Module):  # type: ignore[misc]
+    """Each input of a table as ramps between its knots, less their means and times a scale."""
+
+    def __init__(self, inputs: list[Layer]) -> None:
+        super().__init__()
+        terms = [
+            (source, start, end - start, mean, ramps["scale"])
+            for source, ramps in enumerate(inputs)
+            for start, end, mean in zip(
+                ramps["knots"], ramps["knots"][1:], ramps["means"], strict=False
+            )
+        ]
+        self.register_buffer("terms", torch.tensor(terms).T, persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        sources, starts, lengths, means, scales = self.terms
+        return (((x[:, sources.long()] - starts) / lengths).clamp(0, 1) - means) * scales
+
+
 class Step(nn.Module):  # type: ignore[misc]
     """One layer, around the stock module that holds its weights, if there is one."""
 
@@ -40,10 +60,12 @@ class Step(nn.Module):  # type: ignore[misc]
             padding.real = real
             self.shortcut = build(layer.get("shortcut", []), x, padding)
             padding.real = real
+        elif kind == "ramps":
+            self.stock: Any = Ramps(layer["inputs"])
         elif kind == "position_embedding":
             self.weight = nn.Parameter(torch.zeros(x.shape[1:]))
         else:
-            self.stock: Any = stock_module(layer, x)
+            self.stock = stock_module(layer, x)
 
     def forward(self, x: Tensor) -> Tensor:
         y = self.output(x, self.padding.real)
@@ -92,7 +114,8 @@ class Standardised(nn.Module):  # type: ignore[misc]
 
 
 def stock_module(layer: Layer, x: Tensor) -> nn.Module | None:
-    own = ("type", "frozen", "tied_to", "mask_padding", "weight_standardization", "is_causal")
+    own = {"type", "frozen", "tied_to", "zero_init"}
+    own |= {"mask_padding", "weight_standardization", "is_causal"}
     kind, args = layer["type"], {key: value for key, value in layer.items() if key not in own}
     if kind in ("transpose", "global_avg_pool", "mean_pool", "last_step", "scattering"):
         return None
@@ -162,6 +185,8 @@ def load(folder: str | Path) -> nn.Sequential:
     card = json.loads((Path(folder) / "model.json").read_text(encoding="utf-8"))
     takes_tokens = card["encoding"]["input"] in ("token ids", "bytes", "words")
     example = torch.ones(1, *card["encoding"]["input_shape"])
+    if "ramps" in card["encoding"]:
+        card["layers"][0]["inputs"] = card["encoding"]["ramps"]
     with torch.no_grad():
         model = build(card["layers"], example.long() if takes_tokens else example, Padding())
         weights = load_file(Path(folder) / "model.safetensors")

@@ -192,8 +192,8 @@ class CliTest : public QObject {
 
     QCOMPARE(train(sections, "--threads 2 --device cpu --out " + path("out")).status, 0);
     QVERIFY(weights == read_file(scratch_ / "out/model.safetensors"));
-    const Outcome reloaded = train(
-        R"("model": {"preset": "linear", "weights": "out/model.safetensors"}, "training": {"steps": 0})");
+    const Outcome reloaded =
+        train(R"("model": {"weights": "out/model.safetensors"}, "training": {"steps": 0})");
     QCOMPARE(reloaded.number("test_accuracy"), outcome.number("test_accuracy"));
   }
 

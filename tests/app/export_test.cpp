@@ -132,7 +132,7 @@ class ExportTest : public QObject {
     process.start(NOISEFLOOR_CLI, {"export", run, "--as-is", "--out", "m", "--workspace", "space"});
     const Outcome outcome = finish(process);
     QCOMPARE(outcome.status, 1);
-    VERIFY_CONTAINS(outcome.error, "m/model.safetensors: it cannot be written");
+    VERIFY_CONTAINS(outcome.error, "m/model.onnx: it cannot be written");
     QVERIFY(files() == before);
   }
 

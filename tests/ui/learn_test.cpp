@@ -10,7 +10,7 @@ using State = ui::LessonCard::State;
 class Learner : public Driver {
  public:
   Learner() {
-    find<QTabBar>("pages")->setCurrentIndex(3);
+    find<QTabBar>("pages")->setCurrentIndex(4);
     window.activateWindow();
     if (!QTest::qWaitForWindowActive(&window)) qFatal("The window did not become active.");
   }

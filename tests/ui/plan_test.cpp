@@ -12,7 +12,7 @@ class PlanTest : public QObject {
   void any_quantity_can_be_the_unknown() {
     Driver driver;
     const ui::PlanPage& page = driver.window.planPage();
-    driver.find<QTabBar>("pages")->setCurrentIndex(1);
+    driver.find<QTabBar>("pages")->setCurrentIndex(2);
     WAIT_FOR(page.isSettled());
     QCOMPARE(driver.label("plan.headline"), "ε = 2.39 at δ = 1e-5");
     VERIFY_CONTAINS(driver.label("plan.meaning"),
@@ -38,7 +38,7 @@ class PlanTest : public QObject {
 
   void a_person_with_several_rows_gets_the_true_cost() {
     Driver driver;
-    driver.find<QTabBar>("pages")->setCurrentIndex(1);
+    driver.find<QTabBar>("pages")->setCurrentIndex(2);
     for (const auto& [key, value] : {std::pair("plan.records", "100000"),
                                      {"plan.batch_size", "1000"},
                                      {"plan.epochs", "10"},
@@ -51,7 +51,7 @@ class PlanTest : public QObject {
 
   void the_charts_end_on_the_last_position_of_a_drag() {
     Driver driver;
-    driver.find<QTabBar>("pages")->setCurrentIndex(1);
+    driver.find<QTabBar>("pages")->setCurrentIndex(2);
     for (int i = 0; i < 30; ++i) {
       QTest::keyClick(driver.slider("plan.noise_multiplier"), Qt::Key_Right);
       QTest::qWait(2);
@@ -76,7 +76,7 @@ class PlanTest : public QObject {
   void it_warns_refuses_and_sends() {
     Driver driver;
     const ui::PlanPage& page = driver.window.planPage();
-    driver.find<QTabBar>("pages")->setCurrentIndex(1);
+    driver.find<QTabBar>("pages")->setCurrentIndex(2);
     driver.type("plan.records", "100");
     WAIT_FOR(page.isSettled());
     VERIFY_CONTAINS(driver.label("plan.meaning"),

@@ -119,7 +119,7 @@ class RunsTest : public QObject {
     Driver driver;
     QVERIFY(driver.open(small));
     WAIT_FOR(driver.train().draft().plan());
-    driver.find<QTabBar>("pages")->setCurrentIndex(2);
+    driver.find<QTabBar>("pages")->setCurrentIndex(3);
     const ui::ComparePage& page = driver.window.comparePage();
     driver.find<QPushButton>("sweep.map")->click();
     driver.find<QPushButton>("sweep.queue")->click();

@@ -63,7 +63,7 @@ class TrainTest : public QObject {
     QVERIFY(!driver.train().draft().holdsBoth());
 
     driver.find<QAction>("class report")->trigger();
-    const auto* table = driver.window.findChild<QTableWidget*>();
+    const auto* table = driver.train().findChild<QTableWidget*>();
     QCOMPARE(table->verticalHeaderItem(1)->text(), "Trouser");
     QCOMPARE(table->item(1, 2)->text().toInt(), result.evaluation.confusion[1][1]);
 
@@ -206,8 +206,11 @@ class TrainTest : public QObject {
     WAIT_FOR(driver.train().draft().plan());
     QTest::keyClicks(driver.text("training.seed"), "42");
     QVERIFY(driver.window.document().saveTo((driver.scratch / "saved.json").c_str()));
-    const Experiment saved = read_experiment(driver.scratch / "saved.json");
+    Experiment saved = read_experiment(driver.scratch / "saved.json");
     QCOMPARE(saved.training.seed, 42);
+    // This rate follows ε, so it is left for each run to find.
+    QVERIFY(!saved.optimizer.learning_rate);
+    saved.optimizer.learning_rate = driver.train().draft().complete().optimizer.learning_rate;
     driver.press("run");
     WAIT_FOR(driver.train().result());
     QVERIFY(driver.train().result()->plan.experiment == saved);

@@ -36,7 +36,7 @@ class WindowTest : public QObject {
 
   void help_opens_at_the_page_and_follows_links() {
     Driver driver;
-    driver.find<QTabBar>("pages")->setCurrentIndex(1);
+    driver.find<QTabBar>("pages")->setCurrentIndex(2);
     driver.find<QAction>("help")->trigger();
     auto* manual = driver.find<QTextBrowser>("manual");
     const auto topLine = [&] { return manual->cursorForPosition({20, 8}).block().text(); };

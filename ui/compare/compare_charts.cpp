@@ -13,10 +13,10 @@ namespace {
 using Point = SweepOutcome::Point;
 
 double shown(const SweepOutcome& outcome, double score) {
-  return outcome.is_regression ? score : 100 * score;
+  return outcome.is_percentage() ? 100 * score : score;
 }
 QString scoreName(const SweepOutcome& outcome) {
-  return outcome.is_regression ? "RMSE" : "accuracy (%)";
+  return outcome.is_percentage() ? "accuracy (%)" : outcome.score_name();
 }
 
 Series& addSeries(Chart& chart, const Series& style, const QList<QPointF>& points) {
@@ -191,7 +191,9 @@ void drawBreakdown(Chart& chart, const SweepOutcome& outcome, bool byGroup) {
 
 void drawCost(Chart& chart, const SweepOutcome& outcome) {
   beginOverEpsilon(chart, outcome);
-  chart.y.title = outcome.is_regression ? "RMSE added" : "points of accuracy lost";
+  chart.y.title = outcome.is_regression ? "RMSE added"
+                  : outcome.is_auc      ? "AUC lost"
+                                        : "points of accuracy lost";
   if (!outcome.plain || !outcome.clipping) return;
   addCurve(
       chart, outcome, {"to noise", Ink::orange},

@@ -91,11 +91,7 @@ void ExperimentDraft::clearConflictingSettings(const std::string& key) {
     privacy.max_grad_norm.reset();
     training = {.seed = training.seed};
   } else if (key == "model.layers" && model.layers.is_null()) {
-    // A preset that is edited keeps the settings that it brought.
-    const Experiment kept = withLastingDefaults();
-    experiment_ = complete();
-    training.batch_size = kept.training.batch_size;
-    privacy.delta = kept.privacy.delta;
+    if (data_) experiment_ = with_presets_settings(experiment_, *prepared());
     model.preset.clear();
   } else if (key == "optimizer.name") {
     optimizer.learning_rate.reset();

@@ -30,6 +30,7 @@ bool isRelevantToData(std::string_view key, const Experiment& experiment, const 
   if (key == "data.max_length") return isText;
   if (key == "data.hash_buckets") return isText && spec.text == "words";
   if (key == "data.image_size" || key == "data.colour") return isImage && !isArray;
+  if (key == "data.integers") return isArray && data->input.is_tokens;
   return key == "data.channels" && isOwn && isImage && isArray;
 }
 
@@ -63,6 +64,12 @@ bool isRelevant(std::string_view key, const Experiment& experiment, const DataSu
       key == "privacy.count_noise") {
     return privacy.clipping == "adaptive";
   }
+  const TrainingSpec& training = experiment.training;
+  const bool hasClasses = data != nullptr && !data->is_regression();
+  if (key == "training.balance_classes")
+    return training.balance_classes || (hasClasses && data->has_schema());
+  if (key == "training.class_weights")
+    return !training.class_weights.empty() || (hasClasses && !training.balance_classes);
   if (key == "training.flip") return isKind(DataSummary::Kind::image) || experiment.training.flip;
   if (key == "training.crop_padding")
     return isKind(DataSummary::Kind::image) || experiment.training.crop_padding > 0;

@@ -87,7 +87,10 @@ Rows valuesOf(Json card) {
     rows.emplace_back(name, valueText(column));
   }
   card["encoding"].erase("columns");
-  for (const char* part : {"scores", "privacy", "encoding", "pretrained"}) {
+  for (int input = 1; const Json& ramps : card["encoding"].value("ramps", Json()))
+    rows.emplace_back(QString("ramps of input %1").arg(input++), valueText(ramps));
+  card["encoding"].erase("ramps");
+  for (const char* part : {"decision", "scores", "privacy", "encoding", "pretrained"}) {
     const Json values = card.value(part, Json::object());
     for (const auto& [key, value] : values.items())
       rows.emplace_back(QString("%1: %2").arg(part, qs(key).replace('_', ' ')), valueText(value));
@@ -184,7 +187,7 @@ bool writeInto(QWidget* parent, const QString& folder, const ExportFiles& files,
 
 }  // namespace
 
-QString askToExport(QWidget* parent, const std::string& id, const RunOptions& options) {
+ExportOutcome askToExport(QWidget* parent, const std::string& id, const RunOptions& options) {
   StoredRun run;
   std::string reason;
   if (!reportFailure(parent, notExported, [&] {
@@ -219,9 +222,9 @@ QString askToExport(QWidget* parent, const std::string& id, const RunOptions& op
     QString folder = QFileDialog::getExistingDirectory(parent, "Export the model into a folder");
     OutputRules rules{inputs_of(run.plan.experiment)};
     rules.inputs.push_back(options.workspace / "runs");
-    if (!folder.isEmpty() && writeInto(parent, folder, files, rules)) return folder;
+    if (!folder.isEmpty() && writeInto(parent, folder, files, rules)) return {folder, run.entry.id};
   }
-  return {};
+  return {{}, run.entry.id};
 }
 
 }  // namespace noisefloor::ui

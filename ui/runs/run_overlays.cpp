@@ -14,7 +14,7 @@ Overlay overlayOf(const StoredRun& run) {
   for (const Evaluation& test : run.evaluations) {
     const auto step = static_cast<double>(test.step);
     overlay.loss.append({step, test.loss});
-    overlay.quality.append({step, run.data.is_regression() ? test.rmse : 100 * test.accuracy});
+    overlay.quality.append({step, chartedScore(test)});
   }
   if (entry.noise_multiplier == 0) return overlay;
   overlay.epsilon.append(QPointF());

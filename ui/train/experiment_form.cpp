@@ -60,7 +60,8 @@ ExperimentForm::ExperimentForm(ExperimentDraft& draft) : SidePanel("Experiment")
   rows->addWidget(warnings_ = new Note(Ink::warning));
 
   rows->addWidget(sectionHeading("Training"));
-  for (const char* key : {"optimizer.learning_rate", "training.batch_size", "training.epochs"})
+  for (const char* key : {"optimizer.learning_rate", "training.batch_size", "training.epochs",
+                          "training.balance_classes"})
     addField(key, rows);
   rows->addWidget(length_ = new Note);
   length_->setObjectName("length");

@@ -49,6 +49,8 @@ StatusStrip::Figure StatusStrip::addFigure(const char* name, const QString& wide
   figure.value->setObjectName(name);
   // A fixed width keeps the gauge still while the digits change.
   figure.value->setMinimumWidth(figure.value->fontMetrics().horizontalAdvance(widest));
+  // A long explanation must not push the sidebar aside in a narrow window.
+  figure.meaning->setMinimumWidth(1);
   auto* column = new QVBoxLayout;
   column->setSpacing(0);
   column->addWidget(figure.value);

@@ -82,7 +82,6 @@ void TrainCharts::begin(const RunPlan& plan, bool isRegression) {
     loss_->edit().placeholder = quality_->edit().placeholder =
         "A Release run scores its model once, at its end, under noise.";
   }
-  isRegression_ = isRegression;
   last_ = {.noise_multiplier = plan.noise_multiplier,
            .max_grad_norm =
                plan.experiment.privacy.enabled ? *plan.experiment.privacy.max_grad_norm : INFINITY,
@@ -192,10 +191,14 @@ void TrainCharts::mark(const StepReport& report) {
 void TrainCharts::record(const Evaluation& evaluation) {
   const auto step = static_cast<double>(evaluation.step);
   loss_->edit().series[1].trace.append({step, evaluation.loss});
-  quality_->edit().series[0].trace.append(
-      {step, isRegression_ ? evaluation.rmse : 100 * evaluation.accuracy});
-  if (std::isfinite(evaluation.auc))
-    quality_->edit().caption = "AUC " + numberText(evaluation.auc, 3);
+  Chart& quality = quality_->edit();
+  quality.series[0].trace.append({step, chartedScore(evaluation)});
+  if (evaluation.has_rare_outcome()) {
+    quality.title = quality.y.title = "AUC";
+    quality.caption = "accuracy " + percentText(evaluation.accuracy);
+  } else if (std::isfinite(evaluation.auc)) {
+    quality.caption = "AUC " + numberText(evaluation.auc, 3);
+  }
 }
 
 void TrainCharts::showEpsilon(const EpsilonTracker& tracker) {

@@ -53,7 +53,6 @@ class TrainCharts : public QWidget {
   double plannedSteps_ = 1;
   double overlaidSteps_ = 0;
   StepReport last_;
-  bool isRegression_ = false;
   bool drawsTopRow_ = false;
 };
 

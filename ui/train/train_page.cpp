@@ -5,7 +5,7 @@
 #include <QProgressBar>
 #include <QPushButton>
 
-#include "engine/export/report.h"
+#include "engine/spec/headline.h"
 #include "engine/spec/settings.h"
 #include "ui/base/text.h"
 #include "ui/data/data_section.h"
@@ -194,7 +194,7 @@ void TrainPage::showStored(const StoredRun& run) {
   showPlan(run.plan, &run);
   tracker_.end();
   if (run.entry.has_ended()) result_ = result_of(run);
-  if (run.scores && run.plan.is_release()) showScores(**run.scores);
+  if (run.scores && run.plan.is_release()) showHeadline(**run.scores);
   if (run.entry.has_narrow_guarantee && run.data.protection != Protection::none)
     say("This run is from an earlier version, and its ε covers only one training row. Export "
         "trains it once more.");
@@ -202,6 +202,7 @@ void TrainPage::showStored(const StoredRun& run) {
   panel_->select(shownId_);
   loadOverlays();
   showPrivacy();
+  Q_EMIT resultChanged();
 }
 
 void TrainPage::steer(const std::string& key) {
@@ -254,7 +255,7 @@ void TrainPage::showPlan(const RunPlan& plan, const StoredRun* earlier,
                             : prepared != nullptr ? prepared
                                                   : draft_.prepared().get();
   const bool isRegression = data != nullptr && data->is_regression();
-  shownClasses_ = data != nullptr ? data->classes : std::vector<std::string>();
+  shownData_ = data != nullptr ? data->prepared() : Prepared();
   shownPlan_ = plan;
   last_ = {};
   charts_->begin(plan, isRegression);
@@ -328,6 +329,7 @@ void TrainPage::on(const DataReady& ready) {
 void TrainPage::on(const Started& started) {
   showsRun_ = true;
   result_.reset();
+  Q_EMIT resultChanged();
   shownId_ = started.id;
   showPlan(started.plan, started.earlier.get(), started.data.get());
   loadOverlays();
@@ -359,20 +361,31 @@ void TrainPage::on(const Evaluation& evaluation) {
 }
 
 void TrainPage::showQuality(const Evaluation& evaluation) {
-  classes_->display(evaluation, shownClasses_);
-  if (std::isfinite(evaluation.rmse))
-    strip_->showQuality(numberText(evaluation.rmse), "held-out RMSE");
-  if (std::isfinite(evaluation.accuracy))
-    strip_->showQuality(percentText(evaluation.accuracy), "held-out accuracy");
+  classes_->display(evaluation, shownData_.classes);
+  showHeadline(as_scores(evaluation));
 }
 
-void TrainPage::showScores(const Scores& scores) {
-  const bool isShare = scores.rmse.margin == 0;
-  const Score& score = isShare ? scores.accuracy : scores.rmse;
-  const QString name = isShare ? "accuracy" : "RMSE";
-  if (std::isnan(score.value)) return strip_->showQuality("–", name + " too noisy to show");
-  const QStringList parts = qs(score_text(score, isShare)).split(" ± ");
-  strip_->showQuality(parts[0], QString("noisy %1, ± %2").arg(name, parts.value(1)));
+void TrainPage::showHeadline(const Scores& scores) {
+  const Headline figure = headline_of(scores);
+  const QString name = qs(figure.name);
+  if (std::isnan(figure.score.value)) {
+    if (figure.score.margin > 0) strip_->showQuality("–", name + " too noisy to show");
+    return;
+  }
+  const QStringList parts = qs(score_text(figure.score, figure.is_share())).split(" ± ");
+  const QString guess = qs(score_text({figure.guess.value}, figure.is_share()));
+  strip_->showQuality(parts[0], (parts.size() > 1 ? QString("noisy %1, ± %2").arg(name, parts[1])
+                                                  : "held-out " + name) +
+                                    (guess.isEmpty() ? "" : " · a guess: " + guess));
+}
+
+void TrainPage::showEnding(const RunResult& result) {
+  const bool isNoisy = result.scores && result.plan.is_release();
+  const Scores scores = isNoisy ? **result.scores : as_scores(result.evaluation);
+  if (isNoisy) showHeadline(scores);
+  if (result.status == RunResult::Status::stopped) return;
+  if (const std::string weakness = weakness_of(scores, shownData_); !weakness.empty())
+    say(qs(weakness));
 }
 
 void TrainPage::on(const Notice& notice) { say(qs(notice.text)); }
@@ -383,7 +396,7 @@ void TrainPage::on(const RunResult& result) {
     say("The run ended early, because one more step would have cost more than the budget.");
   if (result.plan.is_release() && result.status == RunResult::Status::stopped)
     say("A Release run certifies its whole planned budget, even when it is stopped early.");
-  if (result.scores && result.plan.is_release()) showScores(**result.scores);
+  showEnding(result);
   if (result.is_certified) say("File ▸ Export model writes the model with its report.");
   if (result.lost_steps > 0)
     say(countText(result.lost_steps) + " steps were lost in a crash, and are still counted.");
@@ -391,6 +404,7 @@ void TrainPage::on(const RunResult& result) {
   replay_->setVisible(result.steered && !result.plan.certificate);
   tracker_.end();
   showPrivacy();
+  Q_EMIT resultChanged();
 }
 
 void TrainPage::on(const Failure& failure) {

@@ -61,6 +61,9 @@ class TrainPage : public QSplitter {
   /// Adds a line to the messages above the charts.
   void say(const QString& message);
 
+ Q_SIGNALS:
+  void resultChanged();
+
  private:
   void start(const RunOptions& options, bool oneStep);
   QWidget* makeRightSide();
@@ -75,7 +78,8 @@ class TrainPage : public QSplitter {
                 const DataSummary* prepared = nullptr);
   void showStep(const StepReport& report);
   void showQuality(const Evaluation& evaluation);
-  void showScores(const Scores& scores);
+  void showHeadline(const Scores& scores);
+  void showEnding(const RunResult& result);
   void showPrivacy();
   void showTime();
   void tick();
@@ -108,7 +112,7 @@ class TrainPage : public QSplitter {
 
   std::optional<RunPlan> shownPlan_;
   std::string shownId_;
-  std::vector<std::string> shownClasses_;
+  Prepared shownData_;
   std::optional<RunResult> result_;
   StepReport last_;
   QElapsedTimer sinceStart_;

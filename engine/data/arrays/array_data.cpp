@@ -22,7 +22,7 @@ Tensor checked_labels(const Tensor& raw, std::int64_t records) {
 
 RawRecords tidy(const fs::path& path, RawRecords raw, const DataSpec& spec) {
   in_file(path, [&] {
-    raw.x = as_model_inputs(raw.x, spec.channels);
+    raw.x = as_model_inputs(raw.x, spec.channels, spec.integers == "numbers");
     if (raw.y.defined()) {
       raw.y = checked_labels(raw.y, raw.x.size(0));
     } else if (std::ssize(raw.words) != raw.x.size(0)) {
@@ -57,6 +57,17 @@ std::vector<std::uint64_t> record_hashes(const RawRecords& records) {
   return hashes;
 }
 
+/// Token ids come in long rows and from a large vocabulary. Other integers could be counts. The
+/// answer is exact, so it may stop a run but never decides how the data is read.
+std::string question_of_integers(const Tensor& x) {
+  if (x.scalar_type() != at::kInt) return {};
+  const auto greatest = x.max().item<std::int64_t>();
+  if (x[0].numel() >= 16 && greatest >= 256) return {};
+  return fmt::format(
+      R"(x has rows of {} integers up to {}, which could be measurements or the ids of tokens; set data.integers to "numbers" or "tokens")",
+      format_count(x[0].numel()), format_count(greatest));
+}
+
 void check_alike(const fs::path& path, const RawSplits& splits) {
   const auto form = [](const RawRecords& records) {
     return fmt::format("{} values of type {} with labels of the form {}",
@@ -81,16 +92,17 @@ RawSplits read_arrays(const fs::path& path, bool needs_labels, const Monitor& mo
                                : read_numpy_splits(path, needs_labels, person, monitor);
 }
 
-Tensor as_model_inputs(const Tensor& raw, const std::string& channels) {
+Tensor as_model_inputs(const Tensor& raw, const std::string& channels, bool are_numbers) {
   if (raw.dim() == 0 || raw.numel() == 0) refuse("x is empty");
   Tensor x = raw.dim() == 1 ? raw.unsqueeze(1) : raw;
+  if (are_numbers && !x.is_floating_point()) x = x.to(at::kFloat);
   const bool is_pixels = x.scalar_type() == at::kByte;
   if (!is_pixels && !x.is_floating_point()) {
     const Tensor ids = x.to(at::kLong);
     if (ids.min().item<std::int64_t>() < 0 || ids.max().item<std::int64_t>() >= 10'000'000) {
       refuse(
           "x holds integers, which are read as token ids, but some are negative or past 10 "
-          "million; save measurements as floats and pixels as uint8");
+          "million; set data.integers to \"numbers\", or save pixels as uint8");
     }
     return ids.to(at::kInt);
   }
@@ -135,6 +147,7 @@ Dataset load_array_data(const DataSpec& spec, const Monitor& monitor) {
     }
   }
   Dataset data = assemble_array_data(spec, splits, units);
+  if (spec.integers == "auto") data.summary.input_question = question_of_integers(splits.train.x);
   if (!splits.notice.empty()) data.summary.remarks.push_back({splits.notice});
   for (const Records* split : {&data.train, &data.test}) {
     if (!split->x.is_floating_point() || split->x.sum().isfinite().item<bool>()) continue;

@@ -13,8 +13,8 @@ RawSplits read_arrays(const fs::path& path, bool needs_labels, const Monitor& mo
                       const Json& person = false);
 
 /// Inputs as a model takes them: float32, uint8 pixels or int32 tokens, with channels first.
-/// `channels` is data.channels.
-Tensor as_model_inputs(const Tensor& raw, const std::string& channels);
+/// `channels` is data.channels. With `are_numbers`, integers of any width become float32 too.
+Tensor as_model_inputs(const Tensor& raw, const std::string& channels, bool are_numbers);
 
 Dataset load_array_data(const DataSpec& spec, const Monitor& monitor);
 

@@ -116,7 +116,8 @@ class ArraySource final : public Source {
 };
 
 /// The classes of labels that are numbers, or none if they are quantities.
-std::vector<std::string> exact_classes(const Tensor& y, const std::string& task) {
+std::vector<std::string> exact_classes(const Tensor& y, bool has_whole_type,
+                                       const std::string& task) {
   if (task == "regression") return {};
   std::set<double> distinct;
   for (std::int64_t i = 0; i < y.size(0); ++i) {
@@ -128,6 +129,16 @@ std::vector<std::string> exact_classes(const Tensor& y, const std::string& task)
     if (std::ssize(distinct) <= max_classes) distinct.insert(row[0] + 0.0);
   }
   if (y.size(1) > 1) return numbered_classes(y.size(1));
+  if (task == "auto" && distinct.size() > max_inferred_classes) {
+    if (!has_whole_type) return {};
+    // Class numbers start at 0 or 1, and have few gaps.
+    if (*distinct.begin() < 0 || *distinct.rbegin() > 1.1 * static_cast<double>(distinct.size())) {
+      refuse_key(
+          "data.task",
+          R"(y has {} different integers from {} to {}; set data.task to "regression", or to "classification" if they really are classes)",
+          format_count(std::ssize(distinct)), *distinct.begin(), *distinct.rbegin());
+    }
+  }
   if (std::ssize(distinct) > max_classes) {
     refuse("y has over {} different labels; for a quantity, set data.task to \"regression\"",
            max_classes);
@@ -257,7 +268,7 @@ Dataset assemble_array_data(const DataSpec& spec, const RawSplits& files, const 
       refuse("there are no held-out records, and the classes come from those; add records");
     const std::vector<std::string> classes =
         !declared.empty() && spec.task != "regression" ? declared
-        : targets > 0 ? exact_classes(fitted(&RawRecords::y), spec.task)
+        : targets > 0 ? exact_classes(fitted(&RawRecords::y), files.has_whole_labels, spec.task)
                       : std::vector<std::string>();
     source->encode(data, LabelSet(classes), targets > 0 && classes.empty(), fits_held_out,
                    unmonitored);

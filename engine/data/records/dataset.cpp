@@ -58,7 +58,10 @@ void arrange_rows(Dataset& data, const std::array<std::vector<std::int64_t>, 2>&
 
 Dataset encode_as(const Dataset& read, DataSummary prepared, const Monitor& monitor) {
   const DataSummary& exact = read.summary;
-  const bool is_same = prepared.encoding == exact.encoding && prepared.classes == exact.classes &&
+  // The model applies the ramps, so they change no encoded row.
+  Json encoding = prepared.encoding;
+  if (encoding.contains("ramps")) encoding.erase("ramps");
+  const bool is_same = encoding == exact.encoding && prepared.classes == exact.classes &&
                        prepared.groups == exact.groups;
   Dataset data = is_same ? read : Dataset{.source = read.source};
   data.summary = std::move(prepared);

@@ -9,6 +9,7 @@ namespace {
 using enum Column::Kind;
 
 constexpr std::size_t most_counted = 100'000;
+constexpr std::size_t most_sampled = 20'000;
 
 }  // namespace
 
@@ -29,6 +30,12 @@ void ColumnProfile::observe(const Cell& cell) {
     is_whole_ = is_whole_ && cell.number == std::floor(cell.number);
     is_rising_ = is_rising_ && cell.number > values_.most;
     if (std::abs(given_.bounded(cell.number)) < 1e100) values_.add(given_.bounded(cell.number));
+    if (values_.count % stride_ == 0) sample_.push_back(given_.bounded(cell.number));
+    if (sample_.size() == most_sampled) {
+      for (std::size_t i = 0; i < most_sampled / 2; ++i) sample_[i] = sample_[2 * i + 1];
+      sample_.resize(most_sampled / 2);
+      stride_ *= 2;
+    }
     return;
   }
   if (cell.text.size() > 200) {
@@ -105,7 +112,21 @@ std::vector<std::string> ColumnProfile::commonest() const {
   return names;
 }
 
-Column ColumnProfile::fitted(Column::Kind kind) const {
+void ColumnProfile::resist_outliers(Column& column) const {
+  if (sample_.size() < 20 || given_.mean || given_.scale || given_.min || given_.max) return;
+  std::vector<double> sorted = sample_;
+  std::ranges::sort(sorted);
+  const auto quartile = [&](std::size_t i) { return sorted[i * sorted.size() / 4]; };
+  // A Gaussian's quartiles are 1.35 deviations apart.
+  const double spread = (quartile(3) - quartile(1)) / 1.35;
+  if (!(spread > 0 && *column.scale > 30 * spread)) return;
+  column.mean = quartile(2);
+  column.scale = spread;
+  column.min = quartile(2) - max_deviations * spread;
+  column.max = quartile(2) + max_deviations * spread;
+}
+
+Column ColumnProfile::fitted(Column::Kind kind, bool is_label) const {
   Column column = given_;
   column.kind = kind;
   if (kind == category && !column.categories) column.categories = commonest();
@@ -116,6 +137,7 @@ Column ColumnProfile::fitted(Column::Kind kind) const {
       column.mean = column.mean.value_or(seen.mean);
       column.scale = column.scale.value_or(deviation > 1e-12 * std::abs(seen.mean) ? deviation : 1);
     }
+    if (kind == number && !is_label) resist_outliers(column);
     column.missing_flag = column.missing_flag.value_or(missing_ > 0);
     column.order = kind == date ? date_order() : DateOrder::unknown;
   }

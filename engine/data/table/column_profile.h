@@ -18,7 +18,7 @@ class ColumnProfile {
   /// The kind that the user gave, or else the one inferred from the cells.
   Column::Kind kind() const;
   /// The column's schema entry for `kind`, with what the user left out fitted to the cells.
-  Column fitted(Column::Kind kind) const;
+  Column fitted(Column::Kind kind, bool is_label = false) const;
   ColumnSummary summary(Column::Kind kind, bool is_public) const;
 
   /// Numbers are counted only far enough to tell a quantity from a class.
@@ -45,6 +45,9 @@ class ColumnProfile {
   DateOrder date_order() const;
   const Moments& moments(Column::Kind kind) const;
   std::vector<std::string> commonest() const;
+  /// If a few huge values, such as 999999999 for "unknown", would squeeze all the others together,
+  /// this scales `column` by its quartiles and bounds it.
+  void resist_outliers(Column& column) const;
 
   Column given_;
   std::int64_t present_ = 0;
@@ -55,6 +58,8 @@ class ColumnProfile {
   bool is_whole_ = true;
   bool is_rising_ = true;
   Moments values_;
+  std::vector<double> sample_;  ///< Every `stride_`-th number.
+  std::int64_t stride_ = 1;
   std::array<Moments, 2> dates_;  ///< Read with the day first, and with the month first.
   std::unordered_map<std::string, std::int64_t> words_;
   std::unordered_map<double, std::int64_t> numbers_;

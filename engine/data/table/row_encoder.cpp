@@ -9,9 +9,6 @@
 namespace noisefloor {
 namespace {
 
-/// The lengths of a year and a week in days. A date gets a sine and a cosine input for each.
-constexpr std::array date_cycles{365.2425, 7.0};
-
 /// Which of `buckets` a case-folded word falls in, by its CRC-32.
 std::int64_t word_bucket(std::string_view word, std::int64_t buckets) {
   return static_cast<std::int64_t>(
@@ -58,17 +55,13 @@ ColumnEncoder::ColumnEncoder(Column column) : column_(std::move(column)) {
 }
 
 void ColumnEncoder::encode(const Cell& cell, float* values) const {
-  const auto standardised = [&](double value) {
-    if (column_.is_logarithmic) value = std::copysign(std::log1p(std::abs(value)), value);
-    return static_cast<float>(std::clamp((value - *column_.mean) / *column_.scale, -3e38, 3e38));
-  };
   if (column_.kind == Column::Kind::number && cell.is_number()) {
-    *values = standardised(column_.bounded(cell.number));
+    *values = column_.standardised(column_.bounded(cell.number));
   } else if (column_.is_quantity()) {
     const auto value = column_.quantity(cell);
     if (!value && *column_.missing_flag) values[width_ - 1] = 1;
     if (!value) return;
-    *values = standardised(*value);
+    *values = column_.standardised(*value);
     for (const double days : date_cycles) {
       *++values = static_cast<float>(std::sin(2 * std::numbers::pi * *value / days));
       *++values = static_cast<float>(std::cos(2 * std::numbers::pi * *value / days));
@@ -88,6 +81,25 @@ void ColumnEncoder::encode(const Cell& cell, float* values) const {
       values[std::ssize(places_) + word_bucket(name, *column_.buckets)] = 1;
     }
   }
+}
+
+std::vector<Ramps> ColumnEncoder::assumed_ramps() const {
+  if (column_.kind == Column::Kind::text) {
+    // A text is taken to have 16 words, which together weigh as much as a category.
+    const double share = std::min(16 / static_cast<double>(width_), 0.5);
+    return std::vector(width_, Ramps{.means = {share}, .scale = 0.25});
+  }
+  if (!column_.is_quantity())
+    return std::vector(width_, Ramps{.means = {1 / static_cast<double>(width_)}});
+  std::vector inputs(width_, Ramps{.knots = {-1, 1}});
+  // The preparation's own bounds are much wider than any that say where the values lie.
+  const bool has_range =
+      column_.min && column_.max && *column_.max - *column_.min < 10 * *column_.scale;
+  inputs.front() =
+      has_range ? even_ramps(column_.standardised(*column_.min), column_.standardised(*column_.max))
+                : normal_ramps();
+  if (*column_.missing_flag) inputs.back() = {.means = {0.1}};
+  return inputs;
 }
 
 RowEncoder::RowEncoder(std::vector<Column> columns, std::size_t label, bool has_header,
@@ -154,7 +166,24 @@ void RowEncoder::describe(DataSummary& summary, bool keeps_ignored) const {
   summary.kind = gives_tokens_ ? DataSummary::Kind::text : DataSummary::Kind::table;
   summary.vocabulary = gives_tokens_ ? vocabulary() : 0;
   summary.input = {{width_}, gives_tokens_, summary.vocabulary};
+  if (!gives_tokens_) summary.input.ramps = normalised(assumed_ramps());
   summary.encoding = to_json(keeps_ignored);
+}
+
+std::vector<RowEncoder::Span> RowEncoder::spans() const {
+  std::vector<Span> spans;
+  for (std::int64_t first = 0; const auto& [column, encoder] : inputs_) {
+    spans.push_back({column, first, encoder.width()});
+    first += encoder.width();
+  }
+  return spans;
+}
+
+std::vector<Ramps> RowEncoder::assumed_ramps() const {
+  std::vector<Ramps> all;
+  for (const auto& [column, encoder] : inputs_)
+    std::ranges::move(encoder.assumed_ramps(), std::back_inserter(all));
+  return all;
 }
 
 Table::Layout RowEncoder::layout() const {

@@ -7,6 +7,9 @@
 
 namespace noisefloor {
 
+/// The lengths of a year and a week in days. A date gets a sine and a cosine input for each.
+inline constexpr std::array date_cycles{365.2425, 7.0};
+
 /// Turns one column's cells into inputs. Its schema entry must be complete. Not thread-safe.
 class ColumnEncoder {
  public:
@@ -15,6 +18,8 @@ class ColumnEncoder {
   /// Writes width() values into zeroed memory. A missing or unreadable value leaves zeros.
   void encode(const Cell& cell, float* values) const;
   std::int64_t width() const { return width_; }
+  /// The ramps of each of its inputs, if no more is known than the schema entry.
+  std::vector<Ramps> assumed_ramps() const;
 
  private:
   Column column_;
@@ -47,6 +52,17 @@ class RowEncoder {
   std::size_t label() const { return label_; }
   /// The columns of numbers and dates, the label among them.
   const std::vector<std::size_t>& quantities() const { return quantities_; }
+
+  /// Where one column's inputs lie in an encoded row. A number's value comes first, and its
+  /// missing flag last. A category's listed values come before its buckets.
+  struct Span {
+    std::size_t column;
+    std::int64_t first;
+    std::int64_t width;
+  };
+  std::vector<Span> spans() const;
+  /// See ColumnEncoder::assumed_ramps. They are not yet normalised.
+  std::vector<Ramps> assumed_ramps() const;
 
   bool gives_tokens() const { return gives_tokens_; }
   bool has_tokenizer() const { return tokenizer_ != nullptr; }

@@ -11,6 +11,7 @@
 #include "engine/data/files/format.h"
 #include "engine/data/records/holdout.h"
 #include "engine/data/records/identity.h"
+#include "engine/data/records/persons.h"
 
 namespace noisefloor {
 namespace {
@@ -231,6 +232,7 @@ void Table::match(const Layout& other) {
   const std::size_t width = layout_.names.size();
   const std::size_t wanted = other.names.size();
   order_.assign(wanted, source_->width);
+  Layout matched = other;
   if (layout_.has_header && other.has_header) {
     std::multimap<std::string, std::size_t> unused;
     for (std::size_t i = 0; i < width; ++i) unused.emplace(folded(layout_.names[i]), i);
@@ -247,6 +249,13 @@ void Table::match(const Layout& other) {
       unused.erase(found);
     }
     if (unused.size() == width) refuse("it has none of the columns of {}", other.owner);
+    // Predictions keep the file's identifiers, even those that the model has never met.
+    for (std::size_t i = 0; other.label && i < width; ++i) {
+      if (!names_an_identifier(layout_.names[i]) || std::ranges::count(order_, i) > 0) continue;
+      order_.push_back(i);
+      matched.names.push_back(layout_.names[i]);
+      matched.is_needed.push_back(false);
+    }
   } else {
     const bool lacks_label = other.label && width + 1 == wanted;
     const bool has_all =
@@ -265,7 +274,7 @@ void Table::match(const Layout& other) {
     }
   }
   first_data_column_ = std::min(first_data_column_, first_needed(other));
-  layout_ = other;
+  layout_ = std::move(matched);
 }
 
 /// Takes footnotes off, and refuses any other row that is not as wide as the table.

@@ -26,7 +26,11 @@ TableContributions::TableContributions(DataSpec spec, Table::Layout layout,
 void TableContributions::add(const Table::Row& row) {
   ++units;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (i == label || i == group || !columns[i].given.is_declared() || !label)
+    const Column& given = columns[i].given;
+    // The ramps of a declared number or category need its cells too.
+    const bool has_ramps = given.is_quantity() || given.kind == Column::Kind::category;
+    if (i == label || i == group || !given.is_declared() || !label ||
+        (has_ramps && spec.holds_out()))
       columns[i].add(row[i]);
   }
   if (!layout.is_keyed) return;

@@ -3,6 +3,7 @@
 
 #include "engine/data/records/holdout.h"
 #include "engine/data/records/identity.h"
+#include "engine/data/table/exact_ramps.h"
 #include "engine/data/table/table_contributions.h"
 #include "engine/data/table/table_profile.h"
 #include "engine/data/table/table_source.h"
@@ -223,6 +224,10 @@ class TableLoader {
       check_class_count(summary.outputs, data_.train.size() + data_.test.size(), spec_.task);
     // A key that only private records have is not public, and its column is always ignored.
     encoder.describe(summary, !layout_.is_keyed);
+    // Where only the held-out records are public, nothing may be fitted to the others.
+    if (spec_.holds_out())
+      fit_exactly(encoder, spec_.protection() == Protection::training ? data_.test : data_.train,
+                  summary);
     summary.has_confirmed_names = profile_.has_confirmed_names();
     summary.expects_text = tokenizer_ || profile_.expects_text();
     summary.contributions = contributions_;

@@ -161,7 +161,7 @@ Column::Kind TableProfile::label_kind(DataSummary& summary) const {
   }
   if (label.given().kind == number || label.given().kind == category) return *label.given().kind;
   if (!label.holds_numbers() ||
-      (label.is_whole() && label.distinct() <= 100 && !label.is_mostly_distinct()))
+      (label.is_whole() && label.distinct() <= max_inferred_classes && !label.is_mostly_distinct()))
     return category;
   summary.remarks.push_back(
       {"The label is a quantity, so this is regression; data.task changes that."});
@@ -251,7 +251,7 @@ RowEncoder TableProfile::finalize(DataSummary& summary) {
   std::vector<Column> entries;
   entries.reserve(kinds.size());
   for (std::size_t i = 0; i < kinds.size(); ++i) {
-    entries.push_back(spec_.holds_out() ? columns_[i].fitted(kinds[i])
+    entries.push_back(spec_.holds_out() ? columns_[i].fitted(kinds[i], i == label_)
                                         : ColumnProfile(columns_[i].given()).fitted(kinds[i]));
   }
   // The classes are in DataSummary::classes, so the label's entry lists none.

@@ -29,6 +29,7 @@ LayerBuilder::LayerBuilder(ModelLayout& layout, std::string name, const TensorSp
       input_(input),
       output_(input),
       frozen_(frozen) {
+  output_.ramps = nullptr;
   layout_.summaries.push_back({.name = std::move(name)});
 }
 

@@ -21,6 +21,7 @@ Family attention_layers();
 Family residual_layers();
 Family reduction_layers();
 Family scattering_layers();
+Family ramp_layers();
 Family pretrained_layers();
 
 namespace {
@@ -52,7 +53,7 @@ std::vector<LayerType>& registry() {
   static std::vector<LayerType> types = built_in_types(
       {linear_layers, convolution_layers, pooling_layers, activation_layers, normalization_layers,
        reshaping_layers, dropout_layers, embedding_layers, recurrent_layers, attention_layers,
-       residual_layers, reduction_layers, scattering_layers});
+       residual_layers, reduction_layers, scattering_layers, ramp_layers});
   return types;
 }
 

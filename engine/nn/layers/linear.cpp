@@ -9,7 +9,8 @@ class Linear final : public Layer {
     const Shape& shape = builder.expect_axes(1, 8, "features along its last axis");
     const std::int64_t inputs = shape.back();
     const auto outputs = builder.get<std::int64_t>("out_features");
-    const Start start = Start::for_fan_in(inputs);
+    const Start start =
+        builder.get<bool>("zero_init") ? Start::constant(0) : Start::for_fan_in(inputs);
     weight_ = builder.matrix("weight", {outputs, inputs}, start, element_count(shape) / inputs);
     if (builder.get<bool>("bias")) bias_ = builder.parameter("bias", {outputs}, start);
     adapters_ = Adapters(builder, *weight_, {"whole"}, element_count(shape) / inputs);
@@ -43,11 +44,14 @@ class Linear final : public Layer {
 }  // namespace
 
 std::vector<LayerType> linear_layers() {
-  return {{"linear",
-           "A matrix product over the last axis.",
-           {argument::count("out_features", "The number of outputs."), argument::bias()},
-           maker<Linear>(),
-           true}};
+  return {
+      {"linear",
+       "A matrix product over the last axis.",
+       {argument::count("out_features", "The number of outputs."), argument::bias(),
+        argument::flag("zero_init",
+                       "Whether the weights start at zero, which suits only a last layer.", false)},
+       maker<Linear>(),
+       true}};
 }
 
 }  // namespace noisefloor

@@ -58,6 +58,14 @@ bool holds_classes(const ArrayContributions& arrays, Queries& queries, double un
   return 2 * queries.sums({arrays.class_like_labels}, 1, 0.15)[0] > units;
 }
 
+/// Whether the labels are floats that are whole, and mostly too large to be plainly class numbers.
+bool may_be_quantity(const ArrayContributions& arrays, Queries& queries, double units) {
+  if (arrays.layout.targets != 1 || arrays.layout.has_whole_type || arrays.spec.task != "auto")
+    return false;
+  const double small = arrays.targets[0].types[ColumnContributions::small_whole];
+  return 2 * queries.sums({small}, 1, 0.1)[0] < units;
+}
+
 void describe_targets(const ArrayContributions& arrays, Queries& queries, double units,
                       DataSummary& prepared) {
   const double share = queries.left() / static_cast<double>(arrays.targets.size());
@@ -88,6 +96,10 @@ void describe_labels(const ArrayContributions& arrays, Queries& queries,
              (arrays.layout.targets == 1 && settings.model_outputs > 1)) {
     prepared.classes = numbered_classes(arrays.layout.targets > 1 ? arrays.layout.targets
                                                                   : settings.model_outputs);
+  } else if (may_be_quantity(arrays, queries, units)) {
+    prepared.classes = fill_class_gaps(
+        common_classes(arrays.targets[0], units, settings.epsilon, queries, queries.left() / 2));
+    if (prepared.is_regression()) describe_targets(arrays, queries, units, prepared);
   } else {
     prepared.classes =
         common_classes(arrays.targets[0], {}, settings.epsilon, queries, queries.left());

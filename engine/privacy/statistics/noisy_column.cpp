@@ -1,6 +1,9 @@
 #include "engine/privacy/statistics/noisy_column.h"
 
+#include <numeric>
+
 #include "engine/data/records/label_set.h"
+#include "engine/spec/data_summary.h"
 
 namespace noisefloor {
 namespace {
@@ -35,6 +38,22 @@ Queries::Counts exact_counts(const ColumnContributions& column, Naming naming) {
   if (naming == Naming::as_groups && column.types[TypeCounts::missing] > 0)
     counts[missing_group] += column.types[TypeCounts::missing];
   return counts;
+}
+
+std::vector<double> values_of(const ColumnContributions& column, std::optional<DateOrder> dates) {
+  std::vector<double> values;
+  if (!dates) {
+    values.assign(column.floats.begin(), column.floats.end());
+    values.insert(values.end(), column.numbers.begin(), column.numbers.end());
+  }
+
+  for (std::size_t i = 0; dates && i < column.dates.size(); ++i) {
+    if (const auto days = column.dates[i].days(*dates)) values.push_back(*days);
+  }
+  if (column.given.min || column.given.max) {
+    for (double& value : values) value = column.given.bounded(value);
+  }
+  return values;
 }
 
 }  // namespace
@@ -78,19 +97,32 @@ DateOrder TypeCounts::date_order() const {
 
 std::optional<Scale> column_scale(const ColumnContributions& column, std::optional<DateOrder> dates,
                                   double count, Queries& queries, double share) {
-  std::vector<double> values;
-  if (!dates) {
-    values.assign(column.floats.begin(), column.floats.end());
-    values.insert(values.end(), column.numbers.begin(), column.numbers.end());
-  }
+  return noisy_scale(values_of(column, dates), count, queries, share);
+}
 
-  for (std::size_t i = 0; dates && i < column.dates.size(); ++i) {
-    if (const auto days = column.dates[i].days(*dates)) values.push_back(*days);
+Ramps column_ramps(const ColumnContributions& cells, const Column& column, double count,
+                   Queries& queries, double share) {
+  const bool is_date = column.kind == Column::Kind::date;
+  std::vector<double> values =
+      values_of(cells, is_date ? std::optional(column.order) : std::nullopt);
+  for (double& value : values) value = column.standardised(column.bounded(value));
+  // A cell that has no value is encoded as 0.
+  values.resize(std::llround(std::accumulate(cells.types.begin(), cells.types.end(), 0.0)));
+  return noisy_ramps(values, count, queries, share);
+}
+
+std::vector<double> noisy_counts(const ColumnContributions& column,
+                                 const std::vector<std::string>& names, Queries& queries,
+                                 double share) {
+  TextMap<std::size_t> places;
+  for (std::size_t i = 0; i < names.size(); ++i)
+    places.emplace(parse_name(names[i]).canonical(), i);
+  std::vector<double> counts(names.size());
+  for (const auto& [name, count] : exact_counts(column, Naming::as_classes)) {
+    if (const auto found = places.find(parse_name(name).canonical()); found != places.end())
+      counts[found->second] += count;
   }
-  if (column.given.min || column.given.max) {
-    for (double& value : values) value = column.given.bounded(value);
-  }
-  return noisy_scale(values, count, queries, share);
+  return queries.sums(std::move(counts), 1, share);
 }
 
 Queries::Selection common_values(const ColumnContributions& column, Naming naming, Queries& queries,
@@ -111,7 +143,8 @@ std::vector<std::string> common_classes(const ColumnContributions& column,
     covered += noisy;
   }
   names = as_classes(names);
-  if (count && (names.size() < 2 || names.size() > 100 || covered < 0.7 * *count)) return {};
+  if (count && (names.size() < 2 || names.size() > max_inferred_classes || covered < 0.7 * *count))
+    return {};
   if (names.size() == 1 && !opposite_label(names[0]).empty())
     return as_classes({names[0], opposite_label(names[0])});
   if (names.size() >= 2) return names;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/data/records/column_contributions.h"
+#include "engine/privacy/statistics/noisy_ramps.h"
 #include "engine/privacy/statistics/noisy_scale.h"
 
 namespace noisefloor {
@@ -25,6 +26,15 @@ struct TypeCounts {
 /// The mean and spread of the column's numbers, or, with `dates`, of its dates read in that order.
 std::optional<Scale> column_scale(const ColumnContributions& column, std::optional<DateOrder> dates,
                                   double count, Queries& queries, double share);
+
+/// The ramps of a number or a date that is encoded as `column` says.
+Ramps column_ramps(const ColumnContributions& cells, const Column& column, double count,
+                   Queries& queries, double share);
+
+/// How many units have each of these values, which must be public or released already.
+std::vector<double> noisy_counts(const ColumnContributions& column,
+                                 const std::vector<std::string>& names, Queries& queries,
+                                 double share);
 
 enum class Naming { canonical, as_classes, as_groups };
 

@@ -17,7 +17,7 @@ constexpr double small_share = 0.05;
 
 bool needs_preparation(const Contributions& units, const PreparationSettings& settings) {
   const auto* table = dynamic_cast<const TableContributions*>(&units);
-  return table != nullptr ? needs_queries(*table)
+  return table != nullptr ? needs_queries(*table, settings)
                           : needs_queries(dynamic_cast<const ArrayContributions&>(units), settings);
 }
 
@@ -61,12 +61,15 @@ void number_unconfirmed_names(DataSummary& data) {
        false, "data.label"});
 }
 
+/// The ramps leave with the encoding only if the model uses them.
+void add_ramps(const PreparationSettings& settings, DataSummary& data) {
+  if (settings.fits_ramps && data.input.ramps)
+    data.encoding["ramps"] = ramps_to_json(*data.input.ramps);
+}
+
 std::string some_of(std::vector<std::string> names) {
-  constexpr std::size_t most = 8;
-  const std::size_t others = names.size() - std::min(names.size(), most);
-  names.resize(names.size() - others);
   std::ranges::transform(names, names.begin(), in_quotes);
-  return joined(names) + (others > 0 ? fmt::format(" and {} more", others) : "");
+  return shortened_list(std::move(names), 8);
 }
 
 void remark_on_classes(const DataSummary& exact, DataSummary& prepared) {
@@ -133,7 +136,7 @@ void remark_on_columns(const DataSummary& exact, DataSummary& prepared) {
 void query_contributions(const Contributions& units, Queries& queries,
                          const PreparationSettings& settings, DataSummary& prepared) {
   if (const auto* table = dynamic_cast<const TableContributions*>(&units))
-    return prepare_table(*table, queries, settings.epsilon, prepared);
+    return prepare_table(*table, queries, settings, prepared);
   prepare_arrays(dynamic_cast<const ArrayContributions&>(units), queries, settings, prepared);
 }
 
@@ -147,17 +150,18 @@ Overhead greatest_overhead(const DataSummary& exact, const PreparationSettings& 
   return overhead_for(exact, settings, settings.delta.value_or(default_delta(1)), 0);
 }
 
-DataSummary prepare_exactly(const DataSummary& exact) {
+DataSummary prepare_exactly(const DataSummary& exact, const PreparationSettings& settings) {
   DataSummary data = exact;
   data.contributions.reset();
   data.remarks.clear();
   number_unconfirmed_names(data);
+  add_ramps(settings, data);
   data.released = Released<Prepared>::unprotected(data.prepared());
   return data;
 }
 
 DataSummary prepare(const DataSummary& exact, const PreparationSettings& settings, const Key& key) {
-  if (exact.protection == Protection::none) return prepare_exactly(exact);
+  if (exact.protection == Protection::none) return prepare_exactly(exact, settings);
   if (!exact.person_question.empty()) {
     throw InputError(exact.person_question.substr(0, exact.person_question.size() - 1),
                      "data.person");
@@ -207,6 +211,7 @@ DataSummary prepare(const DataSummary& exact, const PreparationSettings& setting
          true});
   }
   number_unconfirmed_names(data);
+  add_ramps(settings, data);
   data.released = queries.release(data.prepared());
   return data;
 }

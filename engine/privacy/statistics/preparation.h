@@ -19,6 +19,8 @@ struct PreparationSettings {
   double most_threshold_delta = 1;
   /// The outputs of a model that is given as layers, or 0. They declare an array's classes.
   std::int64_t model_outputs = 0;
+  bool fits_ramps = false;        ///< Whether a table's model starts with ramps.
+  bool balances_classes = false;  ///< Whether the classes' shares are needed, whatever is declared.
 };
 
 inline constexpr double unbudgeted_epsilon = 2;
@@ -29,13 +31,13 @@ void query_contributions(const Contributions& units, Queries& queries,
                          const PreparationSettings& settings, DataSummary& prepared);
 
 /// query_contributions for a table, and for arrays or pictures. `epsilon` is for error messages.
-void prepare_table(const TableContributions& table, Queries& queries, double epsilon,
-                   DataSummary& prepared);
+void prepare_table(const TableContributions& table, Queries& queries,
+                   const PreparationSettings& settings, DataSummary& prepared);
 void prepare_arrays(const ArrayContributions& arrays, Queries& queries,
                     const PreparationSettings& settings, DataSummary& prepared);
 
 /// Whether the settings leave anything for noisy queries to find. It does not look at the records.
-bool needs_queries(const TableContributions& table);
+bool needs_queries(const TableContributions& table, const PreparationSettings& settings);
 bool needs_queries(const ArrayContributions& arrays, const PreparationSettings& settings);
 
 /// 1e-5, or the next power of ten below 1/records.
@@ -49,7 +51,7 @@ Overhead greatest_overhead(const DataSummary& exact, const PreparationSettings& 
 DataSummary prepare(const DataSummary& exact, const PreparationSettings& settings, const Key& key);
 
 /// The same for a run without noise, which claims no ε.
-DataSummary prepare_exactly(const DataSummary& exact);
+DataSummary prepare_exactly(const DataSummary& exact, const PreparationSettings& settings);
 
 /// A sentence on how the budget is divided; empty for public data.
 std::string describe_budget_split(const Overhead& overhead, double epsilon, double delta);

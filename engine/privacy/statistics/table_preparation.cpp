@@ -1,3 +1,4 @@
+#include <numeric>
 
 #include "engine/data/records/label_set.h"
 #include "engine/data/records/persons.h"
@@ -12,29 +13,28 @@ namespace {
 using enum Column::Kind;
 
 constexpr std::int64_t unnamed_buckets = 32;
-/// A number is cut off this many deviations from its mean, so that a rare value cannot swamp the
-/// rest.
-constexpr double max_deviations = 25;
+constexpr double class_share = 0.03;  ///< Of the budget, for counting the units of each class.
 
 /// Runs the noisy queries about one table. Every choice here follows from the settings, the header
 /// and earlier answers: the rows are reached only through `queries_`.
 class TablePreparation {
  public:
-  TablePreparation(const TableContributions& table, Queries& queries, double epsilon,
-                   DataSummary& prepared)
+  TablePreparation(const TableContributions& table, Queries& queries,
+                   const PreparationSettings& settings, DataSummary& prepared)
       : table_(table),
         spec_(table.spec),
         names_(table.layout.names),
         queries_(queries),
-        epsilon_(epsilon),
+        settings_(settings),
         prepared_(prepared),
         types_(names_.size()),
-        found_(names_.size(), "declared") {
+        found_(names_.size(), "declared"),
+        shares_(names_.size()) {
     for (const ColumnContributions& column : table.columns) columns_.push_back(column.given);
   }
 
   void run() {
-    if (needs_queries(table_)) units_ = std::max(queries_.sums({table_.units}, 1, 0.04)[0], 1.0);
+    if (has_budget_) units_ = std::max(queries_.sums({table_.units}, 1, 0.04)[0], 1.0);
     if (table_.layout.is_keyed) choose_keys();
     count_types();
     label_ = table_.label ? *table_.label : infer_label();
@@ -60,7 +60,8 @@ class TablePreparation {
 
   /// The share of the budget for a query of this weight. The rest is kept for the later columns.
   double take_share(double weight) {
-    const double share = queries_.left() * weight / std::max(weight_left_, weight);
+    const double share =
+        (queries_.left() - class_share - ramps_share_) * weight / std::max(weight_left_, weight);
     weight_left_ -= weight;
     return share;
   }
@@ -130,6 +131,7 @@ class TablePreparation {
     // However many columns there are, the label gets at least a sixth of the remaining budget.
     const double own = std::max(weight_left_ / 5, 2.0);
     weight_left_ += own;
+    if (has_budget_ && settings_.fits_ramps && spec_.holds_out()) reserve_for_ramps();
 
     Column& label = columns_[label_];
     const TypeCounts& types = types_[label_];
@@ -144,9 +146,9 @@ class TablePreparation {
       prepared_.classes = as_classes(label.spellings);
     } else if (is_ambiguous && types.top() == TypeCounts::whole) {
       prepared_.classes =
-          common_classes(cells(label_), types.present(), epsilon_, queries_, share /= 2);
+          common_classes(cells(label_), types.present(), settings_.epsilon, queries_, share /= 2);
     } else if (!is_quantity) {
-      prepared_.classes = common_classes(cells(label_), {}, epsilon_, queries_, share);
+      prepared_.classes = common_classes(cells(label_), {}, settings_.epsilon, queries_, share);
     }
     if (!prepared_.classes.empty()) {
       if (label.spellings.empty())
@@ -162,6 +164,56 @@ class TablePreparation {
           "declare it in data.schema, as its categories or as its min and max; or else raise ε",
           in_quotes(label.name));
     }
+  }
+
+  void count_classes() {
+    const double share = ramps_share_ > 0 ? class_share : queries_.left();
+    std::vector<double> counts = noisy_counts(cells(label_), prepared_.classes, queries_, share);
+    for (double& count : counts) count = std::max(count, queries_.noise(share));
+    const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
+    for (const double count : counts)
+      prepared_.class_shares.push_back(*parse_number(format_number(count / total, 3)));
+  }
+
+  /// Whether column `i` needs a query of its own for its ramps. Categories that were found under
+  /// noise have their counts already.
+  bool asks_for_ramps(std::size_t i) const {
+    const Column::Kind kind = kind_of(i);
+    return i != label_ &&
+           (kind == number || kind == date || (kind == category && cells(i).given.is_declared()));
+  }
+
+  double ramp_queries() const {
+    double count = 0;
+    for (std::size_t i = 0; i < columns_.size(); ++i) count += asks_for_ramps(i) ? 1 : 0;
+    return count;
+  }
+
+  /// On a table that is too small for histograms, the budget is left to the scales.
+  void reserve_for_ramps() {
+    const double count = ramp_queries();
+    const double share = (queries_.left() - class_share) * count / (count + 2 * weight_left_);
+    if (count > 0 && units_ > least_signal_for_ramps * queries_.noise(share / count))
+      ramps_share_ = share;
+  }
+
+  std::vector<Ramps> find_ramps(const RowEncoder& encoder) {
+    std::vector<Ramps> inputs = encoder.assumed_ramps();
+    const double share = ramps_share_ > 0 ? queries_.left() / std::max(ramp_queries(), 1.0) : 0;
+    for (const auto& [i, first, width] : encoder.spans()) {
+      const Column& column = columns_[i];
+      if (share > 0 && column.is_quantity()) {
+        inputs[first] = column_ramps(cells(i), column, units_, queries_, share);
+      } else if (share > 0 && asks_for_ramps(i)) {
+        shares_[i] = noisy_counts(cells(i), *column.categories, queries_, share);
+        for (double& count : shares_[i]) count /= units_;
+        shares_[i].resize(width);
+      }
+      for (std::size_t j = 0; j < shares_[i].size(); ++j) inputs[first + j].means = {shares_[i][j]};
+      if (column.is_quantity() && *column.missing_flag && !cells(i).given.is_declared())
+        inputs[first + width - 1].means = {1 - types_[i].present() / units_};
+    }
+    return inputs;
   }
 
   void describe_groups() {
@@ -238,6 +290,9 @@ class TablePreparation {
     for (const auto& [name, count] : kept) column.categories->push_back(name);
     const double noise_margin = queries_.noise(share) * std::sqrt(static_cast<double>(kept.size()));
     if (present - covered + noise_margin > 0.03 * present) column.buckets = unnamed_buckets;
+    for (const auto& [name, count] : kept) shares_[i].push_back(count / units_);
+    if (const std::int64_t buckets = column.buckets.value_or(0))
+      shares_[i].resize(kept.size() + buckets, (present - covered) / units_ / buckets);
     found_[i] = fmt::format("{} named{}", kept.size(), column.buckets ? ", the rest hashed" : "");
   }
 
@@ -253,28 +308,34 @@ class TablePreparation {
   }
 
   void finish() {
+    if (has_budget_ && !prepared_.is_regression()) count_classes();
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       columns_[i].complete();
       prepared_.columns.push_back(
           {.name = names_[i], .kind = kind_name(*columns_[i].kind), .values = found_[i]});
     }
     prepared_.label = label_;
-    RowEncoder encoder(std::move(columns_), label_, table_.layout.has_header, spec_);
+    RowEncoder encoder(columns_, label_, table_.layout.has_header, spec_);
     if (table_.tokenizer) encoder.use(table_.tokenizer);
     encoder.describe(prepared_, !table_.layout.is_keyed);
+    if (!encoder.gives_tokens()) prepared_.input.ramps = normalised(find_ramps(encoder));
   }
 
   const TableContributions& table_;
   const DataSpec& spec_;
   const std::vector<std::string>& names_;
   Queries& queries_;
-  double epsilon_;
+  const PreparationSettings& settings_;
   DataSummary& prepared_;
 
+  bool has_budget_ = needs_queries(table_, settings_);
   double units_ = 1;
   std::vector<Column> columns_;
   std::vector<TypeCounts> types_;
   std::vector<std::string> found_;  ///< What was found of each column, in words.
+  /// For each category, the share of the units that each of its inputs has, if that is known.
+  std::vector<std::vector<double>> shares_;
+  double ramps_share_ = 0;  ///< What is kept back for find_ramps.
   std::size_t label_ = 0;
   double weight_left_ = 0;
   double word_columns_ = 0;  ///< The number of columns that share categories_delta.
@@ -283,7 +344,8 @@ class TablePreparation {
 
 }  // namespace
 
-bool needs_queries(const TableContributions& table) {
+bool needs_queries(const TableContributions& table, const PreparationSettings& settings) {
+  if (settings.balances_classes) return true;
   if (!table.label || table.group || (table.layout.is_keyed && table.spec.holds_out())) return true;
   const Column& label = table.columns[*table.label].given;
   const bool is_regression =
@@ -296,9 +358,9 @@ bool needs_queries(const TableContributions& table) {
   return false;
 }
 
-void prepare_table(const TableContributions& table, Queries& queries, double epsilon,
-                   DataSummary& prepared) {
-  TablePreparation(table, queries, epsilon, prepared).run();
+void prepare_table(const TableContributions& table, Queries& queries,
+                   const PreparationSettings& settings, DataSummary& prepared) {
+  TablePreparation(table, queries, settings, prepared).run();
 }
 
 }  // namespace noisefloor

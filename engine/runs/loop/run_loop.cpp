@@ -2,7 +2,6 @@
 
 #include <chrono>
 
-#include "engine/export/model_card.h"
 #include "engine/export/publish.h"
 
 namespace noisefloor {
@@ -40,11 +39,11 @@ class RunLoop {
       } else if (!step()) {
         result_.status = budget_reached;
       } else {
-        if (evaluation_is_due()) evaluate();
+        if (trainer_.steps_taken() < trainer_.plan().steps && evaluation_is_due()) evaluate();
         if (journal_ != nullptr && checkpoint_is_due()) save();
       }
     }
-    evaluate();
+    report_steps();
     const TrainerState state = trainer_.state();
     result_.history = state.history;
     result_.lost_steps = trainer_.steps_taken() - state.updates;
@@ -52,6 +51,10 @@ class RunLoop {
     result_.compute.chunk_size = state.chunk_size;
     check_weights();
     const bool has_new_scores = result_.status != stopped && score();
+    // The scores may have corrected the model since it was last evaluated.
+    if (result_.status != stopped && trainer_.task().corrects()) evaluated_at_ = -1;
+    evaluate();
+    result_.threshold = trainer_.task().threshold();
     if (journal_ != nullptr) store_result(state);
     // Noisy scores are shown only once they are stored, so that a crash cannot lead to a second
     // draw.
@@ -78,6 +81,7 @@ class RunLoop {
   /// Draws the noisy scores. Returns false if the run has none.
   bool score() {
     const RunPlan& plan = trainer_.plan();
+    if (!plan.overhead.has_noisy_scores) trainer_.correct_exactly();
     const double sigma = plan.certificate ? plan.certificate->scores_sigma
                                           : plan.overhead.scores_sigma(
                                                 result_.history, plan.delta(), plan.accountant());
@@ -101,11 +105,7 @@ class RunLoop {
         });
       return weights_hash(weights);
     };
-    journal_->end(result_, state, checkpoint_writer(), write_weights, [](const StoredRun& run) {
-      Json card = model_card(publish(run));
-      card.erase("scores");
-      return card;
-    });
+    journal_->end(result_, state, checkpoint_writer(), write_weights, run_folder_card);
     result_.is_certified = journal_->run().entry.is_certified;
   }
 

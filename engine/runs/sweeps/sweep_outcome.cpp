@@ -12,8 +12,10 @@ using Point = SweepOutcome::Point;
 /// Calibration gives an ε just below its target, so points within this factor have the same budget.
 constexpr double same_budget = 1.005;
 
-void add_run(Point& point, const StoredRun& run) {
-  const double score = run.data.is_regression() ? run.evaluation.rmse : run.evaluation.accuracy;
+void add_run(Point& point, const StoredRun& run, const SweepOutcome& outcome) {
+  const double score = outcome.is_regression ? run.evaluation.rmse
+                       : outcome.is_auc      ? run.evaluation.auc
+                                             : run.evaluation.accuracy;
   if (!std::isfinite(score)) return;
   point.runs.push_back({run.entry.id, run.entry.epsilon, score});
   const auto count = static_cast<double>(point.runs.size());
@@ -23,6 +25,7 @@ void add_run(Point& point, const StoredRun& run) {
   };
   point.epsilon = std::max(point.epsilon, run.entry.epsilon);
   point.score += (score - point.score) / count;
+  point.accuracy += (run.evaluation.accuracy - point.accuracy) / count;
   point.low = count == 1 ? score : std::min(point.low, score);
   point.high = std::max(point.high, score);
   average(point.class_accuracy, run.evaluation.class_accuracy);
@@ -32,7 +35,9 @@ void add_run(Point& point, const StoredRun& run) {
 }  // namespace
 
 double ranking_score(const Evaluation& evaluation) {
-  const double value = std::isfinite(evaluation.accuracy) ? evaluation.accuracy : -evaluation.rmse;
+  const double value = evaluation.has_rare_outcome()        ? evaluation.auc
+                       : std::isfinite(evaluation.accuracy) ? evaluation.accuracy
+                                                            : -evaluation.rmse;
   return std::isfinite(value) ? value : -1e300;
 }
 
@@ -66,7 +71,10 @@ SweepOutcome sweep_outcome(const Workspace& workspace, const Sweep& sweep) {
   SweepOutcome outcome;
   std::map<std::size_t, Point> whole;
   std::map<std::size_t, Point> partial;
-  for (const RunEntry& entry : workspace.runs(sweep.id)) {
+  const std::vector<RunEntry> entries = workspace.runs(sweep.id);
+  outcome.is_auc = std::ranges::any_of(
+      entries, [](const RunEntry& entry) { return !std::isnan(entry.rare_outcome_auc); });
+  for (const RunEntry& entry : entries) {
     if (!entry.has_ended() || (entry.can_resume() && !sweep.is_adaptive)) continue;
     const StoredRun run = workspace.run(entry.id, false);
     outcome.is_regression = run.data.is_regression();
@@ -79,7 +87,7 @@ SweepOutcome sweep_outcome(const Workspace& workspace, const Sweep& sweep) {
     outcome.groups = run.data.groups;
     Point& point = (entry.can_resume() ? partial : whole)[sweep.point_of(entry.trial)];
     point.settings = sweep.points[sweep.point_of(entry.trial)];
-    add_run(point, run);
+    add_run(point, run, outcome);
   }
   for (auto& [index, point] : partial) {
     if (!point.runs.empty() && !whole.contains(index)) outcome.dropped.push_back(std::move(point));

@@ -4,7 +4,8 @@
 
 namespace noisefloor {
 
-/// The accuracy, or minus the RMSE, so that greater is better. A model that diverged ranks last.
+/// The accuracy, the AUC of a rare outcome, or minus the RMSE, so that greater is better. A model
+/// that diverged ranks last.
 double ranking_score(const Evaluation& evaluation);
 
 /// The results of a sweep's runs so far.
@@ -15,7 +16,7 @@ struct SweepOutcome {
     double score;
   };
 
-  /// A score is an accuracy or, for regression, an RMSE. Each figure is a mean over the repeats
+  /// A score is an accuracy, an AUC or an RMSE. Each figure is a mean over the repeats
   /// that have run to their end.
   struct Point {
     Json settings;
@@ -27,6 +28,7 @@ struct SweepOutcome {
     std::vector<double> class_accuracy;
     std::vector<double> group_accuracy;
     bool is_on_front = false;  ///< Whether no other point is as private and scores better.
+    double accuracy = 0;
   };
 
   /// What privacy costs at a point, in units of the score.
@@ -41,10 +43,13 @@ struct SweepOutcome {
   /// The points that an adaptive search has dropped, with their scores at the step where it did.
   std::vector<Point> dropped;
   bool is_regression = false;
+  bool is_auc = false;  ///< Whether the outcome is rare, so that the score is the AUC.
   std::string subject;  ///< The model, the data and δ, for a figure's caption.
   std::vector<std::string> classes;
   std::vector<std::string> groups;
 
+  const char* score_name() const { return is_regression ? "RMSE" : is_auc ? "AUC" : "accuracy"; }
+  bool is_percentage() const { return !is_regression && !is_auc; }
   bool is_better(double a, double b) const { return is_regression ? a < b : a > b; }
   /// The best point at each budget, by ε.
   std::vector<const Point*> curve() const;

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "engine/base/text.h"
+#include "engine/compute/gpu/driver.h"
 #include "engine/spec/experiment_file.h"
 #include "engine/spec/settings.h"
 #include "engine/store/workspace.h"
@@ -185,8 +186,8 @@ FollowerRun::FollowerRun(ProcessGroup& group, const Json& setup,
   is_pretrained_ = plan.model.is_pretrained;
   std::ignore = selftest::use_tested_device(compute, monitor);
   scope_.emplace(compute);
-  replica_.emplace(plan, data, find_loss(plan.experiment.model.loss, data.summary), compute,
-                   monitor);
+  replica_.emplace(plan, data, Task(data, plan).training_loss(device_named(compute.device)),
+                   compute, monitor);
 }
 
 void FollowerRun::handle(const Json& command) {

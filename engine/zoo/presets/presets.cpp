@@ -1,6 +1,7 @@
 #include "engine/zoo/presets/presets.h"
 
 #include "engine/base/text.h"
+#include "engine/zoo/presets/table_tuning.h"
 
 namespace noisefloor {
 namespace {
@@ -179,7 +180,15 @@ Json transformer_model(const DataSummary& data) {
   return layers;
 }
 
-Hyperparameters dense_tuning(const DataSummary& data) {
+Json additive_model(const DataSummary& data) {
+  if (!data.input.ramps) {
+    refuse_key("model.preset", "this preset needs a table of numbers or categories; use {}",
+               data.input.is_tokens ? "lstm or transformer" : "linear, mlp or cnn");
+  }
+  return Json::array({plain("ramps"), with(linear(data.outputs), "zero_init", true)});
+}
+
+Hyperparameters dense_tuning(const DataSummary& data, double epsilon) {
   if (data.input.is_tokens) {
     return {.optimizer = "adam",
             .learning_rate = 0.05,
@@ -188,15 +197,20 @@ Hyperparameters dense_tuning(const DataSummary& data) {
             .ema_decay = 0.9,
             .plain_learning_rate = 0.02};
   }
+  const bool is_table = data.kind == DataSummary::Kind::table;
+  const Hyperparameters for_table = standardised_table_tuning(data, epsilon);
+  if (is_table && data.classes.size() <= 2) return for_table;
+  // A small C gives every record the same say, whatever the inputs' scale.
   return {.learning_rate = data.is_regression() ? 0.2 : 1.0,
           .momentum = 0.9,
           .max_grad_norm = 0.1,
           .batch_size = batch_for(data, 0.04, 2048),
+          .epochs = is_table ? for_table.epochs : 20,
           .ema_decay = 0.9,
           .plain_learning_rate = 0.02};
 }
 
-Hyperparameters cnn_tuning(const DataSummary& data) {
+Hyperparameters cnn_tuning(const DataSummary& data, double /*epsilon*/) {
   const bool is_large = data.train_records > 30'000;
   return {.learning_rate = is_large ? 4.0 : 3.0,
           .momentum = 0.9,
@@ -206,7 +220,7 @@ Hyperparameters cnn_tuning(const DataSummary& data) {
           .ema_decay = 0.97};
 }
 
-Hyperparameters scatter_tuning(const DataSummary& data) {
+Hyperparameters scatter_tuning(const DataSummary& data, double /*epsilon*/) {
   // Tramèr and Boneh's rate, which grows with the batch.
   const std::int64_t batch_size = batch_for(data, 0.125, 8192);
   return {.learning_rate = static_cast<double>(batch_size) / 512,
@@ -218,19 +232,19 @@ Hyperparameters scatter_tuning(const DataSummary& data) {
           .plain_learning_rate = 0.002};
 }
 
-Hyperparameters resnet_tuning(const DataSummary& data) {
+Hyperparameters resnet_tuning(const DataSummary& data, double /*epsilon*/) {
   return {.learning_rate = 0.5,
           .batch_size = batch_for(data, 0.04, 4096),
           .epochs = 5,
           .ema_decay = 0.9};
 }
 
-Hyperparameters wide_resnet_tuning(const DataSummary& data) {
+Hyperparameters wide_resnet_tuning(const DataSummary& data, double /*epsilon*/) {
   return {
       .learning_rate = 1, .batch_size = batch_for(data, 0.03, 4096), .epochs = 5, .ema_decay = 0.9};
 }
 
-Hyperparameters sequence_tuning(const DataSummary& data) {
+Hyperparameters sequence_tuning(const DataSummary& data, double /*epsilon*/) {
   return {.optimizer = "adam",
           .learning_rate = 0.01,
           .batch_size = batch_for(data, 0.04, 1024),
@@ -239,8 +253,8 @@ Hyperparameters sequence_tuning(const DataSummary& data) {
           .plain_learning_rate = 0.003};
 }
 
-Hyperparameters transformer_tuning(const DataSummary& data) {
-  Hyperparameters tuning = sequence_tuning(data);
+Hyperparameters transformer_tuning(const DataSummary& data, double epsilon) {
+  Hyperparameters tuning = sequence_tuning(data, epsilon);
   tuning.epochs = 5;
   return tuning;
 }
@@ -255,6 +269,9 @@ std::int64_t batch_for(const DataSummary& data, double share, std::int64_t most)
 
 const std::vector<Preset>& presets() {
   static const std::vector<Preset> all{
+      {"additive",
+       "A learned curve for each column of a table, added up; the most accurate on tables.",
+       additive_model, additive_tuning},
       {"linear", "One linear layer: logistic or linear regression.", linear_model, dense_tuning},
       {"mlp", "One hidden layer of 128 tanh units.", mlp_model, dense_tuning},
       {"cnn", "Two tanh convolutions and a small head, for images.", cnn_model, cnn_tuning},

@@ -22,7 +22,9 @@ struct Preset {
   std::string name;
   std::string summary;
   std::function<Json(const DataSummary&)> layers;  ///< Refuses data of the wrong kind.
-  std::function<Hyperparameters(const DataSummary&)> tuning;
+  /// The rate and C may follow `epsilon` and anything that the preparation has released. The batch
+  /// size and the epochs may follow only the number of records.
+  std::function<Hyperparameters(const DataSummary&, double epsilon)> tuning;
 };
 
 const std::vector<Preset>& presets();

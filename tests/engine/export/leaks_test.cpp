@@ -301,7 +301,7 @@ class LeaksTest : public QObject {
       exact.train_records = 1200;
       plans.push_back(forecast(experiment, exact).plan);
     }
-    QVERIFY(plans[0].experiment.model.preset == "linear" &&
+    QVERIFY(plans[0].experiment.model.preset == "additive" &&
             plans[1].experiment.model.preset == "lstm");
     QVERIFY(plans[0].sample_rate == plans[1].sample_rate && plans[0].steps == plans[1].steps);
   }
@@ -360,6 +360,7 @@ class LeaksTest : public QObject {
                                       {{"privacy.target_epsilon", 1}, {"data.label", "outcome"}})),
                    " in data.schema, as");
     VERIFY_REFUSES(owner.run(owner.on(patients(120), {{"privacy.target_epsilon", 0.5},
+                                                      {"data.task", "classification"},
                                                       {"data.label", "outcome"}})),
                    "would do");
     const Workspace workspace = owner.workspace();

@@ -204,7 +204,8 @@ class LayersTest : public QObject {
     for (const auto& one : oracle_cases()) all += one.layers;
     for (const LayerType& type : layer_types()) {
       // These are refused, or have no gradient and a test of their own.
-      if (type.name.starts_with("batch_norm") || type.name == "scattering") continue;
+      if (type.name.starts_with("batch_norm") || type.name == "scattering" || type.name == "ramps")
+        continue;
       QVERIFY2(all.contains(QString(R"("type":"%1")").arg(type.name.c_str())), type.name.c_str());
     }
   }

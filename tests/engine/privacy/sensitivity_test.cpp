@@ -3,6 +3,7 @@
 #include <QImage>
 
 #include "engine/data/load.h"
+#include "engine/privacy/statistics/noisy_ramps.h"
 #include "engine/privacy/statistics/noisy_scale.h"
 #include "engine/privacy/statistics/noisy_scores.h"
 #include "engine/privacy/statistics/preparation.h"
@@ -207,7 +208,8 @@ class SensitivityTest : public QObject {
     const auto described = [&](bool has_more, Transcript& queries) {
       const Dataset read = load_dataset(files(kind, has_more));
       DataSummary prepared;
-      query_contributions(*read.summary.contributions, queries, {.epsilon = 3}, prepared);
+      query_contributions(*read.summary.contributions, queries, {.epsilon = 3, .fits_ramps = true},
+                          prepared);
       prepared.encoding["input_shape"] = prepared.input.shape;
       prepared.train_records = read.summary.train_records + read.summary.test_records;
       return encode_as(read, prepared);
@@ -220,6 +222,9 @@ class SensitivityTest : public QObject {
       QCOMPARE(with.summary.train_records, without.summary.train_records + 1);
       VERIFY_NEAR(second.greatest_move(), 1, 1e-9);
       QCOMPARE(with.summary.encoding, without.summary.encoding);
+      if (const TableRamps& ramps = with.summary.input.ramps)
+        QCOMPARE(ramps_to_json(*ramps), ramps_to_json(*without.summary.input.ramps));
+      QCOMPARE(with.summary.class_shares, without.summary.class_shares);
       QCOMPARE(with.summary.classes, without.summary.classes);
       QCOMPARE(with.summary.groups, without.summary.groups);
       QCOMPARE_LE(units_apart(with, without), 1U);
@@ -228,8 +233,12 @@ class SensitivityTest : public QObject {
 
   void one_unit_moves_no_score_past_its_sensitivity() {
     for (int seed = 0; seed < 60; ++seed) {
-      const ScoredTask task{
-          .classes = std::array{0, 2, 5}.at(seed % 3), .groups = seed % 4, .units = 100};
+      const ScoredTask task{.classes = std::array{0, 2, 5}.at(seed % 3),
+                            .groups = seed % 4,
+                            .units = 100,
+                            .target_mean = 0,
+                            .threshold = NAN,
+                            .corrects = seed % 3 != 2 && seed % 5 < 3};
       const auto outcome = [&](double weight) {
         const auto number = [&] {
           return std::array{0.3, 7.0, 1e300, std::nan("")}.at(random_() % 4);
@@ -243,7 +252,9 @@ class SensitivityTest : public QObject {
                        below(task.classes),
                        below(task.classes),
                        number() - 3,
-                       below(task.groups + 1) - 1};
+                       below(task.groups + 1) - 1,
+                       number() - 1,
+                       number()};
       };
       std::vector<Outcome> outcomes(100);
       for (Outcome& one : outcomes) one = outcome(1);
@@ -255,6 +266,21 @@ class SensitivityTest : public QObject {
       noisy_scores(outcomes, task, second);
       QCOMPARE_LE(second.greatest_move(), 1 + 1e-9);
       QCOMPARE_GT(second.greatest_move(), 0.3);
+    }
+  }
+
+  void one_unit_moves_no_histogram_of_the_ramps_past_its_sensitivity() {
+    for (int seed = 0; seed < 20; ++seed) {
+      std::vector<double> values(seed % 2 == 0 ? 100 : 3000);
+      for (double& value : values) value = std::normal_distribution()(random_);
+      Transcript first(seed);
+      const Ramps without = noisy_ramps(values, static_cast<double>(values.size()), first, 1);
+      values.push_back(std::array{0.0, 0.37, -3e38, 12.0}.at(seed / 2 % 4));
+      Transcript second(seed, &first);
+      QCOMPARE(noisy_ramps(values, static_cast<double>(values.size() - 1), second, 1).knots,
+               without.knots);
+      QCOMPARE_LE(second.greatest_move(), 1 + 1e-9);
+      QCOMPARE_GE(second.greatest_move(), 0.7);
     }
   }
 
@@ -282,7 +308,7 @@ class SensitivityTest : public QObject {
     std::vector<Outcome> outcomes;
     for (int i = 0; i < 2000; ++i) {
       const double odds = (i % 2 == 0 ? -1 : 1) + normal({1}, i).item<double>();
-      outcomes.push_back({.label = i % 2, .guess = odds > 0 ? 1 : 0, .log_odds = odds});
+      outcomes.push_back({.label = i % 2, .guess = odds > 0 ? 1 : 0, .output = odds});
     }
     const auto right =
         static_cast<double>(std::ranges::count_if(outcomes, &Outcome::is_right)) / 2000;

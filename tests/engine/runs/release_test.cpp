@@ -108,6 +108,7 @@ class ReleaseTest : public QObject {
            {"privacy.noise_multiplier", 1},
            {"data.test",
             bench.scratch.write("test.csv", "id,size,label\n1,0.5,NO\n2,7.5,yes\n").string()},
+           {"model.preset", "linear"},
            {"model.weights", (bench.scratch / "start").string()},
            {"optimizer.learning_rate", 0},
            {"optimizer.momentum", 0},

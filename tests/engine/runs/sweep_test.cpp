@@ -53,6 +53,7 @@ class SweepTest : public QObject {
 
   void the_front_holds_what_nothing_beats() {
     Sweeper bench;
+    bench.digits.model.preset = "linear";
     const SweepOutcome outcome = bench.finish(
         grid_sweep(bench.digits, bench.data.summary, {{{0.1, 8}, {}, {}, {1e-4, 1}}}, 1, false));
     QCOMPARE(outcome.points.size(), 4);

@@ -363,7 +363,7 @@ class TrainingTest : public QObject {
   void metrics_match_a_count_by_hand() {
     const auto measured = [](const Tensor& outputs, Records records, const DataSummary& data) {
       records.x = outputs;
-      return Task({.summary = data}, "").exact_scores(outputs, records);
+      return Task({.summary = data}, {}).exact_scores(outputs, records);
     };
     const DataSummary classes{.classes = {"no", "yes"}, .outputs = 2};
     const Tensor outputs =

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/export/results.h"
+#include "ui/charts/chart_view.h"
+#include "ui/results/bar_table.h"
+
+namespace noisefloor::ui {
+
+/// The charts of a model's held-out scores: ROC, precision against recall and calibration for two
+/// classes, the confusion matrix and each class's accuracy for more, and predicted against true for
+/// regression.
+class ScoreCharts : public QWidget {
+  Q_OBJECT
+
+ public:
+  ScoreCharts();
+
+  void display(const Results& results);
+  /// Marks the threshold on the three charts for two classes.
+  void showThreshold(const RiskHistogram& risks, double threshold);
+
+ Q_SIGNALS:
+  void thresholdDragged(double threshold);
+
+ private:
+  void showCurves(const Scores& scores);
+
+  ChartView* roc_;
+  ChartView* precision_;
+  ChartView* calibration_;
+  ChartView* matrix_;
+  BarTable* classes_;
+  QWidget* classCard_;
+};
+
+}  // namespace noisefloor::ui
