@@ -27,6 +27,7 @@ dependencies:
   - libhwy=1.*
   - libiconv=1.*
   - libjpeg-turbo=3.*
+  - libparquet>=22
   - libpng=1.6.*
   - libprotobuf
   - libsodium=1.0.*
@@ -34,4 +35,5 @@ dependencies:
   - libutf8proc=2.*
   - nlohmann_json=3.*
   - openmpi=5.*
+  - readstat=1.*
   - zlib=1.*

@@ -49,6 +49,14 @@ find_library(cairo_LIBRARY cairo)
 # Without Protocol Buffers, an export has no ONNX file.
 find_package(Protobuf CONFIG QUIET)
 
+# Without these, Parquet and Arrow files are refused; and those of SPSS, Stata and SAS.
+find_package(Parquet CONFIG QUIET)
+if(Parquet_VERSION VERSION_LESS 22)
+  set(Parquet_FOUND FALSE)
+endif()
+find_path(readstat_INCLUDE_DIR readstat.h)
+find_library(readstat_LIBRARY readstat)
+
 # Without MPI there is one worker. Without NCCL, several GPUs meet through the host's memory.
 if(NOISEFLOOR_MPI AND NOT WIN32)
   set(MPI_CXX_SKIP_MPICXX ON)

@@ -23,15 +23,15 @@ endif()
 file(GLOB vector_sources compute/kernels/simd*.cpp)
 set_source_files_properties(${vector_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-noisefloor_layer(base LEVEL -Og HOT "/(cell|date|encoding|text|text_stream|unicode|xml_reader)\\.cpp"
+noisefloor_layer(base LEVEL -Og HOT "/(cell|currency|date|encoding|text|text_stream|unicode|xml_reader)\\.cpp"
   LINKS CURL::libcurl EXPAT::EXPAT FastFloat::fast_float Iconv::Iconv LibArchive::LibArchive ZLIB::ZLIB
         external::boost external::date external::sodium external::utf8proc ${CMAKE_DL_LIBS})
 noisefloor_layer(accounting USES base LEVEL -O2 LINKS Eigen3::Eigen external::boost)
 noisefloor_layer(compute USES base TENSORS HOT "/(simd.*|kernels_host|stream)\\.cpp" LINKS hwy::hwy external::sodium)
 noisefloor_layer(spec USES base accounting compute LEVEL -Og)
 noisefloor_layer(data USES base compute spec TENSORS
-  HOT "/table/(column_profile|csv|json_lines|row_encoder|table|table_contributions|table_data|workbook)\\.cpp|/(column_contributions|holdout|identity|label_set|persons|image_file|word_piece)\\.cpp"
-  LINKS hwy::hwy PNG::PNG ZLIB::ZLIB external::exif external::sodium external::turbojpeg external::utf8proc)
+  HOT "/(cell_checks|column_profile|decimal_check|row_encoder|table|table_contributions|table_data)\\.cpp|/(csv|json_records|helper_source|row_source|sheet_source|xlsx)\\.cpp|/(column_contributions|holdout|identity|label_set|persons|image_file|word_piece)\\.cpp"
+  LINKS hwy::hwy PNG::PNG ZLIB::ZLIB external::exif external::sodium external::sqlite3 external::turbojpeg external::utf8proc)
 noisefloor_layer(nn USES base compute spec data TENSORS)
 noisefloor_layer(privacy USES base accounting compute spec data TENSORS HOT "/noisy_scale\\.cpp" LINKS external::boost)
 noisefloor_layer(zoo USES base accounting compute spec data nn privacy TENSORS LEVEL -Og)
@@ -46,6 +46,8 @@ noisefloor_layer(classroom USES base accounting compute spec data privacy zoo tr
 # The programs find their other parts by these relative paths, in the build tree and once installed.
 file(RELATIVE_PATH resources_from_library /${NOISEFLOOR_ENGINE_DIR} /${NOISEFLOOR_RESOURCE_DIR})
 file(RELATIVE_PATH cli_from_library /${CMAKE_INSTALL_LIBDIR} /${CMAKE_INSTALL_BINDIR}/noisefloor-cli)
+file(RELATIVE_PATH reader_from_library /${CMAKE_INSTALL_LIBDIR} /${CMAKE_INSTALL_BINDIR}/noisefloor-read)
+target_compile_definitions(noisefloor_layer_data_hot PRIVATE NOISEFLOOR_READER_FROM_LIBRARY="${reader_from_library}")
 target_compile_definitions(noisefloor_layer_base PRIVATE NOISEFLOOR_RESOURCES_FROM_LIBRARY="${resources_from_library}")
 target_compile_definitions(noisefloor_layer_runs PRIVATE
   NOISEFLOOR_CLI_FROM_LIBRARY="${cli_from_library}" NOISEFLOOR_MPIRUN="${MPIEXEC_EXECUTABLE}"

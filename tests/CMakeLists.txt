@@ -43,6 +43,26 @@ endforeach()
 target_compile_definitions(app_tests PRIVATE NOISEFLOOR_MPIRUN="${MPIEXEC_EXECUTABLE}")
 add_test(NAME tools/environment_test COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/environment_test.sh)
 
+# The project's own parsers, built once more under the address sanitizer.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT NOISEFLOOR_SANITIZER STREQUAL thread)
+  file(GLOB parsers CONFIGURE_DEPENDS ../engine/data/readers/*.cpp)
+  foreach(name base/cell base/currency base/date base/xml_reader data/arrays/cifar data/arrays/idx data/arrays/numpy
+               data/arrays/raw_array data/files/format data/files/unpacked nn/safetensors)
+    list(APPEND parsers ${PROJECT_SOURCE_DIR}/engine/${name}.cpp)
+  endforeach()
+  list(TRANSFORM parsers REPLACE "^(.+)$" "#include \"\\1\"\n")
+  string(JOIN "" parsers ${parsers})
+  file(CONFIGURE OUTPUT own_parsers.cpp CONTENT "${parsers}")
+  add_executable(fuzz_parsers fuzz/parsers.cpp ${CMAKE_CURRENT_BINARY_DIR}/own_parsers.cpp)
+  set_target_properties(fuzz_parsers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_options(fuzz_parsers PRIVATE -O0 -g1 -fsanitize=address -D_GLIBCXX_ASSERTIONS)
+  target_link_options(fuzz_parsers PRIVATE -fsanitize=address)
+  target_link_libraries(fuzz_parsers PRIVATE noisefloor_engine noisefloor_tensors EXPAT::EXPAT FastFloat::fast_float hwy::hwy
+                        LibArchive::LibArchive external::date external::sqlite3 external::utf8proc)
+  add_test(NAME fuzz/parsers COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/run.sh $<TARGET_FILE:fuzz_parsers>)
+  set_tests_properties(fuzz/parsers PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+
 add_executable(custom_layer ${PROJECT_SOURCE_DIR}/examples/custom_layer.cpp)
 target_link_libraries(custom_layer PRIVATE noisefloor_engine noisefloor_tensors)
 add_test(NAME examples/custom_layer COMMAND custom_layer)

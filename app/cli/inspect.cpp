@@ -59,16 +59,39 @@ void add_pretrained(const Experiment& experiment, const DataSummary& data, Outpu
       format_count(plan.model.trainable), format_count(plan.model.parameters), time.describe());
 }
 
+/// The columns of a table whose label is not evident, so that the user can choose one.
+Output list_columns(const DataSummary& data, const std::string& question) {
+  Output output{{{"rows", data.rows}, {"label", nullptr}, {"columns", Json::array()}},
+                format_count(data.rows) + " rows\n"};
+  for (int number = 0; const ColumnSummary& column : data.columns) {
+    output.json["columns"].push_back({{"name", column.name}, {"kind", column.kind}});
+    output.text += fmt::format("\n{:>4}  {:<26} {:<11} {}", ++number, in_quotes(column.name),
+                               column.kind, column_values(column));
+  }
+  warn(output, fmt::format("A run would be refused: {}.", question));
+  return output;
+}
+
 Output inspect_command(const InspectFlags& flags) {
   ProgressBar bar;
   Experiment experiment = is_experiment_file(flags.source) ? read_experiment(flags.source)
                                                            : Experiment{data_named(flags.source)};
   experiment.data = flags.data.applied(experiment.data);
-  const DataSummary data = summarise_data(experiment, bar.monitor());
+  DataSummary data;
+  try {
+    data = summarise_data(experiment, bar.monitor());
+  } catch (const TableError& error) {
+    if (error.key() != "data.label" || !experiment.data.label.is_null() || error.profile->label ||
+        error.profile->columns.empty())
+      throw;
+    bar.clear();
+    return list_columns(*error.profile, error.what());
+  }
   bar.clear();
   std::vector<Remark> remarks = data.remarks;
   std::optional<PreparedPlan> expected;
   try {
+    if (data.question) throw InputError(data.question->text);
     if (data.protection != Protection::none && data.person_question.empty()) {
       expected = forecast(experiment, data);
       std::ranges::copy(expected->data.remarks, std::back_inserter(remarks));
@@ -109,9 +132,10 @@ Command add_inspect(CLI::App& program) {
   app->add_option("file", flags->source,
                   "A file or folder of data, a built-in set's name, or an experiment.")
       ->required();
-  flags->data.add(
-      *app, {"label", "person", "public", "test", "task", "sheet", "encoding", "header", "decimal",
-             "date_order", "text", "image_size", "colour", "channels", "integers"});
+  flags->data.add(*app, {"label",     "person",       "public",         "test",     "task",
+                         "sheet",     "encoding",     "header",         "decimal",  "date_order",
+                         "last_year", "damaged_rows", "repeated_names", "labels",   "bit_depth",
+                         "text",      "image_size",   "colour",         "channels", "integers"});
   return {app, [flags] { return inspect_command(*flags); }};
 }
 

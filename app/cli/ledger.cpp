@@ -93,8 +93,8 @@ Command add_ledger(CLI::App& program) {
          "--join", flags->join,
          "The number of a ledger whose data is about the same people, for this data to join.")
       ->needs(data);
-  flags->data.add(*app,
-                  {"label", "person", "sheet", "encoding", "header", "decimal", "date_order"});
+  flags->data.add(*app, {"label", "person", "sheet", "encoding", "header", "decimal", "date_order",
+                         "labels", "damaged_rows"});
   add_run_options(*app, flags->options);
   return {app, [flags] { return ledger_command(*flags); }};
 }

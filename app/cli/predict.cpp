@@ -62,7 +62,8 @@ Command add_predict(CLI::App& program) {
   app->add_option("file", flags->source, "The records: a table, arrays, a picture or a folder.")
       ->required();
   app->add_option("--out", flags->out, "A CSV file to write; by default it is printed.");
-  flags->data.add(*app, {"sheet", "encoding", "header", "decimal", "date_order"});
+  for (const std::string key : prediction_settings)
+    flags->data.add(*app, {key.substr(key.find('.') + 1)});
   add_overwrite_flag(*app, flags->rules);
   add_run_options(*app, flags->options);
   return {app, [flags] { return predict_command(*flags); }};

@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include "engine/base/system.h"
 #include "engine/base/text.h"
 
 namespace noisefloor {
@@ -24,13 +25,21 @@ void ArchiveReader::refuse_damage() const {
 
 std::optional<std::string> ArchiveReader::next_file() {
   archive_entry* entry = nullptr;
-  const int status = archive_read_next_header(archive_.get(), &entry);
+  int status = 0;
+  std::string name;
+  platform::with_utf8_locale([&] {
+    do {
+      status = archive_read_next_header(archive_.get(), &entry);
+    } while (status == ARCHIVE_OK && archive_entry_filetype(entry) != AE_IFREG);
+    const char* text =
+        status == ARCHIVE_OK || status == ARCHIVE_WARN ? archive_entry_pathname(entry) : nullptr;
+    if (text != nullptr) name = text;
+  });
   if (status == ARCHIVE_EOF) return {};
   if (status < ARCHIVE_WARN) refuse_damage();
   if (archive_entry_is_encrypted(entry) != 0)
     refuse("the archive is protected by a password; unpack it first");
-  const char* name = archive_entry_pathname(entry);
-  return name != nullptr ? name : "";
+  return name;
 }
 
 std::size_t ArchiveReader::read_some(char* bytes, std::size_t most) {

@@ -2,10 +2,12 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include <fast_float/fast_float.h>
 #include <fmt/format.h>
 
+#include "engine/base/currency.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 
@@ -29,9 +31,9 @@ bool is_missing_marker(std::string_view text) {
 
 /// A number with `decimal` for its point, and with `group` or spaces between its thousands.
 std::optional<double> parse_grouped(std::string_view text, char decimal, char group) {
-  constexpr std::array<std::string_view, 5> spaces{" ", "'", "’", "\u00A0", "\u202F"};
+  constexpr std::array<std::string_view, 6> spaces{" ", "'", "’", "\u00A0", "\u202F", "\u2009"};
   std::string plain;
-  while (!text.empty()) {
+  for (bool is_first = true; !text.empty();) {
     const auto* const space =
         is_digit(text[0])
             ? spaces.end()
@@ -42,8 +44,14 @@ std::optional<double> parse_grouped(std::string_view text, char decimal, char gr
       continue;
     }
     text.remove_prefix(space == spaces.end() ? 1 : space->size());
-    const bool three_follow = std::ranges::find_if_not(text, is_digit) - text.begin() == 3;
-    if (!three_follow || plain.empty() || plain == "0" || !is_digit(plain.back()) ||
+    const std::size_t digits = std::ranges::find_if_not(text, is_digit) - text.begin();
+    // India groups by twos before the last three digits: 1,07,346.
+    const bool is_group =
+        digits == 3 || (digits == 2 && text.substr(2).starts_with(',') && group == ',');
+    const bool starts_badly =
+        std::exchange(is_first, false) &&
+        (plain.starts_with('0') || std::ranges::count_if(plain, is_digit) > 3);
+    if (!is_group || starts_badly || plain.empty() || !is_digit(plain.back()) ||
         plain.find('.') != std::string::npos) {
       return std::nullopt;
     }
@@ -52,7 +60,8 @@ std::optional<double> parse_grouped(std::string_view text, char decimal, char gr
 }
 
 /// A number as a spreadsheet shows it: -1.234,5 or $1,200 or (3.50) or 12 %.
-std::optional<double> parse_formatted(std::string_view text, DecimalMarks marks) {
+std::optional<double> parse_formatted(std::string_view text, DecimalMarks marks,
+                                      std::string_view& currency) {
   const auto take = [&](std::string_view before, std::string_view after) {
     if (text.size() <= before.size() + after.size() || !text.starts_with(before) ||
         !text.ends_with(after))
@@ -60,14 +69,18 @@ std::optional<double> parse_formatted(std::string_view text, DecimalMarks marks)
     text = trimmed(text.substr(before.size(), text.size() - before.size() - after.size()));
     return true;
   };
-  const auto take_minus = [&] { return take("-", "") || take("−", "") || take("(", ")"); };
+  // Some accounting programs put the minus sign last.
+  const auto take_minus = [&] {
+    return take("-", "") || take("−", "") || take("(", ")") ||
+           (text.find_first_of(".,") != std::string_view::npos && take("", "-"));
+  };
+  const bool is_whole_amount = take("", ",-") || take("", ".-") || take("", ".–");
   bool is_negative = take_minus();
   bool is_percent = false;
-  if (!is_digit(text.front()) || !is_digit(text.back())) {
-    is_percent = take("", "%");
-    for (const std::string_view sign : {"$", "€", "£", "¥"}) {
-      if (take(sign, "") || take("", sign)) is_negative = is_negative || take_minus();
-    }
+  if (!text.empty() && (!is_digit(text.front()) || !is_digit(text.back()))) {
+    is_percent = !is_whole_amount && take("", "%");
+    currency = take_currency(text);
+    is_negative = is_negative || take_minus();
   }
   if (text.empty() || !is_digit(text.back()) ||
       (!is_digit(text[0]) && text[0] != '.' && text[0] != ',' && text[0] != '+'))
@@ -90,14 +103,40 @@ void classify_other(Cell& cell, DecimalMarks marks) {
   cell.type = is_missing_marker(cell.text) ? Cell::Type::missing : Cell::Type::word;
   if (cell.is_missing() || cell.text.size() > 40 || std::ranges::none_of(cell.text, is_digit))
     return;
-  if (const auto number = parse_formatted(cell.text, marks)) {
+  std::string_view currency;
+  if (const auto number = parse_formatted(cell.text, marks, currency)) {
     cell = {cell.text, Cell::Type::number, true, *number};
+    if (!currency.empty()) cell.currency = 1 + std::hash<std::string_view>()(currency) % 255;
   } else if (const auto date = parse_date(cell.text)) {
     cell = {.text = cell.text, .type = Cell::Type::date, .date = *date};
   }
 }
 
+/// Notes the zeros of a plain number that may be a code. Those of 1.0 and 12.00 are not, since
+/// programs write whole numbers so, but those of 250.00 are, as in ICD-9.
+void find_padding(Cell& cell) {
+  const std::string_view text = cell.text;
+  const std::size_t whole = std::ranges::find_if_not(text, is_digit) - text.begin();
+  const std::string_view decimals = text.substr(std::min(whole + 1, text.size()));
+  if (whole == 0 || text.size() > 16 ||
+      (whole < text.size() && text[whole] != '.' && text[whole] != ',') ||
+      !std::ranges::all_of(decimals, is_digit) || whole + 1 == text.size())
+    return;
+  const bool leads = whole > 1 && text[0] == '0';
+  const bool trails = decimals.ends_with('0') && (cell.number != std::floor(cell.number) ||
+                                                  (whole > 2 && decimals.size() > 1));
+  cell.is_code = leads && decimals.empty();
+  if (leads || trails)
+    cell.padding = {static_cast<std::uint8_t>(text.size()),
+                    static_cast<std::uint8_t>(decimals.size())};
+}
+
 }  // namespace
+
+std::string Padding::write(double number) const {
+  return width == 0 ? fmt::format("{}", number + 0.0)
+                    : fmt::format("{:0{}.{}f}", number, width, decimals);
+}
 
 std::string Cell::canonical() const {
   std::string buffer;
@@ -106,7 +145,7 @@ std::string Cell::canonical() const {
 
 std::string_view Cell::canonical(std::string& buffer) const {
   if (is_missing()) return {};
-  if (is_number()) return buffer = fmt::format("{}", number + 0.0);
+  if (is_number()) return buffer = padding.write(number);
   const std::string_view word =
       text.size() > 1 && text.ends_with('.') ? trimmed(text.substr(0, text.size() - 1)) : text;
   if (buffer.size() < word.size()) buffer.resize(word.size());
@@ -138,8 +177,11 @@ Cell parse_cell(std::string_view text, DecimalMarks marks) {
                               begin, end, cell.number,
                               fast_float::parse_options(fast_float::chars_format::general, ','))
                         : fast_float::from_chars(begin, end, cell.number);
-  if (read.ec == std::errc::invalid_argument || read.ptr != end || std::isnan(cell.number))
+  if (read.ec == std::errc::invalid_argument || read.ptr != end || std::isnan(cell.number)) {
     classify_other(cell, marks);
+  } else if (text.size() > 1 && (text.back() == '0' || (text[0] == '0' && is_digit(text[1])))) {
+    find_padding(cell);
+  }
   return cell;
 }
 

@@ -6,8 +6,10 @@
 #include <sstream>
 
 #include <date/date.h>
+#include <fmt/format.h>
 
 #include "engine/base/text.h"
+#include "engine/base/unicode.h"
 
 namespace noisefloor {
 namespace {
@@ -35,7 +37,40 @@ constexpr auto date_formats = std::to_array<DateFormat>({{"Y-n-n", "%Y %m %d"},
                                                          {"n b Y", "%d %b %Y"},
                                                          {"n b n", "%d %b %y"},
                                                          {"b n Y", "%b %d %Y"},
-                                                         {"b n n", "%b %d %y"}});
+                                                         {"b n n", "%b %d %y"},
+                                                         {"Y-n", "%Y %m %d"},
+                                                         {"Y/n", "%Y %m %d"},
+                                                         {"Y b", "%Y %b %d"},
+                                                         {"n/Y", "%m %Y %d"},
+                                                         {"n-Y", "%m %Y %d"},
+                                                         {"b Y", "%b %Y %d"}});
+
+/// Rewrites a date from China, Japan or Korea with hyphens, and takes off a weekday's name.
+std::string in_latin_form(std::string_view written) {
+  std::string text(written);
+  using Replacement = std::pair<std::string_view, std::string_view>;
+  constexpr auto units = std::to_array<Replacement>(
+      {{"年", "-"}, {"년", "-"}, {"月", "-"}, {"월", "-"}, {"日", " "}, {"일", " "}});
+  for (std::size_t i = 0; i < units.size() && !is_ascii(text); ++i) {
+    const auto& [unit, mark] = units.at(i);
+    if (const std::size_t at = text.find(unit); at != std::string::npos)
+      text.replace(at, unit.size(), mark);
+  }
+  if (is_letter(text[0])) {
+    const std::string word = lower_case(text.substr(0, text.find_first_of(" ,.")));
+    for (const std::string_view day :
+         {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}) {
+      if (word.size() >= 3 && day.starts_with(word))
+        text.erase(0, text.find_first_not_of(" ,.", word.size()));
+    }
+  }
+  // SAS writes 26APR2020:10:30:00.
+  if (const std::size_t colon = text.find(':'); (colon == 7 || colon == 9) && is_digit(text[1]) &&
+                                                is_letter(text[2]) && is_letter(text[4]) &&
+                                                is_digit(text[5]))
+    text[colon] = ' ';
+  return std::string(trimmed(text));
+}
 
 /// The shape of a date, and its fields with spaces between them: "Jan. 31, 2020" gives "b n Y" and
 /// "Jan 31 2020". Beside a month's name, any punctuation counts as a space.
@@ -45,19 +80,26 @@ std::pair<std::string, std::string> simplified(std::string_view text) {
   std::string shape;
   std::string plain;
   for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view field = rest.substr(0, rest.find_first_of(marks));
-    const std::string_view mark =
-        rest.substr(field.size(), rest.find_first_not_of(marks, field.size()) - field.size());
-    rest.remove_prefix(field.size() + mark.size());
-    const bool is_number = std::ranges::all_of(field, is_digit);
-    shape += !is_number                               ? 'b'
-             : field.size() == 4                      ? 'Y'
-             : field.size() == 1 || field.size() == 2 ? 'n'
-                                                      : '?';
+    const bool is_number = is_digit(rest[0]);
+    const std::string_view field(rest.begin(),
+                                 std::ranges::find_if_not(rest, is_number ? is_digit : is_letter));
+    if (field.empty()) return {};
+    rest.remove_prefix(field.size());
+    for (const std::string_view ordinal : {"st", "nd", "rd", "th"}) {
+      if (is_number && rest.starts_with(ordinal)) rest.remove_prefix(2);
+    }
+    const std::string_view mark = rest.substr(0, rest.find_first_not_of(marks));
+    rest.remove_prefix(mark.size());
+    shape += !is_number ? 'b' : field.size() == 4 ? 'Y' : field.size() <= 2 ? 'n' : '?';
     plain += !is_number && lower_case(field) == "sept" ? "sep" : field;
-    if (mark.empty()) break;
+    if (rest.empty()) break;
     shape += has_name ? " " : trimmed(mark);
     plain += ' ';
+  }
+  if (shape.size() == 3) {
+    // A month needs a likely year, since 1234-5 is a code.
+    const std::string year = shape[0] == 'Y' ? plain : plain.substr(plain.find(' ') + 1);
+    return {year.starts_with("19") || year.starts_with("20") ? shape : "", plain + " 1"};
   }
   // Text such as 1.2.10 is a version number, and no year has one digit.
   const bool is_code = (shape == "n.n.n" && plain.size() < 8) ||
@@ -94,17 +136,21 @@ std::optional<std::uint32_t> parse_time(std::string_view text) {
 
 }  // namespace
 
-std::optional<double> Date::days(DateOrder order) const {
+std::optional<double> Date::days(DateOrder order, std::optional<int> last_year) const {
+  const int full_year =
+      has_short_year && last_year ? *last_year - (*last_year - year % 100) % 100 : year;
   const bool swaps = is_ambiguous && order == DateOrder::day_first;
   if (is_ambiguous && order == DateOrder::unknown && month != day) return {};
-  const auto whole = date::year(year) / int{swaps ? day : month} / int{swaps ? month : day};
+  const auto whole = date::year(full_year) / int{swaps ? day : month} / int{swaps ? month : day};
   if (!whole.ok()) return {};
   return static_cast<double>(date::sys_days(whole).time_since_epoch().count()) +
          static_cast<double>(seconds) / day_seconds;
 }
 
-std::optional<Date> parse_date(std::string_view text) {
-  if (text.size() < 6 || text.size() > 40) return {};
+std::optional<Date> parse_date(std::string_view written) {
+  if (written.size() < 6 || written.size() > 40) return {};
+  const std::string latin = in_latin_form(written);
+  const std::string_view text = latin;
   // A time starts at the digits before the first colon.
   const std::size_t colon = text.find(':');
   const std::size_t hour = colon == std::string_view::npos
@@ -124,15 +170,30 @@ std::optional<Date> parse_date(std::string_view text) {
   if (!seconds) return {};
   Date result{static_cast<std::int16_t>(int{day.year()}),
               static_cast<std::int8_t>(unsigned{day.month()}),
-              static_cast<std::int8_t>(unsigned{day.day()}), match->swapped != nullptr, *seconds};
+              static_cast<std::int8_t>(unsigned{day.day()}),
+              match->swapped != nullptr,
+              shape.find('Y') == std::string::npos,
+              *seconds};
   if (is_swapped) std::swap(result.month, result.day);
   return result;
 }
 
 std::string format_date(double days) {
   const auto seconds = std::llround(std::clamp(days, -719'000.0, 2'932'896.0) * day_seconds);
-  return date::format(seconds % day_seconds == 0 ? "%F" : "%F %T",
-                      date::sys_seconds(std::chrono::seconds(seconds)));
+  const date::sys_seconds moment{std::chrono::seconds(seconds)};
+  const auto midnight = date::floor<date::days>(moment);
+  const date::year_month_day day(midnight);
+  const auto time = (moment - midnight).count();
+  const std::string text =
+      fmt::format("{:04}-{:02}-{:02}", int{day.year()}, unsigned{day.month()}, unsigned{day.day()});
+  return time == 0
+             ? text
+             : fmt::format("{} {:02}:{:02}:{:02}", text, time / 3600, time / 60 % 60, time % 60);
+}
+
+int current_year() {
+  return int{
+      date::year_month_day(date::floor<date::days>(std::chrono::system_clock::now())).year()};
 }
 
 }  // namespace noisefloor

@@ -1,8 +1,10 @@
 #include "engine/base/fetch.h"
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 #include <memory>
+#include <thread>
 
 #include <curl/curl.h>
 
@@ -18,6 +20,7 @@ struct Transfer {
   std::int64_t bytes = 0;
   std::exception_ptr failure;  ///< An exception must not pass through libcurl's C frames.
   Reply reply;
+  curl_off_t retry_after = 0;  ///< In seconds.
   std::array<char, CURL_ERROR_SIZE> reason{};
 };
 
@@ -52,8 +55,7 @@ std::size_t on_header(char* bytes, std::size_t /*one*/, std::size_t count, void*
   return count;
 }
 
-/// Returns whether the transfer succeeded.
-bool perform(const Request& request, bool with_body, Transfer& transfer) {
+CURLcode perform_once(const Request& request, bool with_body, Transfer& transfer) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> owner(curl_easy_init(),
                                                                   &curl_easy_cleanup);
   CURL* curl = owner.get();
@@ -64,6 +66,7 @@ bool perform(const Request& request, bool with_body, Transfer& transfer) {
   curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 5L);
   curl_easy_setopt(curl, with_body ? CURLOPT_FAILONERROR : CURLOPT_NOBODY, 1L);
+  curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, curl_off_t{transfer.bytes});
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 30L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 100L);
@@ -93,15 +96,62 @@ bool perform(const Request& request, bool with_body, Transfer& transfer) {
   const CURLcode status = curl_easy_perform(curl);
   if (transfer.failure) std::rethrow_exception(transfer.failure);
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &transfer.reply.status);
-  return status == CURLE_OK;
+  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &transfer.retry_after);
+  return status;
+}
+
+/// Returns whether the transfer succeeded. `target` is empty for a HEAD request.
+bool perform(const Request& request, const fs::path& target, Transfer& transfer) {
+  constexpr int most_failures = 5;
+  constexpr int longest_wait = 600;
+  std::int64_t furthest = transfer.bytes;
+  for (int failures = 1;; ++failures) {
+    const CURLcode code = perform_once(request, !target.empty(), transfer);
+    const long status = transfer.reply.status;
+    if (transfer.bytes > 0 && (code == CURLE_RANGE_ERROR || status == 416)) {
+      // The server cannot go on from there.
+      transfer.file = std::ofstream(target, std::ios::binary);
+      transfer.bytes = 0;
+      --failures;
+      continue;
+    }
+    const bool is_offline = code == CURLE_COULDNT_RESOLVE_HOST ||
+                            code == CURLE_COULDNT_RESOLVE_PROXY || code == CURLE_COULDNT_CONNECT ||
+                            (code == CURLE_OPERATION_TIMEDOUT && status == 0);
+    const bool may_pass =
+        is_offline || status == 408 || status == 429 || status == 500 ||
+        (status >= 502 && status <= 504) ||
+        std::ranges::count(
+            std::array{CURLE_PARTIAL_FILE, CURLE_OPERATION_TIMEDOUT, CURLE_GOT_NOTHING,
+                       CURLE_RECV_ERROR, CURLE_SEND_ERROR, CURLE_HTTP2, CURLE_HTTP2_STREAM},
+            code) > 0;
+    if (!may_pass) return code == CURLE_OK;
+    if (transfer.bytes > furthest) failures = 1;
+    furthest = std::max(furthest, transfer.bytes);
+    if (is_offline && failures >= 2)
+      throw Unreachable(
+          fmt::format("{} could not be reached: {}", request.address, transfer.reason.data()));
+    if (status == 429 && (failures > most_failures || transfer.retry_after > longest_wait)) {
+      throw std::runtime_error(fmt::format(
+          "{} has had too many requests; try again in {}", request.address,
+          transfer.retry_after > 0 ? counted(transfer.retry_after / 60 + 1, "minute") : "a while"));
+    }
+    if (failures > most_failures || transfer.retry_after > longest_wait) return code == CURLE_OK;
+    for (auto tenths = std::max<std::int64_t>(10 * transfer.retry_after, 1 << failures); tenths > 0;
+         --tenths) {
+      transfer.progress(transfer.bytes);
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  }
 }
 
 }  // namespace
 
 void fetch(const Request& request, const fs::path& target, std::int64_t most_bytes,
            const FetchProgress& progress) {
-  Transfer transfer{std::ofstream(target, std::ios::binary), most_bytes, progress};
-  const bool is_whole = perform(request, true, transfer);
+  Transfer transfer{std::ofstream(target, std::ios::binary | std::ios::app), most_bytes, progress};
+  if (transfer.file) transfer.bytes = static_cast<std::int64_t>(fs::file_size(target));
+  const bool is_whole = perform(request, target, transfer);
   transfer.file.close();
   if (is_whole && transfer.file) return;
   throw std::runtime_error(
@@ -113,7 +163,7 @@ void fetch(const Request& request, const fs::path& target, std::int64_t most_byt
 
 Reply fetch_headers(const Request& request, const FetchProgress& progress) {
   Transfer transfer{{}, 0, progress};
-  if (perform(request, false, transfer)) return transfer.reply;
+  if (perform(request, {}, transfer)) return transfer.reply;
   throw std::runtime_error(
       fmt::format("{} could not be reached: {}", request.address, transfer.reason.data()));
 }

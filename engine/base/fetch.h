@@ -15,7 +15,15 @@ struct Request {
 /// Is called at least once a second with the number of bytes so far. It cancels by throwing.
 using FetchProgress = std::function<void(std::int64_t)>;
 
-/// Downloads to `target`, and fails if there are more than `most_bytes`.
+/// The server's name is not known, or it does not answer.
+class Unreachable : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Both functions try again, up to five times, after a broken connection or a status that says "not
+// now". They wait for as long as Retry-After says, or else for longer each time.
+
+/// Downloads to `target`, going on from what it holds already. Fails past `most_bytes`.
 void fetch(const Request& request, const fs::path& target, std::int64_t most_bytes,
            const FetchProgress& progress);
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <system_error>
 
@@ -38,6 +39,9 @@ std::filesystem::path own_library();
 
 /// Loads a library, which is never unloaded, and finds a function in it. Throws if either fails.
 void* load_function(const std::filesystem::path& library, const char* name);
+
+/// Runs `work` while the C library takes this thread's text for UTF-8, whatever the locale is.
+void with_utf8_locale(const std::function<void()>& work);
 
 void set_variable_if_unset(const char* name, const std::string& value);
 

@@ -44,8 +44,8 @@ XmlReader::XmlReader(std::unique_ptr<ByteStream> bytes, Opened opened, Closed cl
   XML_SetStartElementHandler(parser_, [](void* reader, const char* name, const char** attributes) {
     guarded(reader, [&](XmlReader& self) {
       if (++self.depth_ > max_depth) refuse("its XML is nested more than {} deep", max_depth);
+      self.opened_({local(name), attributes, self.text_});
       self.text_.clear();
-      self.opened_({local(name), attributes});
     });
   });
   XML_SetEndElementHandler(parser_, [](void* reader, const char* name) {

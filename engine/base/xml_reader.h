@@ -12,6 +12,7 @@ class XmlReader {
   struct Element {
     std::string_view name;
     const char** attributes;
+    std::string_view text_before;  ///< The text since the last tag.
 
     /// An attribute's value, or nothing.
     std::string_view operator[](std::string_view attribute) const;

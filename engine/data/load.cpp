@@ -2,17 +2,38 @@
 
 #include "engine/data/arrays/array_data.h"
 #include "engine/data/files/downloads.h"
+#include "engine/data/files/unpacked.h"
 #include "engine/data/table/table_source.h"
 #include "engine/spec/data_description.h"
 
 namespace noisefloor {
 namespace {
 
+/// Keeps the unpacked files for as long as their records may be encoded again.
+class UnpackedSource final : public Source {
+ public:
+  UnpackedSource(std::shared_ptr<const Source> source, std::shared_ptr<const Unpacked> files)
+      : source_(std::move(source)), files_(std::move(files)) {}
+
+  void encode(Dataset& data, const Monitor& monitor) const override try {
+    source_->encode(data, monitor);
+  } catch (const InputError& error) {
+    throw InputError(files_->in_users_paths(error.what()), error.key());
+  }
+
+ private:
+  std::shared_ptr<const Source> source_;
+  std::shared_ptr<const Unpacked> files_;
+};
+
 Dataset read_dataset(const DataSpec& spec, const InputFormat& wanted, const Monitor& monitor) {
   const auto family = [](const fs::path& path) {
     const Format format = in_file(path, [&] { return format_of(path); });
     if (format == Format::image)
       refuse("{}: it is one picture; open the folder that has a folder for each class",
+             path.string());
+    if (format == Format::zip)
+      refuse("{}: it is a zip archive inside another, or inside a folder; open it by itself",
              path.string());
     return is_table(format)                 ? Format::delimited
            : format == Format::image_folder ? format
@@ -22,11 +43,15 @@ Dataset read_dataset(const DataSpec& spec, const InputFormat& wanted, const Moni
   if (!spec.test.empty() && family(spec.test) != format)
     refuse_key("data.test", "{} and {} must both be tables, pictures or arrays",
                spec.train.string(), spec.test.string());
+  if (!spec.labels.empty() && format != Format::image_folder)
+    refuse_key("data.labels", "data.labels is for a folder of pictures, which {} is not",
+               spec.train.string());
   if (format == Format::delimited) return load_table_data(spec, monitor, wanted.tokenizer);
   const bool declares_classes = spec.schema.size() == 1 && spec.schema[0].contains("categories");
-  for (const auto& [key, value] : {std::pair("data.label", spec.label),
-                                   {"data.schema", declares_classes ? Json() : spec.schema},
-                                   {"data.group", spec.group}}) {
+  for (const auto& [key, value] :
+       {std::pair("data.label", format == Format::image_folder ? Json() : spec.label),
+        {"data.schema", declares_classes ? Json() : spec.schema},
+        {"data.group", spec.group}}) {
     if (!value.is_null())
       refuse_key(key, "{} is about columns, but {} is not a table", key, spec.train.string());
   }
@@ -34,7 +59,7 @@ Dataset read_dataset(const DataSpec& spec, const InputFormat& wanted, const Moni
                                         : load_array_data(spec, monitor);
 }
 
-Dataset read_own(const DataSpec& spec, const InputFormat& wanted, const Monitor& monitor) {
+Dataset read_plain(const DataSpec& spec, const InputFormat& wanted, const Monitor& monitor) {
   std::vector<Remark> remarks;
   DataSpec found = with_splits_found(spec, remarks);
   Dataset data;
@@ -49,6 +74,25 @@ Dataset read_own(const DataSpec& spec, const InputFormat& wanted, const Monitor&
   }
   data.summary.remarks.insert(data.summary.remarks.end(), remarks.begin(), remarks.end());
   return data;
+}
+
+Dataset read_own(DataSpec spec, const InputFormat& wanted, const Monitor& monitor) {
+  const auto files = std::make_shared<Unpacked>();
+  const auto reworded = [&](const InputError& error) {
+    return InputError(files->in_users_paths(error.what()), error.key());
+  };
+  try {
+    for (fs::path* path : {&spec.train, &spec.test, &spec.labels})
+      *path = files->open(*path, monitor);
+    Dataset data = read_plain(spec, wanted, monitor);
+    for (Remark& remark : data.summary.remarks) remark.text = files->in_users_paths(remark.text);
+    data.source = std::make_shared<UnpackedSource>(data.source, files);
+    return data;
+  } catch (const TableError& error) {
+    throw TableError(reworded(error), error.profile);
+  } catch (const InputError& error) {
+    throw reworded(error);
+  }
 }
 
 Dataset read_builtin(DataSpec spec, const InputFormat& wanted, const Monitor& monitor) {

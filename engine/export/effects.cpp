@@ -76,7 +76,7 @@ double in_own_units(const Column& column, double standardised) {
 std::vector<ColumnEffect> column_effects(const Publication& publication) {
   const TableRamps ramps = ramps_in(publication.data->encoding);
   if (!ramps || !is_additive(publication.layers)) return {};
-  const RowEncoder encoder(publication.data->encoding, "auto");
+  const RowEncoder encoder(publication.data->encoding, DataSpec());
   const Tensor weights =
       effect_weights(publication, encoder.columns()[encoder.label()]).contiguous();
   std::vector<ColumnEffect> effects;

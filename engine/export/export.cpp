@@ -100,7 +100,8 @@ bool has_columns(const DataSpec& spec) {
   if (!spec.builtin.empty()) return find_builtin(spec.builtin).file.find('.') != std::string::npos;
   std::vector<Remark> ignored;
   const fs::path path = with_splits_found(spec, ignored).train;
-  return is_table(in_file(path, [&] { return format_of(path); }));
+  const Format format = in_file(path, [&] { return format_of(path); });
+  return is_table(format) || format == Format::zip;
 }
 
 }  // namespace
@@ -158,8 +159,8 @@ void check_export_folder(const Experiment& experiment, const fs::path& out,
 }
 
 std::vector<fs::path> inputs_of(const Experiment& experiment) {
-  return {experiment.data.train, experiment.data.test, experiment.model.pretrained,
-          experiment.model.weights};
+  return {experiment.data.train, experiment.data.test, experiment.data.labels,
+          experiment.model.pretrained, experiment.model.weights};
 }
 
 std::string report_file(const Publication& publication, const fs::path& path) {

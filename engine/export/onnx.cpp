@@ -26,7 +26,7 @@ class OnnxWriter {
  public:
   explicit OnnxWriter(const Publication& publication)
       : publication_(publication),
-        encoder_(publication.data->encoding, "auto"),
+        encoder_(publication.data->encoding, DataSpec()),
         weights_(read_safetensors(publication.weights)) {}
 
   std::optional<std::string> write() {

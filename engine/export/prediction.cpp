@@ -4,7 +4,9 @@
 #include "engine/compute/gpu/driver.h"
 #include "engine/data/arrays/array_data.h"
 #include "engine/data/files/folders.h"
+#include "engine/data/files/unpacked.h"
 #include "engine/data/records/length_groups.h"
+#include "engine/data/table/decimal_by_scale.h"
 #include "engine/data/table/table_source.h"
 #include "engine/data/table/unusable_cells.h"
 #include "engine/export/hub_export.h"
@@ -42,7 +44,7 @@ std::string describe_guarantee(const Json& privacy) {
                      pair);
 }
 
-Card read_card(const fs::path& path, const std::string& date_order) {
+Card read_card(const fs::path& path, const DataSpec& source) {
   return in_file(path, [&] {
     const Json json = parse_json(as_utf8(read_file(path, 256 << 20)));
     try {
@@ -57,7 +59,7 @@ Card read_card(const fs::path& path, const std::string& date_order) {
       card.encoding = encoding;
       card.decision_weights = decision_weights(json);
       card.input.ramps = ramps_in(encoding);
-      if (encoding.contains("columns")) card.encoder.emplace(encoding, date_order);
+      if (encoding.contains("columns")) card.encoder.emplace(encoding, source);
       card.input.is_tokens =
           encoding.at("input") == "token ids" || (card.encoder && card.encoder->gives_tokens());
       card.input.is_pretrained = json.contains("pretrained");
@@ -92,7 +94,8 @@ struct Inputs {
 
 Inputs read_table(const RowEncoder& encoder, DataSpec spec, const Monitor& monitor,
                   Predictions& result) {
-  if (spec.decimal == "auto") spec.decimal = encoder.spec().decimal;
+  if (spec.decimal == "auto")
+    spec.decimal = decimal_by_scale(encoder, spec, monitor).value_or(encoder.spec().decimal);
   const Table::Layout layout = encoder.layout();
   Table table(spec.train, spec, monitor, &layout);
   const auto& columns = encoder.columns();
@@ -109,14 +112,16 @@ Inputs read_table(const RowEncoder& encoder, DataSpec spec, const Monitor& monit
   }
   std::int64_t rows = 0;
   table.for_each(monitor, [&](const Table::Row&) { ++rows; });
+  if (const auto question = table.question()) throw InputError(question->text, question->key);
   inputs.x = in_file(spec.train, [&] { return allocate_rows(encoder, rows); });
   UnusableCells gaps(encoder);
   table.for_each(monitor, [&](const Table::Row& row) {
     encode_row(encoder, row, inputs.x, std::ssize(inputs.names));
     gaps.add(table, row);
     inputs.names.push_back(csv_cell(table.where(row)));
-    for (const std::size_t i : identifiers) inputs.names.back() += ',' + csv_cell(row[i].text);
-    inputs.labels.push_back(parse_name(row[encoder.label()].text).canonical());
+    for (const std::size_t i : identifiers) inputs.names.back() += ',' + csv_cell(row[i].written());
+    const Cell& label = row[encoder.label()];
+    inputs.labels.push_back((label.is_missing() ? parse_name(label.text) : label).canonical());
   });
   inputs.x = inputs.x.slice(0, 0, std::ssize(inputs.names));
   if (!encoder.gives_tokens() &&
@@ -137,8 +142,10 @@ Inputs read_table(const RowEncoder& encoder, DataSpec spec, const Monitor& monit
   return inputs;
 }
 
-Inputs read_pictures(const fs::path& path, const Shape& shape, const Monitor& monitor,
+Inputs read_pictures(const Card& card, const DataSpec& source, const Monitor& monitor,
                      Predictions& result) {
+  const fs::path& path = source.train;
+  const Shape& shape = card.input.shape;
   if (shape.size() != 3 || (shape[0] != 1 && shape[0] != 3))
     refuse("{}: these are pictures, but the model takes {} values", path.string(),
            format_shape(shape));
@@ -147,15 +154,18 @@ Inputs read_pictures(const fs::path& path, const Shape& shape, const Monitor& mo
       is_folder ? in_file(path, [&] { return files_under(path, monitor); }) : std::vector{path};
   if (std::string remark = keep_images(files, monitor); !remark.empty())
     result.remarks.push_back(std::move(remark));
-  Inputs inputs{read_images(files, shape, monitor), "file"};
+  const auto [x, question] = read_images(
+      files, shape, source.bit_depth ? source.bit_depth : bit_depth_in(card.encoding), monitor);
+  if (question) refuse_key(question->key, "{}: {}", path.string(), question->text);
+  Inputs inputs{x, "file"};
   for (const fs::path& file : files)
     inputs.names.push_back(
         csv_cell((is_folder ? file.lexically_relative(path) : file.filename()).string()));
   return inputs;
 }
 
-Inputs read_inputs(const Card& card, const DataSpec& source, const Monitor& monitor,
-                   Predictions& result) {
+Inputs read_plain_inputs(const Card& card, const DataSpec& source, const Monitor& monitor,
+                         Predictions& result) {
   if (card.encoder) return read_table(*card.encoder, source, monitor, result);
   const fs::path& path = source.train;
   const Format format = in_file(path, [&] { return format_of(path); });
@@ -163,7 +173,7 @@ Inputs read_inputs(const Card& card, const DataSpec& source, const Monitor& moni
     refuse("{}: it is a table or text, but the model was trained on pictures or arrays",
            path.string());
   if (format == Format::image || format == Format::image_folder)
-    return read_pictures(path, card.input.shape, monitor, result);
+    return read_pictures(card, source, monitor, result);
   const RawSplits splits = read_arrays(path, false, monitor);
   if (splits.test.x.defined())
     result.remarks.emplace_back(
@@ -187,6 +197,26 @@ Inputs read_inputs(const Card& card, const DataSpec& source, const Monitor& moni
   });
 }
 
+Inputs read_inputs(const Card& card, DataSpec source, const Monitor& monitor, Predictions& result) {
+  Unpacked files;
+  try {
+    if (const fs::path plain = files.open(source.train, monitor); plain != source.train) {
+      source.train = plain;
+      std::vector<Remark> remarks;
+      source = with_splits_found(source, remarks);
+      if (!source.test.empty()) {
+        source.train = source.test;
+        remarks.push_back(
+            {"The file has a training and a test split; these are for the test split."});
+      }
+      for (const Remark& remark : remarks) result.remarks.push_back(remark.text);
+    }
+    return read_plain_inputs(card, source, monitor, result);
+  } catch (const InputError& error) {
+    throw InputError(files.in_users_paths(error.what()), error.key());
+  }
+}
+
 void write_classes(const Card& card, const Inputs& inputs, const Tensor& outputs,
                    Predictions& result) {
   const std::int64_t classes = std::ssize(card.classes);
@@ -198,13 +228,16 @@ void write_classes(const Card& card, const Inputs& inputs, const Tensor& outputs
   for (const std::string& name : card.classes) result.csv += ',' + csv_cell("P(" + name + ")");
   double labelled = 0;
   double right = 0;
+  const CategoryIndex places(card.classes);
+  std::string scratch;
   for (std::int64_t i = 0; i < result.rows; ++i) {
     const auto row = elements<const float>(probabilities).subspan(i * classes, classes);
     const std::string& guess = card.classes[elements<const std::int64_t>(guesses)[i]];
     result.csv += fmt::format("\n{},{},{:.6g}", inputs.names[i],
                               std::isnan(row[0]) ? "" : csv_cell(guess), fmt::join(row, ","));
     if (inputs.labels.empty()) continue;
-    const bool is_right = inputs.labels[i] == parse_name(guess).canonical();
+    const bool is_right = places.find(parse_name(inputs.labels[i]), scratch) ==
+                          elements<const std::int64_t>(guesses)[i];
     right += is_right ? 1 : 0;
     labelled += is_right || !parse_cell(inputs.labels[i]).is_missing() ? 1 : 0;
   }
@@ -244,7 +277,7 @@ Predictions predict_file(const fs::path& folder, const DataSpec& source, const R
   const ComputeConfig compute = choose_compute(options);
   const ComputeScope scope = selftest::use_tested_device(compute, monitor);
   const at::Device device = device_named(compute.device);
-  Card card = read_card(folder / model_card_file, source.date_order);
+  Card card = read_card(folder / model_card_file, source);
   const bool is_merged = card.input.is_pretrained && !fs::exists(folder / base_file);
   std::optional<pretrained::BaseModel> base;
   if (card.input.is_pretrained) base = base_of(folder, card, !is_merged, monitor);

@@ -16,8 +16,14 @@ struct Predictions {
   std::vector<std::string> remarks;
 };
 
+/// The settings that say how a file of records is read for a prediction.
+inline constexpr std::array prediction_settings{
+    "data.sheet",        "data.encoding",       "data.header",
+    "data.decimal",      "data.date_order",     "data.last_year",
+    "data.damaged_rows", "data.repeated_names", "data.bit_depth"};
+
 /// Applies the model in `folder`, an export or a workspace's run, to the records at `source.train`,
-/// encoded as its training records were. `source` may also give a sheet and a decimal mark.
+/// encoded as its training records were. `source` may also give the prediction_settings.
 Predictions predict_file(const fs::path& folder, const DataSpec& source, const RunOptions& options,
                          const Monitor& monitor = unmonitored);
 

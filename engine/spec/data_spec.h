@@ -17,7 +17,8 @@ struct DataSpec {
   std::string builtin;
   fs::path train;
   fs::path test;
-  Json label;  ///< A column's name, its number from 1, or null.
+  fs::path labels;  ///< A table that gives each picture its label.
+  Json label;       ///< A column's name, its number from 1, or null.
   /// The column that names the person, given like `label`. False says that each row is a different
   /// person. With null, the column names are used to guess.
   Json person;
@@ -28,11 +29,15 @@ struct DataSpec {
   std::optional<std::int64_t> header;  ///< Its line; 0 for none.
   std::string decimal = "auto";
   std::string date_order = "auto";
+  std::optional<std::int64_t> last_year;
+  std::string damaged_rows = "refuse";
+  std::string repeated_names = "ask";
   std::string text = "bytes";
   std::int64_t max_length = 160;
   std::int64_t hash_buckets = 8192;
   std::optional<std::int64_t> image_size;
   std::string colour = "auto";
+  std::optional<std::int64_t> bit_depth;
   std::string channels = "auto";
   std::string integers = "auto";
   Json group;  ///< A column, as `label` names one.

@@ -76,8 +76,10 @@ struct DataSummary {
   std::string person;           ///< The column that names the person, if one does.
   std::string person_question;  ///< Why the user must say who a person is before a run with noise.
   std::string input_question;   ///< Why the user must say what an array of integers holds.
+  /// What the user must settle before a run starts, since the file can be read in two ways.
+  std::optional<Remark> question;
   bool is_folder_of_files = false;        ///< Whether data.person takes a file_grouping.
-  std::vector<std::string> other_arrays;  ///< An archive's arrays that could name the person.
+  std::vector<std::string> other_arrays;  ///< The arrays or columns that could name the person.
   /// False while the columns' names are only guessed to be a header, and could be a record.
   bool has_confirmed_names = true;
   /// Whether the layout and the settings alone suggest text. The default batch size and epochs

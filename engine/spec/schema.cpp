@@ -49,8 +49,8 @@ void read_categories(const Json& values, Column& column) {
 
 Column column_from_json(const Json& entry) {
   check_keys(entry,
-             {"name", "kind", "min", "max", "mean", "scale", "missing_flag", "order", "categories",
-              "buckets", "logarithmic", "words_are_missing"},
+             {"name", "kind", "min", "max", "mean", "scale", "missing_flag", "order", "last_year",
+              "categories", "buckets", "logarithmic", "words_are_missing"},
              "it");
   if (!entry.value("name", Json()).is_string()) refuse("it needs a name, in quotation marks");
   Column column{.name = entry["name"], .is_named = true};
@@ -60,6 +60,10 @@ Column column_from_json(const Json& entry) {
       column.kind = static_cast<Column::Kind>(choice_index("kind", value, column_kinds()));
     if (key == "order")
       column.order = static_cast<DateOrder>(choice_index("order", value, order_names()));
+    if (key == "last_year")
+      column.last_year =
+          checked({.key = key, .kind = Setting::Kind::integer, .least = 1000, .most = 9999}, value)
+              .get<int>();
     if (key == "min") column.min = quantity(key, value);
     if (key == "max") column.max = quantity(key, value);
     if (key == "mean") column.mean = quantity(key, value);
@@ -113,7 +117,7 @@ void Column::refuse_cell(const Cell& cell) const {
   refuse(
       "column {} holds {}s, but this cell is {}; correct it, leave it empty, or change the "
       "column's kind",
-      in_quotes(name), kind_name(*kind), in_quotes(cell.text));
+      in_quotes(name), kind_name(*kind), in_quotes(cell.written()));
 }
 
 Json Column::written(double bound) const {
@@ -131,6 +135,8 @@ Json column_to_json(const Column& column) {
     if (column.missing_flag) entry["missing_flag"] = *column.missing_flag;
     if (column.is_logarithmic) entry["logarithmic"] = true;
     if (column.words_are_missing) entry["words_are_missing"] = true;
+    if (column.last_year && column.kind != Column::Kind::number)
+      entry["last_year"] = *column.last_year;
     if (column.order != DateOrder::unknown)
       entry["order"] = order_names().at(static_cast<std::size_t>(column.order));
   }

@@ -28,6 +28,7 @@ struct Column {
   std::optional<double> scale;
   std::optional<bool> missing_flag;
   DateOrder order = DateOrder::unknown;
+  std::optional<int> last_year;                        ///< See Date::days.
   std::optional<std::vector<std::string>> categories;  ///< In canonical form.
   /// The inputs that a text's words are hashed into, or the values that are no listed category.
   std::optional<std::int64_t> buckets;
@@ -53,8 +54,9 @@ struct Column {
   /// A number or date within the bounds, if the cell is one.
   std::optional<double> quantity(const Cell& cell) const {
     if (kind == Kind::number)
-      return cell.is_number() ? std::optional(bounded(cell.number)) : std::nullopt;
-    const auto days = cell.type == Cell::Type::date ? cell.date.days(order) : std::nullopt;
+      return cell.has_value() ? std::optional(bounded(cell.number)) : std::nullopt;
+    const auto days =
+        cell.type == Cell::Type::date ? cell.date.days(order, last_year) : std::nullopt;
     return days ? std::optional(bounded(*days)) : std::nullopt;
   }
 

@@ -96,6 +96,10 @@ void add_data(SettingTable& c) {
   c.add("data.test", "Test file", path,
         "Records to score the model on, which ε covers too; without it a fifth is held out.", data,
         &DataSpec::test);
+  c.add(
+      "data.labels", "Label table", path,
+      "A table that names each picture's file and its label, in place of a folder for each class.",
+      data, &DataSpec::labels);
   c.add("data.label", "Label", text, "The column to predict, by name or by number from 1.", data,
         &DataSpec::label);
   c.add("data.person", "Person", column,
@@ -118,8 +122,9 @@ void add_data(SettingTable& c) {
         "A column whose groups each get an accuracy of their own, to show who pays for privacy.",
         data, &DataSpec::group);
   c.add("data.sheet", "Sheet", text,
-        "A workbook's sheet, by name or by number from 1; by default the first.", data,
-        &DataSpec::sheet);
+        "A workbook's sheet, a database's table or a zip's file, by name or by number from 1; by "
+        "default the one with the data.",
+        data, &DataSpec::sheet);
   c.add("data.encoding", "Encoding", text,
         "The encoding of a text file that has no byte-order mark, such as windows-1250.", data,
         &DataSpec::encoding);
@@ -136,6 +141,17 @@ void add_data(SettingTable& c) {
         "Whether 03/04/2020 is in April or in March; needed only if the dates do not tell.", data,
         &DataSpec::date_order)
       .among({"auto", "day_first", "month_first"});
+  c.add("data.last_year", "Last year", integer,
+        "The latest year that two digits can mean: with 2030, 1/31/55 is in 1955.", data,
+        &DataSpec::last_year)
+      .range(1000, 9999);
+  c.add("data.damaged_rows", "Damaged rows", choice,
+        "Whether a row with too many or too few cells stops the reading, or is left out.", data,
+        &DataSpec::damaged_rows)
+      .among({"refuse", "leave_out"});
+  c.add("data.repeated_names", "Same names", choice,
+        "Which of several columns with one name to use.", data, &DataSpec::repeated_names)
+      .among({"ask", "first", "last", "all"});
   c.add("data.text", "Text as", choice,
         "Whether a text is read byte by byte, or as words that are hashed into buckets.", data,
         &DataSpec::text)
@@ -156,6 +172,10 @@ void add_data(SettingTable& c) {
         "Whether a folder's pictures are read in colour; by default if many have any.", data,
         &DataSpec::colour)
       .among({"auto", "grey", "colour"});
+  c.add("data.bit_depth", "Bit depth", integer,
+        "How many bits of a 16-bit picture are used, such as 12 for many scanners.", data,
+        &DataSpec::bit_depth)
+      .range(1, 16);
   c.add("data.channels", "Channels", choice,
         "Whether an array of pictures has its channels before or after its rows and columns.", data,
         &DataSpec::channels)

@@ -33,6 +33,16 @@ Json migrated(Json fixed) {
                            {"has_noisy_scores", false}};
   const std::int64_t records = fixed.at("plan").at("records");
   const bool is_public = fixed.at("experiment").at("data").contains("builtin");
+  // Version 1 guessed the label where this one asks, so the run keeps the one that it had.
+  if (const Json& encoding = fixed.at("data").at("encoding");
+      !is_public && encoding.contains("columns") &&
+      !fixed["experiment"]["data"].contains("label")) {
+    const std::size_t label = encoding.at("label");
+    const bool is_keyed =
+        fixed["experiment"]["data"].value("train", "").find(".json") != std::string::npos;
+    fixed["experiment"]["data"]["label"] =
+        is_keyed ? encoding["columns"].at(label - 1).at("name") : Json(label);
+  }
   fixed["given"] = as_given(fixed["experiment"], records);
   // Version 1 took each row as a unit, and a resumed run must do the same.
   if (!is_public) fixed["experiment"]["data"]["person"] = false;

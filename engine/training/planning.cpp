@@ -171,8 +171,11 @@ PreparationSettings preparation_settings(const Experiment& experiment, const Dat
 PreparedPlan prepare_run(const Experiment& experiment, const DataSummary& exact, const Key& key,
                          bool is_for_export, double most_threshold_delta) {
   check_experiment(experiment);
-  if (!exact.input_question.empty() && experiment.model.preset.empty() &&
-      experiment.model.layers.is_null())
+  if (exact.question) throw InputError(exact.question->text, exact.question->key);
+  // To choose a model for sequences, or to list the layers, is to say what the integers are.
+  const ModelSpec& model = experiment.model;
+  if (!exact.input_question.empty() && model.preset != "lstm" && model.preset != "transformer" &&
+      model.layers.is_null())
     throw InputError(exact.input_question, "data.integers");
   PreparationSettings settings = preparation_settings(experiment, exact);
   settings.most_threshold_delta = most_threshold_delta;

@@ -42,6 +42,20 @@ INVISIBLE = re.compile(
     "[\u00ad\u034f\u061c\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff"
     "\U000e0000-\U000e0fff]"
 )
+CURRENCIES = """
+    USD EUR GBP JPY CHF CAD AUD CNY INR kr kr. zł Kč Ft lei лв лв. руб руб. р. грн грн. Rs Rs.
+    Rp Rp. Fr. S/ S/. 円 元 원 đ
+"""
+# These are currencies only where they cannot be a part of a name such as PEN001.
+CURRENCIES_APART = """
+    AED AFN ALL AMD ANG AOA ARS AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTN BWP BYN
+    BZD CDF CLP COP CRC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB FJD FKP GEL GHS GIP GMD GNF GTQ
+    GYD HKD HNL HRK HTG HUF IDR ILS IQD IRR ISK JMD JOD KES KGS KHR KMF KPW KRW KWD KYD KZT LAK
+    LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MYR MZN NAD NGN NIO NOK
+    NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RON RSD RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE
+    SOS SRD SSP STN SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX UYU UZS VES VND VUV WST
+    XAF XCD XCG XOF XPF YER ZAR ZMW ZWG RMB RM KSh TL Kr Kr.
+"""
 # What may be the decimal separator. The first wins where a number with a comma could be either.
 DECIMALS = {"auto": ".,", "point": ".", "comma": ","}
 ACTIVATIONS: dict[str, Callable[[float], float]] = {
@@ -61,8 +75,22 @@ def as_text(cell: Any) -> str:
     return "" if cell is None else str(cell).strip()
 
 
+def without_currency(text: str) -> str:
+    found = re.fullmatch(r"([^-+−(\d]*)(.*\d)(\D*)", text)
+    if not found:
+        return text
+    has_marks = re.search(r"\d[., ]", found[2]) is not None
+    for side, rest in (found[1], found[2] + found[3]), (found[3], found[1] + found[2]):
+        word = side.strip()
+        is_sign = re.fullmatch("[A-Za-z]{0,3}.", word) and unicodedata.category(word[-1]) == "Sc"
+        is_apart = has_marks or word != side
+        if is_sign or word in (CURRENCIES + CURRENCIES_APART * is_apart).split():
+            return rest.strip()
+    return text
+
+
 def as_number(text: str, decimals: str = ".,") -> float | None:
-    """Reads 1.5, -1.234,5, $1,200, (3.50) and 12%."""
+    """Reads 1.5, -1.234,5, 1,07,346, $1,200, 12 kr, (3.50) and 12%."""
     if text.lower() in MISSING or "_" in text:
         return None
     if "." in decimals or "." not in text:
@@ -70,26 +98,36 @@ def as_number(text: str, decimals: str = ".,") -> float | None:
             return float(text.replace(",", ".") if decimals[0] == "," else text)
         except ValueError:
             pass
-    shown = re.fullmatch(r"([-−(]?)\s*[$€£¥]?\s*(-?)([\d.,'’\s]*\d)\s*[$€£¥]?\s*(%?)\)?", text)
+    text = re.sub(r"[.,][-–]$", "", text)
+    signed = re.fullmatch(r"[-−]\s*(.+)|\((.+)\)|(.*[.,].*)-", text)
+    text = signed[signed.lastindex or 0].strip() if signed else text
+    plain = without_currency(text.removesuffix("%").strip())
+    shown = re.fullmatch(r"(?:([-−(])|\+)?([\d.,'’\s]*\d)\)?", plain)
     if not shown:
         return None
-    for point in decimals if "," in text else sorted(decimals, reverse=True):
-        group = "," if point == "." else "."
-        if re.fullmatch(
-            rf"(?!0\D\d{{3}}$)\d*([{group}'’\s]\d{{3}})*([{point}]\d+)?|0[{point}]\d+", shown[3]
-        ):
-            value = float(re.sub(rf"[{group}'’\s]", "", shown[3]).replace(point, "."))
-            value = float(f"{value / 100:.15g}") if shown[4] else value
-            return -value if shown[1] or shown[2] else value
+    for point in decimals if "," in shown[2] else sorted(decimals, reverse=True):
+        group = ",'’\\s" if point == "." else ".'’\\s"
+        pairs = r"(,\d\d(?=,))*" if point == "." else ""
+        whole = rf"[1-9]\d{{0,2}}{pairs}([{group}]\d{{3}})+|\d*"
+        if re.fullmatch(rf"({whole})([{point}]\d+)?", shown[2]):
+            value = float(re.sub(f"[{group}]", "", shown[2]).replace(point, "."))
+            value = float(f"{value / 100:.15g}") if text.endswith("%") else value
+            return -value if signed or shown[1] else value
     return None
 
 
-def as_days(text: str, order: str | None) -> float | None:
+def as_days(text: str, order: str | None, last_year: int) -> float | None:
     """Days since 1970. A time zone is read past."""
+    text = re.sub("[日일]", " ", re.sub("[年년月월] *", "-", text)).strip()
+    text = re.sub(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[ ,.]+", "", text)
+    text = re.sub(r"^(\d\d[A-Za-z]{3}\d+):", r"\1 ", text)
     timed = re.fullmatch(r"(.*?)[T ,]+(\d\d?):(\d\d?)(?::(\d\d?))?[.\d]*\s*(.*)", text)
-    day = timed[1] if timed else text
+    day = re.sub(r"(?<=\d)(st|nd|rd|th)", "", timed[1] if timed else text)
+    fields = re.findall(r"\d+|[A-Za-z]+", re.sub(r"(?i)sept\b", "sep", day))
     shape = "%m %d {Y}|%d %m {Y}"
-    if re.search("[A-Za-z]", day):
+    if len(fields) == 2:
+        shape = "%Y %m|%m %Y|%Y %b|%b %Y|%Y %B|%B %Y"
+    elif re.search("[A-Za-z]", day):
         shape = "%Y %b %d|%d %b {Y}|%b %d {Y}|%Y %B %d|%d %B {Y}|%B %d {Y}"
     elif re.match(r"\d{4}", day):
         shape = "%Y %m %d"
@@ -97,11 +135,13 @@ def as_days(text: str, order: str | None) -> float | None:
         shape = "%d %m {Y}"
     elif order == "month_first":
         shape = "%m %d {Y}"
-    plain = re.sub(r"[-/., ]+", " ", re.sub(r"(?i)\bsept\b", "sep", day))
+    is_short = not re.search(r"\d{4}", day)
     found = set()
-    for form in shape.format(Y="%Y" if re.search(r"\d{4}$", plain) else "%y").split("|"):
+    for form in shape.format(Y="%y" if is_short else "%Y").split("|"):
         try:
-            found.add(datetime.strptime(plain, form))
+            moment = datetime.strptime(" ".join(fields), form)
+            year = last_year - (last_year - moment.year) % 100 if is_short else moment.year
+            found.add(moment.replace(year=year))
         except ValueError:
             continue
     if len(found) != 1:
@@ -112,6 +152,30 @@ def as_days(text: str, order: str | None) -> float | None:
         hour = hour % 12 + 12 * (half == "pm") if half in ("am", "pm") else hour
         moment += timedelta(hours=hour, minutes=int(timed[3]), seconds=int(timed[4] or 0))
     return (moment - datetime(1970, 1, 1)) / timedelta(days=1)
+
+
+def last_year_of(column: Column) -> int:
+    """The last year that two digits can mean: 50 after the training dates' mean, or this year."""
+    middle, today = int(1970 + column["mean"] / DATE_CYCLES[0]), datetime.now().year
+    likely = min(middle + 50, 2068, today if middle < today - 15 else 9999)
+    return int(column.get("last_year", likely))
+
+
+def decimal_by_scale(cells: list[tuple[str, Column]]) -> str | None:
+    """The decimal mark with which numbers such as 15,179 fit the model's scales, if one does."""
+    votes, is_doubtful = {".": 0, ",": 0}, False
+    for text, column in cells:
+        readings = {mark: as_number(text, mark) for mark in votes}
+        if (readings["."] or 0) == (readings[","] or 0):
+            continue
+        is_either = None not in readings.values()
+        is_doubtful |= is_either
+        for mark, value in readings.items():
+            factor = abs(value or 0) / math.hypot(column["mean"], column["scale"])
+            fits = not column.get("logarithmic") and 1 / 15 < factor < 15
+            votes[mark] += fits if is_either else value is not None
+    is_clear = is_doubtful and max(votes.values()) > 9 * min(votes.values())
+    return max(votes, key=votes.__getitem__) if is_clear else None
 
 
 def words_of(text: str) -> Iterator[str]:
@@ -137,15 +201,20 @@ class Encoder:
         self.column, self.decimals = column, decimals
         self.kind: str = column["kind"]
         self.buckets: int = column.get("buckets", 0)
-        self.places = {
-            self.canonical(name, ".,"): i for i, name in enumerate(column.get("categories", []))
-        }
+        names = [self.canonical(name, ".,") for name in column.get("categories", [])]
+        self.places = {name: i for i, name in enumerate(names)}
+        # A code is also found without its zeros, since a spreadsheet or pandas may drop them.
+        self.by_value = {as_number(name): name for name in reversed(names)}
 
     def canonical(self, text: str, decimals: str = "") -> str:
         number = as_number(text, decimals or self.decimals)
-        if number is not None:
-            return repr(number + 0.0).removesuffix(".0")
-        return folded(re.sub(" +", " ", text[:-1].strip() if text[1:].endswith(".") else text))
+        if number is None:
+            return folded(re.sub(" +", " ", text[:-1].strip() if text[1:].endswith(".") else text))
+        code = text.replace(",", ".")
+        has_zeros = re.fullmatch(r"0\d+(\.\d+)?|\d+\.\d*[1-9]\d*0|\d{3,}\.00+", code)
+        if has_zeros and len(code) <= 16 and float(code) == number:
+            return code
+        return repr(number + 0.0).removesuffix(".0")
 
     def value(self, cell: Any) -> Any:
         """A number, with NaN for none; a category's or a bucket's name; or a text's buckets."""
@@ -158,6 +227,8 @@ class Encoder:
             return [float(i in found) for i in range(self.buckets)]
         if self.kind == "category":
             name = self.canonical(text)
+            if name not in self.places and (number := as_number(name)) is not None:
+                name = self.by_value.get(number, name)
             is_hashed = name and name not in self.places and self.buckets
             return f"BUCKET {bucket_of(name, self.buckets)}" if is_hashed else name
         value = self.quantity(text)
@@ -171,7 +242,7 @@ class Encoder:
         if not isinstance(text, str):
             return float(text)
         if self.kind == "date":
-            return as_days(text, self.column.get("order"))
+            return as_days(text, self.column.get("order"), last_year_of(self.column))
         return as_number(text, self.decimals)
 
     def inputs(self, cell: Any) -> Vector:
@@ -220,6 +291,14 @@ class Table:
                 warnings.warn(f"{self.name}: line {self.lines[0]} is taken for a header", stacklevel=3)
             del self.rows[0], self.lines[0]
         self.encoders = [(places[i], encoder) for i, encoder in used.items()]
+        texts = [
+            (row[place], encoder.column)
+            for place, encoder in self.encoders
+            for row in self.rows
+            if encoder.kind == "number" and isinstance(row[place], str)
+        ]
+        if mark := decimal_by_scale(texts[:100_000]):
+            self.encoders = [(place, Encoder(one.column, mark)) for place, one in self.encoders]
         kinds = {place: columns[i]["kind"] for i, place in places.items()}
         names = dict(enumerate(header)) if layout["has_header"] or not self.lines else {}
         self.identifiers = {
@@ -262,8 +341,11 @@ class Table:
                 f"{self.name}: it has {len(header)} columns, but the model has {len(columns)}"
             )
         unused = [folded(name.strip() or f"column {i + 1}") for i, name in enumerate(header)]
+        wanted = [folded(column["name"]) for column in columns]
         places = {}
         for i, column in enumerate(columns):
+            if i in used and unused.count(wanted[i]) > wanted[i:].count(wanted[i]):
+                raise ValueError(f'{self.name}: it has two columns named "{column["name"]}"')
             if folded(column["name"]) in unused:
                 places[i] = unused.index(folded(column["name"]))
                 unused[places[i]] = ""

@@ -18,8 +18,10 @@ class ScorerTest : public QObject {
     std::string text;
     for (int row = 0; const QString& line : QString::fromStdString(table).trimmed().split('\n')) {
       const std::string code =
-          row % 3 == 0 ? fmt::format("Rare {}", row)
-                       : std::array{"Köln", "OS\u00ADLO.", "7.50", "12.3%"}.at(row / 3 % 4);
+          row % 3 == 0
+              ? fmt::format("Rare {}", row)
+              : std::array{"Köln", "OS\u00ADLO.", "7.50", "12.3%", "7.5", "007", "₹12", "12 kr"}.at(
+                    row / 3 % 8);
       text += line.toStdString() +
               (row == 0 ? ",code,note\n" : fmt::format(",{},Größe 猫犬 word{}!\n", code, row % 50));
       ++row;
@@ -95,6 +97,35 @@ class ScorerTest : public QObject {
         R"({"data": {"train": "own.csv", "label": "label", "decimal": "comma"}, "training": {"seed": 1}})");
     QCOMPARE(cli("train" + path("e.json") + "--out" + path("model")).status, 0);
     QCOMPARE(differences_on(table), "");
+  }
+
+  void the_scorer_reads_dates_and_amounts_as_predict_does() {
+    if (python_.isEmpty()) QSKIP(needs_python);
+    const auto table = [](int rows, const QStringList& days, const QStringList& amounts) {
+      QString text = "id;born;pay;label\n";
+      for (int row = 0; row < rows; ++row) {
+        const int pay = 20 + row * 37 % 80;
+        text +=
+            QString("P%1;%2;%3;%4\n")
+                .arg(row)
+                .arg(QLocale::c().toString(QDate(1935 + row % 60, 1 + row % 12, 1),
+                                           days[row % days.size()]),
+                     amounts[row % amounts.size()].arg(pay), pay + row % 60 > 90 ? "yes" : "no");
+      }
+      return text.toStdString();
+    };
+    scratch_.write("own.csv", table(3000, {"yyyy-MM-dd"}, {"%1,179"}));
+    scratch_.write(
+        "e.json",
+        R"({"data": {"train": "own.csv", "decimal": "point", "label": "label"}, "training": {"seed": 1}})");
+    QCOMPARE(cli("train" + path("e.json") + "--out" + path("model")).status, 0);
+    QCOMPARE(differences_on(table(60, {"yyyy-MM-dd"}, {"₹%1,179"})), "");
+    const std::string plain = read_file(scratch_ / "predicted.csv");
+    QCOMPARE(differences_on(
+                 table(60, {"dd.MM.yy", "ddMMMyyyy", "yyyy-MM", "yyyy年M月d日", "yyyy. M. d."},
+                       {"%1.179 kr", "R$ %1.179", "%1 179"})),
+             "");
+    QVERIFY(read_file(scratch_ / "predicted.csv") == plain);
   }
 
   void the_command_line_shows_results_and_sets_the_threshold() {

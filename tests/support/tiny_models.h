@@ -160,9 +160,10 @@ inline WebServer hub_with(const Files& files, const Files& promised, char commit
   Files served;
   Files headers;
   for (const auto& [name, content] : files) {
-    for (const std::string& revision : {std::string("main"), std::string(40, commit)}) {
+    for (const std::string& revision :
+         {std::string("main"), std::string("refs%2Fpr%2F3"), std::string(40, commit)}) {
       const std::string path = fmt::format("/maker/tiny/resolve/{}/{}", revision, name);
-      const bool is_large = name == "model.safetensors";
+      const bool is_large = name.ends_with(".safetensors");
       served[path] = content;
       headers[path] =
           fmt::format("X-Repo-Commit: {}\r\n{}: \"{}\"\r\n", std::string(40, commit),

@@ -48,6 +48,8 @@ class WebServer {
   WebServer(const WebServer&) = delete;
   WebServer& operator=(const WebServer&) = delete;
 
+  /// Gets each request and the usual reply, and may change the reply. Set it before the first.
+  std::function<void(const std::string&, std::string&)> tamper;
   std::atomic<int> requests = 0;
   std::atomic<int> requests_with_token = 0;
 
@@ -62,9 +64,10 @@ class WebServer {
     const std::string content =
         file == files_.end() || request.starts_with("HEAD") ? "" : file->second;
     const bool stalls = content == "stall";
-    const std::string reply = file == files_.end()
-                                  ? "HTTP/1.0 404 Not Found\r\n\r\n"
-                                  : "HTTP/1.0 200 OK\r\n" + headers_[path] + "\r\n" + content;
+    std::string reply = file == files_.end()
+                            ? "HTTP/1.0 404 Not Found\r\n\r\n"
+                            : "HTTP/1.0 200 OK\r\n" + headers_[path] + "\r\n" + content;
+    if (tamper) tamper(request, reply);
     send(client, reply.data(), reply.size(), MSG_NOSIGNAL);
     if (stalls) recv(client, request.data(), 1, 0);
     close(client);

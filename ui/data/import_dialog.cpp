@@ -130,11 +130,12 @@ QGridLayout* ImportDialog::makeSettings() {
   connect(encoding_, &EncodingPicker::chosen, this,
           [this](const std::string& name) { draft_.set(encoding_key, name); });
   for (const ExperimentSetting& setting : experiment_settings()) {
-    if (!isImportSetting(setting.key) || setting.key == "data.label" ||
-        setting.key == "data.person" || setting.key == encoding_key)
+    if (!isImportSetting(setting.key) || setting.key == "data.person" ||
+        setting.key == encoding_key)
       continue;
     auto* field = new SettingField(setting, qs(setting.label));
-    field->setObjectName("import." + field->objectName());
+    field->setObjectName(setting.key == "data.label" ? "import.label_name"
+                                                     : "import." + field->objectName());
     field->setLabelWidth(nameWidth(*this));
     field->setParent(this);
     connect(field, &SettingField::edited, this,
@@ -214,7 +215,7 @@ void ImportDialog::display() {
               : draft_.problem()->key == "data.schema" ? "The columns below are not ready."
                                                        : "The data could not be read.");
   progress_->setVisible(!data && !hasFailed);
-  use_->setEnabled(data && data->person_question.empty());
+  use_->setEnabled(data && data->person_question.empty() && !data->question);
   displayPersons();
   displayRemarks();
 }
@@ -310,7 +311,13 @@ void ImportDialog::displaySettings() {
   put(encoding_, hasEncoding);
   for (const auto& [key, field] : fields_) {
     field->setValue(experiment_setting(key).get(experiment));
-    put(field, isRelevant(key, experiment, shown_.get()));
+    // A table has its list of columns, and pictures need this only to read a table of labels.
+    if (key == "data.label" && shown_ && shown_->has_schema()) {
+      put(field, false);
+      continue;
+    }
+    put(field, isRelevant(key, experiment, shown_.get()) ||
+                   (draft_.problem() && draft_.problem()->key == key));
   }
 }
 

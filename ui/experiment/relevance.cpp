@@ -1,5 +1,6 @@
 #include "ui/experiment/relevance.h"
 
+#include "engine/base/text.h"
 #include "engine/spec/settings.h"
 
 namespace noisefloor::ui {
@@ -15,17 +16,26 @@ bool isRelevantToData(std::string_view key, const Experiment& experiment, const 
   const bool isText = data != nullptr && data->kind == DataSummary::Kind::text;
   const bool isImage = data != nullptr && data->kind == DataSummary::Kind::image;
   const bool isArray = data != nullptr && data->encoding.contains("channels");
-  const std::string name = spec.train.filename().string();
+  const std::string name = lower_case(spec.train.filename().string());
+  const auto isNamed = [&](std::initializer_list<const char*> endings) {
+    return std::ranges::any_of(
+        endings, [&](const char* ending) { return name.find(ending) != std::string::npos; });
+  };
+  const bool isWorkbook = isNamed({".xls", ".ods"});
+  const bool isTyped = isNamed({".parquet", ".arrow", ".feather", ".sav", ".zsav", ".dta",
+                                ".sas7bdat", ".xpt", ".sqlite", ".db"});
+  const bool hasDates =
+      data != nullptr && std::ranges::count(data->columns, "date", &ColumnSummary::kind) > 0;
   if (key == "data.person" || key == "data.test" || key == "data.public") return isOwn;
   if (key == "data.task") return !isImage || isArray;
   if (key == "data.group") return isTable;
-  if (key == "data.sheet") return name.find(".xls") != std::string::npos;
-  if (key == "data.encoding") return isOwn && isTable && name.find(".xls") == std::string::npos;
+  if (key == "data.labels") return isOwn && isImage && !isArray;
+  if (key == "data.sheet") return isWorkbook || isNamed({".sqlite", ".db", ".zip"});
+  if (key == "data.encoding") return isOwn && isTable && !isWorkbook && !isTyped;
   if (key == "data.header")
-    return isOwn && isTable && !name.ends_with(".jsonl") && spec.train.has_extension();
-  if (key == "data.decimal") return isOwn && isTable && !isText;
-  if (key == "data.date_order")
-    return data != nullptr && std::ranges::count(data->columns, "date", &ColumnSummary::kind) > 0;
+    return isOwn && isTable && !isTyped && !isNamed({".json"}) && spec.train.has_extension();
+  if (key == "data.decimal") return isOwn && isTable && !isText && !isTyped;
+  if (key == "data.date_order") return hasDates && !isTyped;
   if (key == "data.text") return isText && experiment.model.pretrained.empty();
   if (key == "data.max_length") return isText;
   if (key == "data.hash_buckets") return isText && spec.text == "words";

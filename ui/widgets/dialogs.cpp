@@ -28,10 +28,12 @@ bool reportFailure(QWidget* parent, const QString& headline, const std::function
 
 QString askForData(QWidget* parent, const QString& title, bool wantsFolder) {
   if (wantsFolder) return QFileDialog::getExistingDirectory(parent, title);
-  return QFileDialog::getOpenFileName(
-      parent, title, {},
-      "Data (*.csv *.tsv *.txt *.data *.xlsx *.jsonl *.ndjson *.npz *.npy *.bin *.gz *-ubyte *.png "
-      "*.jpg *.jpeg);;All files (*)");
+  return QFileDialog::getOpenFileName(parent, title, {},
+                                      "Data (*.csv *.tsv *.txt *.data *.xlsx *.xlsm *.xls *.ods "
+                                      "*.json *.jsonl *.ndjson *.parquet *.arrow *.feather "
+                                      "*.sav *.zsav *.dta *.sas7bdat *.xpt *.sqlite *.sqlite3 *.db "
+                                      "*.zip *.npz *.npy *.bin *.gz *-ubyte *.png "
+                                      "*.jpg *.jpeg);;All files (*)");
 }
 
 QString askWhereToSave(QWidget* parent, const QString& title, const QString& suggestion,

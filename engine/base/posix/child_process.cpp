@@ -66,8 +66,8 @@ ChildProcess::ChildProcess(std::vector<std::string> command) {
 
 ChildProcess::~ChildProcess() {
   if (!reap()) kill(id_, SIGTERM);
-  for (int tick = 0; tick < 500 && !reap(); ++tick)
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  for (int tick = 0; tick < 5000 && !reap(); ++tick)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   if (!reap()) {
     kill(id_, SIGKILL);
     waitpid(id_, nullptr, 0);
@@ -90,7 +90,7 @@ void ChildProcess::write_line(const std::string& line) const {
   }
 }
 
-std::vector<std::string> ChildProcess::read_lines(std::chrono::milliseconds timeout) {
+void ChildProcess::read_some(std::chrono::milliseconds timeout) {
   constexpr std::size_t most_error_bytes = 1 << 16;
   const bool had_exited = reap();
   std::array<pollfd, 2> waits{};
@@ -98,14 +98,19 @@ std::vector<std::string> ChildProcess::read_lines(std::chrono::milliseconds time
     waits.at(i) = {.fd = is_open_.at(i) ? sockets_.at(i) : -1, .events = POLLIN};
   is_drained_ =
       poll(waits.data(), waits.size(), static_cast<int>(timeout.count())) == 0 && had_exited;
-  std::string piece(1 << 16, 0);
+  std::array<char, 1 << 17>
+      piece;  // NOLINT(cppcoreguidelines-pro-type-member-init): read fills it.
   for (std::size_t i = 0; i < 2; ++i) {
     if (waits.at(i).revents == 0) continue;
     const ssize_t count = read(sockets_.at(i), piece.data(), piece.size());
     is_open_.at(i) = count > 0 || (count < 0 && errno == EINTR);
     if (count > 0 && (i == 0 || texts_[1].size() < most_error_bytes))
-      texts_.at(i).append(piece, 0, count);
+      texts_.at(i).append(piece.data(), count);
   }
+}
+
+std::vector<std::string> ChildProcess::read_lines(std::chrono::milliseconds timeout) {
+  read_some(timeout);
   std::vector<std::string> lines;
   const std::size_t complete = texts_[0].rfind('\n') + 1;
   for_each_line(std::string_view(texts_[0]).substr(0, complete),

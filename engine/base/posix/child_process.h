@@ -22,6 +22,10 @@ class ChildProcess {
   void write_line(const std::string& line) const;
   /// The complete lines from the child's standard output, after waiting up to `timeout` for any.
   std::vector<std::string> read_lines(std::chrono::milliseconds timeout);
+  /// Adds some bytes to output(), after waiting up to `timeout` for any.
+  void read_some(std::chrono::milliseconds timeout);
+  /// What has been read of its standard output. The caller removes what it has used.
+  std::string& output() { return texts_[0]; }
   /// Whether the child has exited and all its output has been read.
   bool has_ended() const { return has_exited_ && is_drained_; }
   /// The start of its standard error.

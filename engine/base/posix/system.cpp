@@ -13,9 +13,13 @@
 
 #ifdef __APPLE__
 #include <sys/mount.h>
+#include <xlocale.h>
 #else
 #include <sys/vfs.h>
 #endif
+
+#include <clocale>
+#include <memory>
 
 #include "engine/base/files.h"
 
@@ -96,6 +100,13 @@ void* load_function(const fs::path& library, const char* name) {
   if (function == nullptr)
     throw std::runtime_error(fmt::format("a library could not be loaded: {}", dlerror()));
   return function;
+}
+
+void with_utf8_locale(const std::function<void()>& work) {
+  static auto* const utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const std::shared_ptr<void> restore(nullptr,
+                                      [before = uselocale(utf8)](void*) { uselocale(before); });
+  work();
 }
 
 void set_variable_if_unset(const char* name, const std::string& value) {

@@ -73,6 +73,9 @@ void* load_function(const fs::path& library, const char* name) {
   return reinterpret_cast<void*>(function);
 }
 
+// The programs' manifest makes UTF-8 their code page.
+void with_utf8_locale(const std::function<void()>& work) { work(); }
+
 void set_variable_if_unset(const char* name, const std::string& value) {
   if (std::getenv(name) == nullptr) _putenv_s(name, value.c_str());
 }

@@ -50,7 +50,7 @@ std::vector<std::uint64_t> record_hashes(const RawRecords& records) {
         if (hot) label = {&place, 1};
         bytes.append(reinterpret_cast<const char*>(label.data()), label.size_bytes());
       }
-      if (!records.words.empty()) bytes += parse_name(records.words[i]).canonical();
+      if (!records.words.empty()) bytes += parse_name(records.words[i]).by_value();
       hashes[i] = record_hash(bytes);
     }
   });

@@ -37,8 +37,22 @@ void name_classes(DataSummary& summary, const std::vector<std::string>& names);
 /// A data set from a folder of pictures for each class, and from a second one if `spec` names it.
 Dataset load_image_data(const DataSpec& spec, std::int64_t usual_side, const Monitor& monitor);
 
-/// Reads pictures as bytes of `shape` (channels × height × width), scaled as for training.
-Tensor read_images(const std::vector<fs::path>& files, const Shape& shape, const Monitor& monitor);
+struct Pictures {
+  /// Bytes; or floats from 0 to 1, if any picture has 16 bits.
+  Tensor x;
+  std::optional<Remark>
+      question;  ///< About the bit depth, if it was not given and seems less than 16.
+};
+
+/// Reads pictures in `shape` (channels × height × width), scaled as for training.
+Pictures read_images(const std::vector<fs::path>& files, const Shape& shape,
+                     std::optional<std::int64_t> bit_depth, const Monitor& monitor);
+
+/// The bit depth that an encoding names.
+inline std::optional<std::int64_t> bit_depth_in(const Json& encoding) {
+  return encoding.contains("bit_depth") ? std::optional(encoding["bit_depth"].get<std::int64_t>())
+                                        : std::nullopt;
+}
 
 /// Removes all but PNG and JPEG files from `files`. Returns a remark if it removed any.
 std::string keep_images(std::vector<fs::path>& files, const Monitor& monitor);

@@ -67,7 +67,7 @@ class ArraySource final : public Source {
       Tensor x = side.records.x;
       if (const Shape& shape = data.summary.input.shape;
           x.sizes().slice(1) != at::IntArrayRef(shape))
-        x = read_images(side.files, shape, monitor);
+        x = read_images(side.files, shape, bit_depth_in(encoding), monitor).x;
       if (encoding.contains("vocabulary"))
         x = x.remainder(encoding["vocabulary"].get<std::int64_t>());
       if (x.scalar_type() == at::kInt && x.numel() > 0)
@@ -249,6 +249,9 @@ Dataset assemble_array_data(const DataSpec& spec, const RawSplits& files, const 
   describe_inputs(train.x, train.x.scalar_type() == at::kInt ? fitted(&RawRecords::x) : Tensor(),
                   summary);
   if (pictures.empty()) summary.encoding["channels"] = spec.channels;
+  // One 16-bit picture makes floats of them all, which changes no value and must not show here.
+  if (!pictures.empty()) summary.encoding["input"] = "pixels / 255";
+  if (!pictures.empty() && spec.bit_depth) summary.encoding["bit_depth"] = *spec.bit_depth;
 
   std::vector<std::string> declared = files.class_names;
   if (declared.empty() && !spec.schema.empty())

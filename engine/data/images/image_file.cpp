@@ -1,6 +1,7 @@
 #include "engine/data/images/image_file.h"
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 
 #include <libexif/exif-data.h>
@@ -26,7 +27,38 @@ void check_size(std::int64_t width, std::int64_t height, std::int64_t file_bytes
            file_bytes);
 }
 
+/// Calls `visit` with the type and the whole of each chunk.
+void for_each_chunk(std::string_view png,
+                    const std::function<void(std::string_view, std::string_view)>& visit) {
+  for (std::size_t at = 8; at + 12 <= png.size();) {
+    const std::string_view chunk =
+        png.substr(at, std::size_t{12} + png_get_uint_32(unsigned_bytes(png) + at));
+    visit(chunk.substr(4, 4), chunk);
+    at += chunk.size();
+  }
+}
+
+/// From values that are multiplied by their alpha, which comes fourth.
+void lay_on_white(const std::vector<std::uint16_t>& values, Image& image) {
+  image.value_bytes = 2;
+  image.pixels.resize(values.size() / 4 * 6);
+  for (std::size_t i = 0; i < image.pixels.size() / 2; ++i) {
+    const auto value =
+        static_cast<std::uint16_t>(values[i / 3 * 4 + i % 3] + 0xFFFF - values[i / 3 * 4 + 3]);
+    std::memcpy(&image.pixels[2 * i], &value, 2);
+  }
+}
+
 Image decode_png(std::string_view bytes) {
+  const bool is_deep = bytes.size() > 24 && bytes[24] == 16;
+  // libpng leaves 16-bit values as they are only if no chunk describes their colour space.
+  std::string bare(bytes.substr(0, is_deep ? 8 : 0));
+  if (is_deep) {
+    for_each_chunk(bytes, [&](std::string_view type, std::string_view chunk) {
+      if (type[0] == 'I' || type == "tRNS") bare += chunk;
+    });
+    bytes = bare;
+  }
   png_image png{.version = PNG_IMAGE_VERSION};
   const std::unique_ptr<png_image, decltype(&png_image_free)> owner(&png, &png_image_free);
   const auto check = [&](int succeeded) {
@@ -34,9 +66,14 @@ Image decode_png(std::string_view bytes) {
   };
   check(png_image_begin_read_from_memory(&png, unsigned_bytes(bytes), bytes.size()));
   check_size(png.width, png.height, std::ssize(bytes));
-  png.format = PNG_FORMAT_RGB;
-  png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
+  png.format = is_deep ? PNG_FORMAT_LINEAR_RGB_ALPHA : PNG_FORMAT_RGB;
   Image image{png.height, png.width};
+  if (is_deep) {
+    std::vector<std::uint16_t> values(4 * image.height * image.width);
+    check(png_image_finish_read(&png, nullptr, values.data(), 0, nullptr));
+    lay_on_white(values, image);
+    return image;
+  }
   image.pixels.resize(3 * image.height * image.width);
   const png_color white{255, 255, 255};
   check(png_image_finish_read(&png, &white, image.pixels.data(), 0, nullptr));
@@ -84,13 +121,12 @@ Image decode_jpeg(std::string_view bytes) {
 
 /// The content of a PNG's eXIf chunk, with the header that libexif expects from a JPEG.
 std::string exif_of_png(std::string_view bytes) {
-  for (std::size_t at = 8; at + 12 <= bytes.size();) {
-    const std::size_t length = png_get_uint_32(unsigned_bytes(bytes) + at);
-    if (bytes.substr(at + 4, 4) == "eXIf")
-      return std::string("Exif\0\0", 6).append(bytes.substr(at + 8, length));
-    at += length + 12;
-  }
-  return {};
+  std::string exif;
+  for_each_chunk(bytes, [&](std::string_view type, std::string_view chunk) {
+    if (type == "eXIf")
+      exif = std::string("Exif\0\0", 6).append(chunk.substr(8, chunk.size() - 12));
+  });
+  return exif;
 }
 
 int orientation_in(std::string_view bytes) {
@@ -107,24 +143,29 @@ int orientation_in(std::string_view bytes) {
 
 Image upright(Image stored, int orientation) {
   bool is_grey = true;
-  for (std::size_t i = 0; is_grey && i < stored.pixels.size(); i += 3)
-    is_grey = stored.pixels[i] == stored.pixels[i + 1] && stored.pixels[i] == stored.pixels[i + 2];
+  const std::int64_t bytes = stored.value_bytes;
+  for (auto red = stored.pixels.begin(); is_grey && red != stored.pixels.end(); red += 3 * bytes)
+    is_grey = std::equal(red, red + 2 * bytes, red + bytes);
   if (orientation == 1 && !is_grey) return stored;
 
   const bool swaps_axes = orientation >= 5;
   const bool reverses_columns = orientation == 2 || orientation == 3 || orientation >= 7;
   const bool reverses_rows =
       orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  Image image{swaps_axes ? stored.width : stored.height, swaps_axes ? stored.height : stored.width,
-              is_grey ? 1 : 3};
-  image.pixels.resize(image.height * image.width * image.channels);
+  Image image{swaps_axes ? stored.width : stored.height,
+              swaps_axes ? stored.height : stored.width,
+              is_grey ? 1 : 3,
+              {},
+              bytes};
+  image.pixels.resize(image.height * image.width * image.channels * bytes);
   auto next = image.pixels.begin();
   for (std::int64_t y = 0; y < image.height; ++y) {
     for (std::int64_t x = 0; x < image.width; ++x) {
       auto [row, column] = swaps_axes ? std::pair(x, y) : std::pair(y, x);
       if (reverses_rows) row = stored.height - 1 - row;
       if (reverses_columns) column = stored.width - 1 - column;
-      next = std::copy_n(&stored.pixels[3 * (row * stored.width + column)], image.channels, next);
+      next = std::copy_n(&stored.pixels[3 * bytes * (row * stored.width + column)],
+                         image.channels * bytes, next);
     }
   }
   return image;

@@ -12,7 +12,8 @@ struct Image {
   std::int64_t height = 0;
   std::int64_t width = 0;
   std::int64_t channels = 3;         ///< 1 if every pixel is grey, however it was saved.
-  std::vector<std::uint8_t> pixels;  ///< Height × width × channels.
+  std::vector<std::uint8_t> pixels;  ///< Height × width × channels × value_bytes.
+  std::int64_t value_bytes = 1;      ///< 2 for a 16-bit picture, in the machine's byte order.
 };
 
 /// A PNG or JPEG, turned upright by its EXIF orientation, on white where it is transparent.

@@ -12,6 +12,7 @@ constexpr std::size_t longest_name = 200;
 
 ColumnContributions::Type type_of(const Cell& cell) {
   if (cell.is_missing()) return missing;
+  if (cell.is_code) return code;
   if (cell.is_number()) {
     return cell.number != std::floor(cell.number) ? fraction
            : std::abs(cell.number) <= 20          ? small_whole
@@ -40,6 +41,8 @@ void note_spelling(TextMap<std::int64_t>& spellings, std::string_view text) {
 
 void ColumnContributions::add(const Cell& cell) {
   ++types[type_of(cell)];
+  if (cell.padding.width > 0) return padded.push_back({cell.number, cell.padding});
+  if (cell.is_value_label) labelled.push_back(cell.number);
   if (cell.is_number()) {
     const double size = std::abs(cell.number);
     if (!float_capacity || size > 0x1p24 || (size > 0 && size < 1e-30))

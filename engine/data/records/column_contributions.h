@@ -20,6 +20,7 @@ struct ColumnContributions {
     month_first,
     word,
     prose,
+    code,  ///< See Cell::is_code.
     type_count
   };
 
@@ -31,6 +32,9 @@ struct ColumnContributions {
   std::vector<double> types = std::vector<double>(type_count);  ///< A count of each Type.
   std::vector<double> numbers;
   std::vector<float> floats;
+  std::vector<std::pair<double, Padding>> padded;  ///< Numbers such as 007 and 250.10.
+  std::vector<double>
+      labelled;  ///< The numbers behind value labels. The labels are in `spellings`.
   std::vector<Date> dates;
   TextMap<std::int64_t> spellings;
 };

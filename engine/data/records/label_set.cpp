@@ -1,5 +1,6 @@
 #include "engine/data/records/label_set.h"
 
+#include "engine/base/category_index.h"
 #include "engine/base/text.h"
 
 namespace noisefloor {
@@ -56,10 +57,10 @@ std::vector<std::int64_t> LabelSet::finalize(DataSummary& summary) const {
   summary.outputs = std::ssize(summary.classes);
 
   std::vector<std::int64_t> numbers(labels_.size(), -1);
-  for (std::int64_t i = 0; i < summary.outputs; ++i) {
-    const auto found = labels_.find(parse_name(summary.classes[i]).canonical());
-    if (found != labels_.end()) numbers[found->second.index] = i;
-  }
+  const CategoryIndex classes(summary.classes, CategoryIndex::Zeros::as_listed);
+  std::string scratch;
+  for (const auto& [key, found] : labels_)
+    numbers[found.index] = classes.find(parse_name(key), scratch);
   std::int64_t others = 0;
   std::string example;
   for (const auto& [key, found] : labels_) {

@@ -81,7 +81,7 @@ std::uint64_t person_id(std::string_view text) {
   text = trimmed(text);
   // As a number, a long id would lose its last digits.
   const bool is_long = text.size() > 15 && std::ranges::all_of(text, is_digit);
-  if (!is_long) return record_hash(parse_name(text).canonical());
+  if (!is_long) return record_hash(parse_name(text).by_value());
   return record_hash(text.substr(std::min(text.find_first_not_of('0'), text.size() - 1)));
 }
 

@@ -39,6 +39,12 @@ class Units {
   std::size_t add(std::uint64_t row_hash, std::optional<std::uint64_t> id, bool is_in_test_file,
                   std::uint64_t spelling = 0);
 
+  /// Adds a row that is no unit's, such as one without a label.
+  void leave_out() {
+    if (has_persons_) persons_.push_back(-1);
+    sides_.push_back(left_out);
+  }
+
   bool has_persons() const { return has_persons_; }
   std::int64_t rows_without_id() const { return without_id_; }
   std::size_t rows() const { return sides_.size(); }

@@ -10,6 +10,7 @@ using enum Column::Kind;
 
 constexpr std::size_t most_counted = 100'000;
 constexpr std::size_t most_sampled = 20'000;
+constexpr std::int64_t most_examined_words = 200;
 
 }  // namespace
 
@@ -21,23 +22,59 @@ void ColumnProfile::Moments::add(double value) {
   most = std::max(most, value);
 }
 
+void ColumnProfile::observe_number(const Cell& cell) {
+  code_cells_ += cell.is_code ? 1 : 0;
+  const bool may_be_category = given_.kind == category || (code_cells_ > 0 && holds_codes());
+  if (cell.is_number() && numbers_.size() + padded_.size() <
+                              (may_be_category ? most_counted : 2 * max_fitted_categories))
+    ++(cell.padding.width > 0 ? padded_[cell.canonical()] : numbers_[cell.number + 0.0]);
+  fractions_ += cell.number == std::floor(cell.number) ? 0 : 1;
+  is_rising_ = is_rising_ && cell.number > values_.most;
+  if (std::abs(given_.bounded(cell.number)) < 1e100) values_.add(given_.bounded(cell.number));
+  if (values_.count % stride_ == 0) sample_.push_back(given_.bounded(cell.number));
+  if (sample_.size() == most_sampled) {
+    for (std::size_t i = 0; i < most_sampled / 2; ++i) sample_[i] = sample_[2 * i + 1];
+    sample_.resize(most_sampled / 2);
+    stride_ *= 2;
+  }
+}
+
+void ColumnProfile::observe_form(std::string_view word) {
+  if (example_.empty()) example_ = word;
+  std::vector<std::string_view> numbers;
+  for (std::string_view rest = word; word.size() <= 40 && !rest.empty();) {
+    const auto first = std::ranges::find_if(rest, is_digit);
+    const auto last = std::find_if_not(first, rest.end(), is_digit);
+    if (first != last) numbers.emplace_back(first, last);
+    rest = {last, rest.end()};
+  }
+  const auto is_year = [](std::string_view digits) {
+    return digits.size() == 4 && (digits.starts_with("19") || digits.starts_with("20"));
+  };
+  const auto years = std::ranges::count_if(numbers, is_year);
+  const auto short_ones =
+      std::ranges::count_if(numbers, [](std::string_view digits) { return digits.size() <= 2; });
+  if (years + short_ones == std::ssize(numbers) && short_ones > 0 &&
+      (years == 1 || short_ones > 2)) {
+    ++like_dates_;
+  } else if (!numbers.empty() && (is_digit(word[0]) || word[0] == '<' || word[0] == '>') &&
+             !is_digit(word.back()) && numbers.size() <= 2) {
+    ++like_numbers_;
+  }
+}
+
+const char* ColumnProfile::unread_kind() const {
+  const std::int64_t examined = std::min(word_cells_, most_examined_words);
+  if (examined == 0 || names_an_identifier(given_.name)) return nullptr;
+  return 2 * like_dates_ > examined || date_cells_ > word_cells_ ? "dates"
+         : 2 * like_numbers_ > examined                          ? "numbers"
+                                                                 : nullptr;
+}
+
 void ColumnProfile::observe(const Cell& cell) {
   ++(cell.is_missing() ? missing_ : present_);
-  if (cell.is_missing()) return;
-  if (cell.is_number()) {
-    if (numbers_.size() < (given_.kind == category ? most_counted : 2 * max_fitted_categories))
-      ++numbers_[cell.number + 0.0];
-    is_whole_ = is_whole_ && cell.number == std::floor(cell.number);
-    is_rising_ = is_rising_ && cell.number > values_.most;
-    if (std::abs(given_.bounded(cell.number)) < 1e100) values_.add(given_.bounded(cell.number));
-    if (values_.count % stride_ == 0) sample_.push_back(given_.bounded(cell.number));
-    if (sample_.size() == most_sampled) {
-      for (std::size_t i = 0; i < most_sampled / 2; ++i) sample_[i] = sample_[2 * i + 1];
-      sample_.resize(most_sampled / 2);
-      stride_ *= 2;
-    }
-    return;
-  }
+  if (cell.has_value()) observe_number(cell);
+  if (cell.is_missing() || cell.is_number()) return;
   if (cell.text.size() > 200) {
     // A long text is told from others by its start and its length, to save memory.
     if (words_.size() < most_counted)
@@ -46,7 +83,7 @@ void ColumnProfile::observe(const Cell& cell) {
     ++words_[cell.canonical()];
   }
   if (cell.type == Cell::Type::word) {
-    ++word_cells_;
+    if (word_cells_++ < most_examined_words) observe_form(cell.text);
     // Length counts too, because languages such as Chinese put no spaces between words.
     spaces_ +=
         std::max<std::int64_t>(std::ranges::count(cell.text, ' '), std::ssize(cell.text) / 16);
@@ -54,7 +91,8 @@ void ColumnProfile::observe(const Cell& cell) {
   }
   ++date_cells_;
   for (const std::size_t i : {0, 1}) {
-    if (const auto days = cell.date.days(i == 0 ? DateOrder::day_first : DateOrder::month_first))
+    if (const auto days = cell.date.days(i == 0 ? DateOrder::day_first : DateOrder::month_first,
+                                         given_.last_year))
       dates_.at(i).add(given_.bounded(*days));
   }
 }
@@ -68,7 +106,8 @@ bool ColumnProfile::holds_numbers() const {
   // Numbers mixed with many different words are codes, such as ticket numbers.
   const bool are_words_rare =
       values_.count > 4 * others && (words_.size() < 4 || values_.count > 25 * others);
-  return values_.count > 0 && (others == 0 || (are_words_rare && distinct() > 20));
+  return values_.count > 0 && !holds_codes() &&
+         (others == 0 || (are_words_rare && distinct() > 20));
 }
 
 Column::Kind ColumnProfile::kind() const {
@@ -83,7 +122,7 @@ Column::Kind ColumnProfile::kind() const {
   if (is_bounded) return number;
   if (holds_numbers()) {
     // Row numbers rise by one, or by about five where only held-out rows are seen.
-    const bool counts_rows = is_whole_ && is_rising_ && values_.count >= 20 &&
+    const bool counts_rows = is_whole() && is_rising_ && values_.count >= 20 &&
                              values_.most - values_.least < 10 * static_cast<double>(values_.count);
     return counts_rows ? identifier : number;
   }
@@ -104,6 +143,7 @@ std::vector<std::string> ColumnProfile::commonest() const {
   std::vector<std::pair<std::int64_t, std::string>> ranked;
   ranked.reserve(distinct());
   for (const auto& [word, count] : words_) ranked.emplace_back(-count, word);
+  for (const auto& [code, count] : padded_) ranked.emplace_back(-count, code);
   for (const auto& [value, count] : numbers_) ranked.emplace_back(-count, fmt::format("{}", value));
   std::ranges::sort(ranked);
   std::vector<std::string> names(std::min(ranked.size(), max_fitted_categories));

@@ -26,12 +26,24 @@ DataSpec settings_of(const Json& encoding) {
   return spec;
 }
 
-std::vector<Column> columns_of(const Json& encoding, const std::string& date_order) {
-  Json columns = encoding.at("columns");
-  for (Json& column : columns) {
-    if (date_order != "auto") column["order"] = date_order;
+/// The last year that two digits can mean, for a column whose training dates did not say. It is 50
+/// years after their mean, but not in the future if they lay long in the past.
+int likely_last_year(const Column& column) {
+  const auto middle =
+      static_cast<int>(1970 + std::clamp(column.mean.value_or(0) / date_cycles[0], -900.0, 900.0));
+  return std::min({middle + 50, 2068, middle < current_year() - 15 ? current_year() : 9999});
+}
+
+std::vector<Column> columns_of(const Json& encoding, const DataSpec& file) {
+  std::vector<Column> columns = schema_from_json(encoding.at("columns"));
+  for (Column& column : columns) {
+    if (column.kind != Column::Kind::date) continue;
+    if (file.date_order != "auto")
+      column.order = file.date_order == "day_first" ? DateOrder::day_first : DateOrder::month_first;
+    column.last_year = static_cast<int>(
+        file.last_year.value_or(column.last_year.value_or(likely_last_year(column))));
   }
-  return schema_from_json(columns);
+  return columns;
 }
 
 }  // namespace
@@ -49,13 +61,13 @@ ColumnEncoder::ColumnEncoder(Column column) : column_(std::move(column)) {
   } else if (column_.kind == Column::Kind::text) {
     width_ = *column_.buckets;
   } else if (column_.kind == Column::Kind::category) {
-    for (const std::string& category : *column_.categories) places_.emplace(category, width_++);
-    width_ += column_.buckets.value_or(0);
+    places_ = CategoryIndex(*column_.categories);
+    width_ = std::ssize(*column_.categories) + column_.buckets.value_or(0);
   }
 }
 
 void ColumnEncoder::encode(const Cell& cell, float* values) const {
-  if (column_.kind == Column::Kind::number && cell.is_number()) {
+  if (column_.kind == Column::Kind::number && cell.has_value()) {
     *values = column_.standardised(column_.bounded(cell.number));
   } else if (column_.is_quantity()) {
     const auto value = column_.quantity(cell);
@@ -69,17 +81,14 @@ void ColumnEncoder::encode(const Cell& cell, float* values) const {
   } else if (cell.is_missing()) {
     return;
   } else if (column_.kind == Column::Kind::text) {
-    for_each_word(cell.text, [&](std::string_view word) {
+    for_each_word(cell.written(), [&](std::string_view word) {
       values[word_bucket(word, width_)] = 1;
       return true;
     });
-  } else {
-    const std::string_view name = cell.canonical(scratch_);
-    if (const auto found = places_.find(name); found != places_.end()) {
-      values[found->second] = 1;
-    } else if (column_.buckets) {
-      values[std::ssize(places_) + word_bucket(name, *column_.buckets)] = 1;
-    }
+  } else if (const std::int64_t place = places_.find(cell, scratch_); place >= 0) {
+    values[place] = 1;
+  } else if (column_.buckets) {
+    values[width_ - *column_.buckets + word_bucket(cell.canonical(scratch_), *column_.buckets)] = 1;
   }
 }
 
@@ -120,8 +129,8 @@ RowEncoder::RowEncoder(std::vector<Column> columns, std::size_t label, bool has_
   if (gives_tokens_) width_ = spec_.max_length;
 }
 
-RowEncoder::RowEncoder(const Json& encoding, const std::string& date_order)
-    : RowEncoder(columns_of(encoding, date_order), encoding.at("label").get<std::size_t>() - 1,
+RowEncoder::RowEncoder(const Json& encoding, const DataSpec& file)
+    : RowEncoder(columns_of(encoding, file), encoding.at("label").get<std::size_t>() - 1,
                  encoding.at("has_header"), settings_of(encoding)) {}
 
 void RowEncoder::use(Tokenizer tokenizer) {
@@ -203,8 +212,10 @@ void RowEncoder::encode(const Table::Row& row, float* values) const {
 }
 
 void RowEncoder::encode(const Table::Row& row, std::int32_t* pieces) const {
-  const auto text = [&](std::size_t input) { return row[inputs_[input].first].text; };
-  tokenizer_->encode(text(0), inputs_.size() > 1 ? std::optional(text(1)) : std::nullopt,
+  const auto text = [&](std::size_t input) { return row[inputs_[input].first].written(); };
+  const std::string second = text(inputs_.size() - 1);
+  tokenizer_->encode(text(0),
+                     inputs_.size() > 1 ? std::optional<std::string_view>(second) : std::nullopt,
                      {pieces, static_cast<std::size_t>(width_)});
 }
 
@@ -212,7 +223,7 @@ void RowEncoder::encode(const Table::Row& row, std::int16_t* tokens) const {
   std::string text;
   for (const auto& [column, encoder] : inputs_) {
     if (!text.empty()) text += '\n';
-    text += row[column].text;
+    text += row[column].written();
   }
   std::int64_t count = 0;
   const auto add = [&](std::int64_t token) {

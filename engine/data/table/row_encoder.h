@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/base/text.h"
+#include "engine/base/category_index.h"
 #include "engine/data/table/table.h"
 #include "engine/data/text/word_piece.h"
 #include "engine/spec/schema.h"
@@ -24,7 +24,7 @@ class ColumnEncoder {
  private:
   Column column_;
   std::int64_t width_ = 0;
-  TextMap<std::int64_t> places_;
+  CategoryIndex places_;
   mutable std::string scratch_;
 };
 
@@ -37,8 +37,8 @@ class RowEncoder {
  public:
   /// Each schema entry must be complete. Only the text and decimal settings of `spec` are used.
   RowEncoder(std::vector<Column> columns, std::size_t label, bool has_header, DataSpec spec);
-  /// Restores an encoder. A `date_order` other than "auto" overrides that of the training file.
-  RowEncoder(const Json& encoding, const std::string& date_order);
+  /// Restores an encoder. What `file` says of dates overrides what the training file had.
+  RowEncoder(const Json& encoding, const DataSpec& file);
 
   /// Switches to a pretrained model's tokenizer. Refuses any inputs but one text column or a pair.
   void use(Tokenizer tokenizer);

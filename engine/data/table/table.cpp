@@ -8,7 +8,6 @@
 
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
-#include "engine/data/files/format.h"
 #include "engine/data/records/holdout.h"
 #include "engine/data/records/identity.h"
 #include "engine/data/records/persons.h"
@@ -27,24 +26,19 @@ std::size_t needed_width(const Table::Layout& layout) {
   return width;
 }
 
-std::unique_ptr<RowSource> open_rows(const fs::path& path, const DataSpec& spec,
-                                     const Monitor& monitor, const Table::Layout* layout) {
-  // For a model with one input column, the file may hold that column alone.
-  std::optional<std::string> only_column;
-  if (layout != nullptr && layout->label && std::ranges::count(layout->is_needed, true) == 1)
-    only_column = layout->names[first_needed(*layout)];
-  switch (format_of(path)) {
-    case Format::workbook:
-      return open_workbook(path, spec.sheet, monitor);
-    case Format::json_lines:
-      return open_json_lines(path, spec.encoding);
-    case Format::text_folder:
-      return open_text_folder(path, only_column.has_value(), spec, monitor);
-    case Format::delimited:
-      return open_csv(path, spec.encoding, only_column);
-    default:
-      refuse("it holds pictures or arrays, where a table or text is expected");
+Wanted wanted_by(const DataSpec& spec, const Table::Layout* layout) {
+  Wanted wanted;
+  if (layout == nullptr) {
+    if (spec.label.is_string() && !parse_number(spec.label.get<std::string>()))
+      wanted.names.push_back(spec.label);
+    return wanted;
   }
+  for (std::size_t i = 0; layout->has_header && i < layout->names.size(); ++i) {
+    if (layout->is_needed[i]) wanted.names.push_back(layout->names[i]);
+  }
+  if (layout->label && std::ranges::count(layout->is_needed, true) == 1)
+    wanted.only_column = layout->names[first_needed(*layout)];
+  return wanted;
 }
 
 /// The hash skips missing cells, since saving a file often adds empty columns by accident.
@@ -70,31 +64,6 @@ std::uint64_t row_hash(std::span<const Cell> cells, std::string& buffer, std::st
 
 }  // namespace
 
-void DecimalCheck::add(std::string_view text) {
-  if (text.find_first_of(".,") == std::string_view::npos) return;
-  const Cell by_point = parse_cell(text, {.comma = false});
-  const Cell by_comma = parse_cell(text, {.point = false});
-  if (by_point.number == by_comma.number) return;
-  const bool has_comma = by_comma.is_number() && parse_cell(text, marks_).number == by_comma.number;
-  (by_point.is_number() && by_comma.is_number() ? guessed_ : needs_).at(has_comma ? 1 : 0) = text;
-  for (const std::size_t mark : {0, 1}) {
-    if (needs_.at(mark).empty() || guessed_.at(1 - mark).empty()) continue;
-    refuse_key(
-        "data.decimal",
-        R"(it has both {} and {}, so the second can be read two ways; set data.decimal to "point" or "comma")",
-        in_quotes(needs_.at(mark)), in_quotes(guessed_.at(1 - mark)));
-  }
-}
-
-std::string DecimalCheck::notice(char separator) const {
-  const std::string& doubtful = guessed_[0];
-  const bool has_comma = doubtful.find(',') != std::string::npos;
-  if (doubtful.empty() || !needs_[0].empty() || (separator == ',' && !has_comma)) return {};
-  return fmt::format(
-      R"(Numbers like {} are read as {}. If the comma is the decimal mark here, set data.decimal to "comma".)",
-      doubtful, has_comma ? "thousands" : "fractions");
-}
-
 /// A batch on its way from the reader, through a thread that parses it, to the visitor.
 struct Table::Slot {
   RowBatch batch;
@@ -109,42 +78,27 @@ struct Table::Slot {
 };
 
 Table::Table(fs::path path, const DataSpec& spec, const Monitor& monitor, const Layout* layout)
-    : path_(std::move(path)) {
+    : path_(std::move(path)), leaves_out_damaged_(spec.damaged_rows == "leave_out") {
   in_file(path_, [&] {
-    source_ = open_rows(path_, spec, monitor, layout);
+    source_ = open_rows(path_, spec, wanted_by(spec, layout), monitor);
     marks_ = {.point = spec.decimal != "comma" || source_->separator == 0,
               .comma = spec.decimal != "point",
               .prefers_comma =
                   spec.decimal == "comma" || (spec.decimal == "auto" && source_->separator == ';')};
-    std::vector<std::int64_t> places;
-    const TextRows sample = read_sample(places);
+    const auto [sample, places, is_binary] = sample_rows(*source_, 50, 20'000);
+    if (sample.empty()) refuse("it has no rows");
     const TableHeader top = choose_header(sample, places, spec, layout);
     has_guessed_header_ = top.has_header && !spec.header;
     name_columns(sample, top);
-    if (layout != nullptr) match(*layout);
-    if (spec.decimal != "auto" || source_->separator == 0) return;
-    decimal_check_.emplace(marks_);
-    for (const auto& row : std::span(sample).subspan(rows_above_)) {
-      for (const std::string& text : row) decimal_check_->add(text);
+    if (layout != nullptr) match(*layout, spec.repeated_names);
+    if (spec.decimal != "auto" || source_->is_folder) return;
+    decimal_check_.emplace(marks_, source_->separator);
+    for (std::size_t row = rows_above_; row < sample.size(); ++row) {
+      for (std::size_t i = 0; i < sample[row].size(); ++i) {
+        if (!is_binary[row][i]) decimal_check_->add(sample[row][i]);
+      }
     }
   });
-}
-
-TextRows Table::read_sample(std::vector<std::int64_t>& places) {
-  TextRows sample;
-  const auto wants_more = [&] {
-    return sample.size() < 50 || sample.size() * source_->width < 20'000;
-  };
-  source_->rewind();
-  for (RowBatch batch; wants_more() && source_->next(batch); batch.clear()) {
-    for (std::size_t i = 0; i < batch.rows.size() && wants_more(); ++i) {
-      const auto cells = batch[batch.rows[i]];
-      sample.emplace_back(cells.begin(), cells.end());
-      places.push_back(batch.rows[i].place);
-    }
-  }
-  if (sample.empty()) refuse("it has no rows");
-  return sample;
 }
 
 TableHeader Table::choose_header(const TextRows& sample, const std::vector<std::int64_t>& places,
@@ -218,17 +172,22 @@ void Table::name_columns(const TextRows& sample, const TableHeader& top) {
 }
 
 void Table::add_keys(const std::vector<std::string>& keys) {
-  for (const std::string& key : keys) {
-    const auto after = std::ranges::lower_bound(layout_.names, key);
-    if (after != layout_.names.end() && *after == key) continue;
-    const auto place = after - layout_.names.begin();
-    layout_.names.insert(after, key);
-    layout_.is_needed.insert(layout_.is_needed.begin() + place, false);
-    order_.insert(order_.begin() + place, source_->width);
+  std::map<std::string, std::pair<std::size_t, bool>> all;
+  for (std::size_t i = 0; i < order_.size(); ++i)
+    all.try_emplace(layout_.names[i], order_[i], layout_.is_needed[i]);
+  for (const std::string& key : keys) all.try_emplace(key, source_->width, false);
+  if (all.size() == order_.size()) return;
+  layout_.names.clear();
+  layout_.is_needed.clear();
+  order_.clear();
+  for (const auto& [key, column] : all) {
+    layout_.names.push_back(key);
+    order_.push_back(column.first);
+    layout_.is_needed.push_back(column.second);
   }
 }
 
-void Table::match(const Layout& other) {
+void Table::match(const Layout& other, const std::string& repeated_names) {
   const std::size_t width = layout_.names.size();
   const std::size_t wanted = other.names.size();
   order_.assign(wanted, source_->width);
@@ -236,7 +195,20 @@ void Table::match(const Layout& other) {
   if (layout_.has_header && other.has_header) {
     std::multimap<std::string, std::size_t> unused;
     for (std::size_t i = 0; i < width; ++i) unused.emplace(folded(layout_.names[i]), i);
+    std::map<std::string, std::size_t> copies;
+    for (const std::string& name : other.names) ++copies[folded(name)];
     for (std::size_t i = 0; i < wanted; ++i) {
+      const std::string name = folded(other.names[i]);
+      while (other.is_needed[i] && repeated_names != "first" && unused.count(name) > copies[name]) {
+        if (repeated_names != "last") {
+          refuse_key(
+              "data.repeated_names",
+              R"(it has {} columns named {}; rename one, or set data.repeated_names to "first" or "last")",
+              unused.count(name), in_quotes(other.names[i]));
+        }
+        unused.erase(unused.lower_bound(name));
+      }
+      --copies[name];
       const auto [found, end] = unused.equal_range(folded(other.names[i]));
       if (found == end && other.is_needed[i]) {
         const std::string lack = fmt::format("it has no column {}, which {} has",
@@ -250,8 +222,10 @@ void Table::match(const Layout& other) {
     }
     if (unused.size() == width) refuse("it has none of the columns of {}", other.owner);
     // Predictions keep the file's identifiers, even those that the model has never met.
-    for (std::size_t i = 0; other.label && i < width; ++i) {
-      if (!names_an_identifier(layout_.names[i]) || std::ranges::count(order_, i) > 0) continue;
+    std::set<std::size_t> others;
+    for (const auto& [name, place] : unused) others.insert(place);
+    for (const std::size_t i : others) {
+      if (!other.label || !names_an_identifier(layout_.names[i])) continue;
       order_.push_back(i);
       matched.names.push_back(layout_.names[i]);
       matched.is_needed.push_back(false);
@@ -277,25 +251,32 @@ void Table::match(const Layout& other) {
   layout_ = std::move(matched);
 }
 
-/// Takes footnotes off, and refuses any other row that is not as wide as the table.
+/// Takes footnotes off. Any other row that is not as wide as the table is damaged.
 void Table::check_rows(Slot& slot) {
   auto& rows = slot.batch.rows;
   std::size_t records = slot.first;
-  for (const RowBatch::Row& row : std::span(rows).subspan(slot.first)) {
+  for (const RowBatch::Row row : std::span(rows).subspan(slot.first)) {
     const auto cells = slot.batch[row];
     std::size_t count = cells.size();
     while (count > source_->width && cells[count - 1].empty()) --count;
     if (count == 1 && source_->width > 2 && cells[0].find(' ') != std::string_view::npos) {
-      footnote_ = footnote_.value_or(row.place);
-    } else if (footnote_) {
-      refuse("{} has 1 column, but the other rows have {}", source_->where(*footnote_),
-             source_->width);
-    } else if (count != source_->width) {
-      refuse("{} has {} column{}, but the other rows have {} (it starts with {})",
-             source_->where(row.place), count, count == 1 ? "" : "s", source_->width,
-             in_quotes(cells[0]));
+      footnotes_.push_back(row.place);
+      continue;
+    }
+    if (!footnotes_.empty() && !leaves_out_damaged_)
+      refuse_damaged_row(fmt::format("{} has 1 column, but the other rows have {}",
+                                     source_->where(footnotes_[0]), source_->width));
+    damaged_.insert(damaged_.end(), footnotes_.begin(), footnotes_.end());
+    footnotes_.clear();
+    if (count == source_->width) {
+      rows[records++] = row;
+    } else if (leaves_out_damaged_) {
+      damaged_.push_back(row.place);
     } else {
-      ++records;
+      refuse_damaged_row(fmt::format("{} has {}, but the other rows have {} (it starts with {})",
+                                     source_->where(row.place),
+                                     counted(static_cast<std::int64_t>(count), "column"),
+                                     source_->width, in_quotes(slot.batch.written(row.begin))));
     }
   }
   rows.resize(records);
@@ -309,11 +290,12 @@ void Table::parse(Slot& slot) const {
   std::string buffer;
   std::string scratch;
   for (std::size_t row = slot.first; row < slot.batch.rows.size(); ++row) {
-    const auto texts = slot.batch[slot.batch.rows[row]];
+    const std::size_t first = slot.batch.rows[row].begin;
     const std::span cells(&slot.cells[row * width], width);
     for (std::size_t i = 0; i < width; ++i) {
       // Made in place, since copying a cell that was just written stalls the processor.
-      new (&cells[i]) Cell(parse_cell(order_[i] < source_->width ? texts[order_[i]] : "", marks_));
+      new (&cells[i])
+          Cell(order_[i] < source_->width ? slot.batch.parse(first + order_[i], marks_) : Cell());
       slot.has_formatted_numbers = slot.has_formatted_numbers || cells[i].is_formatted;
     }
     if (!slot.needs_hashes) continue;
@@ -338,9 +320,12 @@ void Table::for_each(const Monitor& monitor, const std::function<void(const Row&
                     slot.batch.rows[i].place,
                     slot.spellings[i]};
       try {
-        for (std::size_t j = 0;
-             decimal_check_ && slot.has_formatted_numbers && j < row.cells.size(); ++j) {
-          if (row[j].is_formatted) decimal_check_->add(row[j].text);
+        if (is_first_pass && decimal_check_ &&
+            (slot.has_formatted_numbers || decimal_check_->needs_plain_numbers())) {
+          for (const Cell& cell : row.cells) {
+            if (cell.is_formatted || (cell.is_number() && decimal_check_->needs_plain_numbers()))
+              doubtful_numbers_ += decimal_check_->add(cell.text) ? 1 : 0;
+          }
         }
         visit(row);
       } catch (const InputError& error) {
@@ -351,7 +336,8 @@ void Table::for_each(const Monitor& monitor, const std::function<void(const Row&
   in_file(path_, [&] {
     std::array<Slot, 4> slots;
     std::size_t to_skip = rows_above_;
-    footnote_.reset();
+    footnotes_.clear();
+    damaged_.clear();
     source_->rewind();
     std::size_t turn = 0;
     for (;; ++turn) {
@@ -370,17 +356,29 @@ void Table::for_each(const Monitor& monitor, const std::function<void(const Row&
   });
 }
 
+std::optional<Remark> Table::question() const {
+  // A few such cells, as in a column of text, get only a notice.
+  if (!decimal_check_ || decimal_check_->doubt().empty() ||
+      200 * doubtful_numbers_ < hashes_.size())
+    return {};
+  return Remark{fmt::format("{}: {}", path_.filename().string(), decimal_check_->doubt()), true,
+                "data.decimal"};
+}
+
 void Table::remark(DataSummary& summary) const {
-  std::vector<std::string> notices = notices_;
-  notices.insert(
-      notices.end(),
-      {source_->notice, decimal_check_ ? decimal_check_->notice(source_->separator) : "",
-       footnote_ ? fmt::format("From {} on, it is taken as a footnote.", source_->where(*footnote_))
-                 : ""});
-  for (const std::string& text : notices) {
-    if (!text.empty())
-      summary.remarks.push_back({.text = fmt::format("{}: {}", path_.filename().string(), text)});
-  }
+  const auto add = [&](const std::string& text, bool is_warning = false) {
+    summary.remarks.push_back({fmt::format("{}: {}", path_.filename().string(), text), is_warning});
+  };
+  for (const std::string& text : notices_) add(text);
+  for (const std::string& text : source_->notices) add(text);
+  if (decimal_check_ && !decimal_check_->doubt().empty() && !question())
+    add(decimal_check_->doubt() + '.');
+  if (!footnotes_.empty())
+    add(fmt::format("From {} on, it is taken as a footnote.", source_->where(footnotes_[0])));
+  if (!damaged_.empty())
+    add(fmt::format("Left out as damaged: {}, from {} on.", counted(std::ssize(damaged_), "row"),
+                    source_->where(damaged_[0])),
+        true);
 }
 
 }  // namespace noisefloor

@@ -2,30 +2,12 @@
 
 #include <array>
 
-#include "engine/data/table/header.h"
-#include "engine/data/table/row_source.h"
+#include "engine/data/readers/header.h"
+#include "engine/data/readers/row_source.h"
+#include "engine/data/table/decimal_check.h"
 #include "engine/spec/data_summary.h"
 
 namespace noisefloor {
-
-/// Checks numbers such as 1,234 that can be read two ways. It never changes how a cell is read, but
-/// refuses a file whose other cells contradict that reading.
-class DecimalCheck {
- public:
-  explicit DecimalCheck(DecimalMarks marks) : marks_(marks) {}
-
-  void add(std::string_view text);
-
-  /// Tells the user how such numbers were read. Empty if there is no doubt.
-  std::string notice(char separator) const;
-
- private:
-  DecimalMarks marks_;
-  /// For the point and for the comma: a cell that needs that mark, and one that was only taken to
-  /// have it.
-  std::array<std::string, 2> needs_;
-  std::array<std::string, 2> guessed_;
-};
 
 /// A file of records with named columns, in any of the formats for tables.
 class Table {
@@ -71,26 +53,31 @@ class Table {
   bool is_folder() const { return source_->is_folder; }
   const std::string& person_question() const { return source_->person_question; }
 
+  /// After the first pass: what must be asked before the numbers can be trusted, if anything.
+  std::optional<Remark> question() const;
+
   /// Adds a remark to `summary` for each guess that was made in reading the file.
   void remark(DataSummary& summary) const;
 
  private:
   struct Slot;
 
-  TextRows read_sample(std::vector<std::int64_t>& places);
   TableHeader choose_header(const TextRows& sample, const std::vector<std::int64_t>& places,
                             const DataSpec& spec, const Layout* other);
   void name_columns(const TextRows& sample, const TableHeader& top);
   void check_rows(Slot& slot);
-  void match(const Layout& other);
+  void match(const Layout& other, const std::string& repeated_names);
   void parse(Slot& slot) const;
 
   fs::path path_;
   std::unique_ptr<RowSource> source_;
   DecimalMarks marks_;
   std::optional<DecimalCheck> decimal_check_;
+  std::size_t doubtful_numbers_ = 0;
+  bool leaves_out_damaged_;
+  std::vector<std::int64_t> damaged_;  ///< The places of the rows that were left out.
   std::size_t rows_above_ = 0;
-  std::optional<std::int64_t> footnote_;  ///< The place of the first footnote row.
+  std::vector<std::int64_t> footnotes_;  ///< The places of the one-cell rows since the last record.
   std::vector<std::string> notices_;
   std::size_t first_data_column_ = 0;
   std::deque<std::uint64_t> hashes_;  ///< Of each row, from the first pass.

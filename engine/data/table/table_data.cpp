@@ -1,8 +1,10 @@
 
 #include <bit>
 
+#include "engine/base/category_index.h"
 #include "engine/data/records/holdout.h"
 #include "engine/data/records/identity.h"
+#include "engine/data/table/cell_checks.h"
 #include "engine/data/table/exact_ramps.h"
 #include "engine/data/table/table_contributions.h"
 #include "engine/data/table/table_profile.h"
@@ -22,23 +24,27 @@ std::uint64_t cell_hash(const Cell& cell, std::string& scratch) {
   return mix_bits(std::bit_cast<std::uint64_t>(cell.as_number()));
 }
 
-/// Counts the cells of some kind, and keeps the place of the first.
-struct Tally {
-  std::int64_t count = 0;
-  std::string first;
-};
-
 /// Reads the rows twice: first to find their units and profile the columns, then to encode them.
 class TableLoader {
  public:
-  TableLoader(const DataSpec& spec, const Monitor& monitor, Tokenizer tokenizer)
+  /// `label` is the label's column, if an earlier reading has inferred it from public rows.
+  TableLoader(const DataSpec& spec, const Monitor& monitor, Tokenizer tokenizer,
+              std::optional<std::size_t> label = {})
       : spec_(spec),
         monitor_(monitor),
         tokenizer_(std::move(tokenizer)),
         files_(spec, monitor),
         layout_(files_.train.layout()),
         profile_(in_file(spec.train, [&] { return TableProfile(spec, files_.train); })),
-        views_(layout_.names.size()) {}
+        label_(label ? label : profile_.named_label()),
+        views_(layout_.names.size()) {
+    if (!label_ || spec.task == "regression") return;
+    if (const Column given = profile_.given()[*label_]; !given.spellings.empty())
+      classes_.emplace(given.spellings, CategoryIndex::Zeros::as_listed);
+  }
+
+  /// After load: whether rows were profiled that then turned out to have no label.
+  bool has_profiled_too_much() const { return !label_ && unlabelled_ > 0; }
 
   Dataset load() {
     DataSummary& summary = data_.summary;
@@ -55,9 +61,18 @@ class TableLoader {
 
     try {
       in_file(spec_.train, [&] { check_person_key(source->units()); });
+      if (label_ && summary.rows > 0 && !has_labels_)
+        refuse_key("data.label", "{}: no row has a label in column {}", spec_.train.string(),
+                   in_quotes(layout_.names[*label_]));
       RowEncoder encoder = in_file(spec_.train, [&] { return finalize(); });
-      encode(*source, encoder);
+      CellChecks checks(encoder, spec_.protection() == Protection::none);
+      encode(*source, encoder, checks);
       in_file(spec_.train, [&] { finish(encoder); });
+      for (const auto& question : {profile_.question(), files_.train.question(),
+                                   files_.test ? files_.test->question() : std::nullopt}) {
+        if (!summary.question) summary.question = question;
+      }
+      checks.report(summary);
     } catch (const InputError& error) {
       throw TableError(InputError(error.what() + hint, error.key()),
                        std::make_shared<DataSummary>(summary));
@@ -67,6 +82,17 @@ class TableLoader {
   }
 
  private:
+  static bool is_blank(const Cell& label) {
+    return label.is_missing() && !is_class_mark(label.text);
+  }
+
+  /// Whether a row's label is not among the declared classes. Such a row is in no statistic.
+  bool is_undeclared(const Table::Row& row) {
+    if (!classes_) return false;
+    const Cell& cell = row[*label_];
+    return classes_->find(cell.is_missing() ? parse_name(cell.text) : cell, scratch_) < 0;
+  }
+
   /// The row-number columns that the settings use. A row's hash does not cover these columns.
   std::vector<std::size_t> indices_in_use() const {
     const std::vector<Column> given = profile_.given();
@@ -91,20 +117,22 @@ class TableLoader {
     files_.for_each(
         "Surveying the columns", monitor_,
         [&](const Table::Row& row, std::size_t number, bool is_in_test_file) {
-          std::uint64_t spelling = row.spelling;
-          for (const std::size_t i : indices)
-            spelling = mix_bits(spelling + record_hash(row[i].text));
-          const bool has_id = person && !row[*person].is_missing();
-          const std::size_t side = units.add(
-              row.hash, has_id ? std::optional(person_id(row[*person].text)) : std::nullopt,
-              is_in_test_file, spelling);
           hashes.push_back(row.hash);
           data_.summary.rows += is_in_test_file ? 0 : 1;
+          if (label_ && is_blank(row[*label_])) return units.leave_out();
+          has_labels_ = true;
+          std::uint64_t spelling = row.spelling;
+          for (const std::size_t i : indices)
+            spelling = mix_bits(spelling + record_hash(row[i].written()));
+          const bool has_id = person && !row[*person].is_missing();
+          const std::size_t side = units.add(
+              row.hash, has_id ? std::optional(person_id(row[*person].written())) : std::nullopt,
+              is_in_test_file, spelling);
           const bool is_seen =
               spec_.protection() == Protection::training
                   ? side == 1
                   : !is_in_test_file && (number < fully_profiled_rows || number % 5 == 0);
-          if (is_seen) profile_.observe(row);
+          if (is_seen && side != Units::left_out && !is_undeclared(row)) profile_.observe(row);
         });
     return std::make_shared<TableSource>(spec_, tokenizer_, std::move(units), std::move(hashes));
   }
@@ -146,14 +174,16 @@ class TableLoader {
     return !profile_.person() && spec_.person.is_null() && spec_.protection() != Protection::none;
   }
 
-  void encode(const TableSource& source, const RowEncoder& encoder) {
+  void encode(const TableSource& source, const RowEncoder& encoder, CellChecks& checks) {
     const Units& units = source.units();
     const auto observe = [&](const Table::Row& row, std::size_t number, bool is_in_test_file,
                              bool has_label) {
-      check_quantities(encoder, row, is_in_test_file);
-      if (contributions_ && units.is_representative(number)) contributions_->add(row);
+      if (!is_blank(row[encoder.label()]) && units.side(number) != Units::left_out)
+        checks.add(row, is_in_test_file, [&] { return where(row, is_in_test_file); });
+      if (contributions_ && units.is_representative(number) && !is_undeclared(row))
+        contributions_->add(row);
       note_hashes(row, is_in_test_file);
-      if (!has_label && unlabelled_.count++ == 0) unlabelled_.first = where(row, is_in_test_file);
+      if (!has_label && unlabelled_++ == 0) first_unlabelled_ = where(row, is_in_test_file);
       if (has_label && (!is_in_test_file || units.side(number) == 1))
         hashes_.at(is_in_test_file ? 1 : 0).push_back(row.hash);
     };
@@ -164,19 +194,6 @@ class TableLoader {
 
   std::string where(const Table::Row& row, bool is_in_test_file) const {
     return is_in_test_file ? "the test file's " + files_.test->where(row) : files_.train.where(row);
-  }
-
-  /// One private record must not stop a run, so a word in a number column counts as missing.
-  void check_quantities(const RowEncoder& encoder, const Table::Row& row, bool is_in_test_file) {
-    for (const std::size_t i : encoder.quantities()) {
-      const Column& column = encoder.columns()[i];
-      if (row[i].is_missing() || column.quantity(row[i])) continue;
-      const bool is_date = column.kind == Column::Kind::date && row[i].type == Cell::Type::date;
-      if (is_date || spec_.protection() == Protection::none) column.refuse_cell(row[i]);
-      if (unreadable_.count++ > 0) continue;
-      unreadable_.first = fmt::format("{} in column {} of {}", in_quotes(row[i].text),
-                                      in_quotes(column.name), where(row, is_in_test_file));
-    }
   }
 
   void note_hashes(const Table::Row& row, bool is_in_test_file) {
@@ -232,15 +249,9 @@ class TableLoader {
     summary.expects_text = tokenizer_ || profile_.expects_text();
     summary.contributions = contributions_;
     if (may_ask()) set_person_question();
-    if (unreadable_.count > 0) {
-      summary.remarks.push_back(
-          {fmt::format("Taken as missing, for being no number or date: {}, such as {}.",
-                       counted(unreadable_.count, "cell"), unreadable_.first),
-           true});
-    }
-    if (unlabelled_.count > 0) {
+    if (unlabelled_ > 0) {
       summary.remarks.push_back({fmt::format("Left out for having no label: {}, from {} on.",
-                                             counted(unlabelled_.count, "row"), unlabelled_.first),
+                                             counted(unlabelled_, "row"), first_unlabelled_),
                                  true});
     }
     describe_split(std::move(hashes_), files_.test || !spec_.holds_out(), summary);
@@ -253,10 +264,13 @@ class TableLoader {
   TableFiles files_;
   const Table::Layout& layout_;
   TableProfile profile_;
+  std::optional<std::size_t> label_;      ///< If it is known before the rows are read.
+  std::optional<CategoryIndex> classes_;  ///< If they are declared.
+  bool has_labels_ = false;
   std::shared_ptr<TableContributions> contributions_;
   Dataset data_;
-  Tally unreadable_;
-  Tally unlabelled_;
+  std::int64_t unlabelled_ = 0;
+  std::string first_unlabelled_;
 
   SplitHashes hashes_;
   TableViews views_;
@@ -273,7 +287,11 @@ class TableLoader {
 }  // namespace
 
 Dataset load_table_data(const DataSpec& spec, const Monitor& monitor, const Tokenizer& tokenizer) {
-  return TableLoader(spec, monitor, tokenizer).load();
+  TableLoader loader(spec, monitor, tokenizer);
+  Dataset data = loader.load();
+  // A label that was inferred from private rows may not decide which rows the preparation sees.
+  if (!loader.has_profiled_too_much() || spec.protection() == Protection::all) return data;
+  return TableLoader(spec, monitor, tokenizer, data.summary.label).load();
 }
 
 }  // namespace noisefloor

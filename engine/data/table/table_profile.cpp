@@ -15,7 +15,25 @@ bool could_be_classes(const ColumnProfile& column) {
           (column.kind() == number && column.is_whole() && column.distinct() <= 20));
 }
 
+/// Whether a first or last column of this name is the label, though elsewhere it may be an input.
+bool names_an_outcome(const std::string& name) {
+  constexpr std::array names{"labels",  "response",  "result",  "churn",      "churned",
+                             "default", "diagnosis", "fraud",   "readmitted", "sentiment",
+                             "spam",    "species",   "survived"};
+  const std::string word = lower_case(name);
+  return std::ranges::count(names, word) > 0 || word.ends_with("label") ||
+         word.ends_with("target") || word.ends_with("outcome");
+}
+
 }  // namespace
+
+std::optional<std::size_t> usual_label(const std::vector<std::string>& names) {
+  for (const char* usual : {"label", "target", "class", "y", "outcome"}) {
+    const auto found = std::ranges::find(names, usual, lower_case);
+    if (found != names.end()) return found - names.begin();
+  }
+  return {};
+}
 
 std::size_t find_column(const char* key, const Json& wanted,
                         const std::vector<std::string>& names) {
@@ -53,6 +71,7 @@ TableProfile::TableProfile(const DataSpec& spec, const Table& table)
     if (!column.kind && columns_.size() < table.first_data_column()) column.kind = ignore;
     if (column.order == DateOrder::unknown && spec.date_order != "auto")
       column.order = spec.date_order == "day_first" ? DateOrder::day_first : DateOrder::month_first;
+    if (!column.last_year && spec.last_year) column.last_year = static_cast<int>(*spec.last_year);
     if (table.is_folder() && name == "text" && !column.kind) column.kind = text;
     columns_.emplace_back(std::move(column));
   }
@@ -66,6 +85,7 @@ TableProfile::TableProfile(const DataSpec& spec, const Table& table)
     const bool is_made_up = layout_.names[i] == fmt::format("column {}", i + 1);
     has_confirmed_names_ = has_confirmed_names_ || (columns_[i].given().is_named && !is_made_up);
   }
+  settle_repeated_names();
   find_person();
   if (given.empty()) return;
   const std::string& unknown = given.begin()->second.name;
@@ -73,6 +93,33 @@ TableProfile::TableProfile(const DataSpec& spec, const Table& table)
       "data.schema",
       "data.schema has an entry for {}, but no column is left of that name; the nearest is {}",
       in_quotes(unknown), in_quotes(nearest(unknown, layout_.names)));
+}
+
+void TableProfile::settle_repeated_names() {
+  if (layout_.is_keyed || spec_.repeated_names == "all") return;
+  std::map<std::string, std::vector<std::size_t>> places;
+  for (std::size_t i = 0; i < columns_.size(); ++i) places[folded(layout_.names[i])].push_back(i);
+  for (const auto& [name, copies] : places) {
+    if (copies.size() == 1) continue;
+    for (const std::size_t i : copies) {
+      Column& column = columns_[i].given();
+      if (column.is_named) continue;
+      if (spec_.repeated_names == "ask") {
+        question_ = {
+            fmt::format(
+                R"({}: {} columns are named {}; rename one, or set data.repeated_names to "first", "last" or "all")",
+                layout_.owner, copies.size(), in_quotes(column.name)),
+            true, "data.repeated_names"};
+      } else if (i != (spec_.repeated_names == "first" ? copies.front() : copies.back())) {
+        column.kind = ignore;
+      }
+    }
+  }
+}
+
+std::optional<std::size_t> TableProfile::named_label() const {
+  if (!spec_.label.is_null()) return find_column("data.label", spec_.label, layout_.names);
+  return layout_.is_keyed ? std::nullopt : usual_label(layout_.names);
 }
 
 void TableProfile::find_person() {
@@ -120,15 +167,13 @@ void TableProfile::observe(const Table::Row& row) {
   for (std::size_t i = 0; i < columns_.size(); ++i) columns_[i].observe(row[i]);
   if (std::cmp_greater_equal(observed_++, preview_samples)) return;
   DataSummary::Sample& sample = samples_.emplace_back();
-  for (const Cell& cell : row.cells) sample.cells.emplace_back(cut_to(cell.text, 200));
+  for (const Cell& cell : row.cells) sample.cells.emplace_back(cut_to(cell.written(), 200));
 }
 
 std::size_t infer_label(const std::vector<LabelCandidate>& columns, bool is_keyed) {
-  for (const char* usual : {"label", "target", "class", "y", "outcome"}) {
-    const auto found = std::ranges::find_if(
-        columns, [&](const LabelCandidate& column) { return lower_case(column.name) == usual; });
-    if (found != columns.end()) return found - columns.begin();
-  }
+  std::vector<std::string> names(columns.size());
+  std::ranges::transform(columns, names.begin(), &LabelCandidate::name);
+  if (const auto usual = usual_label(names)) return *usual;
   std::size_t last = columns.size() - 1;
   while (last > 0 && columns[last].kind == ignore) --last;
   if (!is_keyed && columns[last].could_be_classes) return last;
@@ -147,7 +192,27 @@ std::size_t TableProfile::infer_label() const {
     candidates.push_back({column.given().name, column.distinct() < 2 ? ignore : column.kind(),
                           could_be_classes(column)});
   }
-  return noisefloor::infer_label(candidates, layout_.is_keyed);
+  const std::size_t guess = noisefloor::infer_label(candidates, layout_.is_keyed);
+  const auto is_used = [](const LabelCandidate& one) {
+    return one.kind != ignore && one.kind != identifier;
+  };
+  const bool is_only_choice =
+      std::ranges::count_if(candidates, is_used) <= 2 ||
+      (candidates[guess].could_be_classes &&
+       std::ranges::count_if(candidates, &LabelCandidate::could_be_classes) == 1);
+  // A file without names follows the custom of having its label at one end.
+  const bool has_names = layout_.has_header && !parse_number(layout_.names[guess]);
+  if (!spec_.builtin.empty() || !has_names || is_only_choice || usual_label(layout_.names) ||
+      names_an_outcome(layout_.names[guess]))
+    return guess;
+  std::vector<std::string> likely;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (i == guess || (candidates[i].could_be_classes && columns_[i].distinct() == 2))
+      likely.push_back(in_quotes(layout_.names[i]));
+  }
+  refuse_key("data.label",
+             "no column is evidently the label; set data.label to the one to predict, such as {}",
+             shortened_list(likely, 8));
 }
 
 Column::Kind TableProfile::label_kind(DataSummary& summary) const {
@@ -204,26 +269,60 @@ void TableProfile::check_is_complete(const std::vector<Column::Kind>& kinds) con
              joined(needs));
 }
 
-void TableProfile::describe(const std::vector<Column::Kind>& kinds, DataSummary& summary) const {
-  std::vector<std::string> identifiers;
-  std::vector<std::string> empty;
+void TableProfile::check_is_no_list_of_pictures(const std::vector<Column::Kind>& kinds) const {
   for (std::size_t i = 0; i < kinds.size(); ++i) {
-    summary.columns[i] = columns_[i].summary(kinds[i], spec_.protection() == Protection::none);
-    if (i == person_) continue;
-    auto& list = kinds[i] == identifier ? identifiers : empty;
-    const bool is_left_out =
-        kinds[i] == identifier ||
-        (kinds[i] == ignore && !columns_[i].given().kind && layout_.is_needed[i]);
-    if (is_left_out && list.size() < 10) list.push_back(in_quotes(layout_.names[i]));
+    const std::string word = lower_case(columns_[i].example());
+    if (kinds[i] != text || columns_[i].given().kind ||
+        !(word.ends_with(".png") || word.ends_with(".jpg") || word.ends_with(".jpeg")))
+      continue;
+    refuse_key("data.train",
+               "its column {} names pictures; open the pictures' folder, and give this table as "
+               "data.labels",
+               in_quotes(layout_.names[i]));
   }
+}
+
+void TableProfile::describe(const std::vector<Column::Kind>& kinds, DataSummary& summary) const {
+  for (std::size_t i = 0; i < kinds.size(); ++i)
+    summary.columns[i] = columns_[i].summary(kinds[i], spec_.protection() == Protection::none);
   summary.label = label_;
   if (declared_classes().empty()) summary.columns[label_].schema.erase("categories");
   for (DataSummary::Sample& sample : summary.samples) sample.label = sample.cells[label_];
-  if (!identifiers.empty()) {
-    summary.remarks.push_back({fmt::format("Left out as identifiers: {}.", joined(identifiers))});
+}
+
+void TableProfile::explain_kinds(const std::vector<Column::Kind>& kinds,
+                                 DataSummary& summary) const {
+  std::map<std::string, std::vector<std::string>> columns;
+  int unread = 0;
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    const ColumnProfile& column = columns_[i];
+    const std::string name = in_quotes(layout_.names[i]);
+    if (i == person_ || i == label_ || (column.given().kind && kinds[i] != identifier)) continue;
+    if (kinds[i] == identifier && !column.given().kind && column.unread_kind() != nullptr) {
+      if (++unread > 10) continue;
+      summary.remarks.push_back(
+          {fmt::format(
+               "Left out, since its cells look like {} in a form that is not read: {}, with cells "
+               "such as {}. Rewrite them as {}.",
+               column.unread_kind(), name, in_quotes(column.example()),
+               column.unread_kind() == std::string("dates") ? "2020-01-31" : "plain numbers"),
+           true});
+    } else if (kinds[i] == identifier) {
+      columns[column.given().kind || !column.holds_codes() || names_an_identifier(layout_.names[i])
+                  ? "Left out as identifiers"
+                  : "Left out as codes that seldom repeat"]
+          .push_back(name);
+    } else if (kinds[i] == ignore && layout_.is_needed[i]) {
+      columns["Left out as all but empty"].push_back(name);
+    } else if (kinds[i] == category && column.holds_codes()) {
+      columns
+          ["Taken as codes, for their leading zeros or for being stored as text; set the kind to "
+           "number for a quantity"]
+              .push_back(name);
+    }
   }
-  if (!empty.empty())
-    summary.remarks.push_back({fmt::format("Left out as all but empty: {}.", joined(empty))});
+  for (const auto& [reason, names] : columns)
+    summary.remarks.push_back({fmt::format("{}: {}.", reason, shortened_list(names, 10))});
 }
 
 RowEncoder TableProfile::finalize(DataSummary& summary) {
@@ -246,6 +345,8 @@ RowEncoder TableProfile::finalize(DataSummary& summary) {
   kinds[label_] = label_kind(summary);
   take_words_as_text(kinds);
   describe(kinds, summary);
+  explain_kinds(kinds, summary);
+  check_is_no_list_of_pictures(kinds);
   if (!spec_.holds_out()) check_is_complete(kinds);
 
   std::vector<Column> entries;

@@ -23,17 +23,24 @@ class TableProfile {
 
   // These follow from the settings and the header alone.
   std::optional<std::size_t> person() const { return person_; }
+  /// The label, unless it has to be inferred from the cells.
+  std::optional<std::size_t> named_label() const;
+  /// Asks about columns that share a name.
+  const std::optional<Remark>& question() const { return question_; }
   std::vector<Column> given() const;
   bool has_confirmed_names() const { return has_confirmed_names_; }
   bool expects_text() const;
 
  private:
   void find_person();
+  void settle_repeated_names();
   std::size_t infer_label() const;
   Column::Kind label_kind(DataSummary& summary) const;
   void take_words_as_text(std::vector<Column::Kind>& kinds) const;
   void check_is_complete(const std::vector<Column::Kind>& kinds) const;
+  void check_is_no_list_of_pictures(const std::vector<Column::Kind>& kinds) const;
   void describe(const std::vector<Column::Kind>& kinds, DataSummary& summary) const;
+  void explain_kinds(const std::vector<Column::Kind>& kinds, DataSummary& summary) const;
 
   const DataSpec& spec_;
   Table::Layout layout_;
@@ -43,7 +50,11 @@ class TableProfile {
   std::size_t label_ = 0;
   std::optional<std::size_t> person_;
   bool has_confirmed_names_;
+  std::optional<Remark> question_;
 };
+
+/// The column that is named "label", "target", "class", "y" or "outcome".
+std::optional<std::size_t> usual_label(const std::vector<std::string>& names);
 
 struct LabelCandidate {
   std::string name;

@@ -24,7 +24,7 @@ class Groups {
     if (is_fixed_) return -1;
     if (names_.size() == max_groups)
       refuse_key("data.group", "data.group has over {} different values", max_groups);
-    names_.emplace_back(cell.is_missing() ? missing_group : cell.text);
+    names_.emplace_back(cell.is_missing() ? missing_group : cell.written());
     return places_[std::move(key)] = std::ssize(names_) - 1;
   }
 
@@ -54,10 +54,12 @@ RowEncoder encoder_for(const Json& encoding, const Table::Layout& layout, const 
     if (listed.size() != layout.names.size()) refuse("its columns have changed");
     return {listed, label, layout.has_header, spec};
   }
+  TextMap<const Column*> by_name;
+  for (const Column& column : listed) by_name.emplace(column.name, &column);
   std::vector<Column> columns;
   for (const std::string& name : layout.names) {
-    const auto found = std::ranges::find(listed, name, &Column::name);
-    columns.push_back(found != listed.end() ? *found : Column{name, Column::Kind::ignore});
+    const auto found = by_name.find(name);
+    columns.push_back(found != by_name.end() ? *found->second : Column{name, Column::Kind::ignore});
   }
   return {columns, find_column("data.label", listed.at(label).name, layout.names), true, spec};
 }

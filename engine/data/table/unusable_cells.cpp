@@ -9,7 +9,7 @@ UnusableCells::UnusableCells(const RowEncoder& encoder) {
     const Column& column = encoder.columns()[i];
     Input& input = inputs_.emplace_back(Input{i, in_quotes(column.name), &column});
     if (column.kind == Column::Kind::category && column.categories)
-      input.categories.emplace(column.categories->begin(), column.categories->end());
+      input.categories.emplace(*column.categories);
   }
 }
 
@@ -22,9 +22,9 @@ void UnusableCells::add(const Table& table, const Table::Row& row) {
     if (cell.is_missing() || is_unreadable) {
       if (empty_.count++ == 0)
         empty_.first = fmt::format("column {} of {}", input.name, table.where(row));
-    } else if (input.categories && !input.categories->contains(cell.canonical(scratch_))) {
+    } else if (input.categories && input.categories->find(cell, scratch_) < 0) {
       if (unknown_.count++ == 0)
-        unknown_.first = fmt::format("{} in column {} of {}", in_quotes(cell.text), input.name,
+        unknown_.first = fmt::format("{} in column {} of {}", in_quotes(cell.written()), input.name,
                                      table.where(row));
     }
   }

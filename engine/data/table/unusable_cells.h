@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "engine/data/table/row_encoder.h"
 
 namespace noisefloor {
@@ -22,7 +20,7 @@ class UnusableCells {
     std::size_t place;
     std::string name;
     const Column* column;
-    std::optional<std::set<std::string, std::less<>>> categories;
+    std::optional<CategoryIndex> categories;
   };
   struct Tally {
     std::int64_t count = 0;

@@ -29,7 +29,7 @@ WordPiece::WordPiece(const fs::path& folder, std::int64_t size, std::int64_t lon
   if (!read(tokenizer_file, &WordPiece::read_tokenizer_json) &&
       !read(vocabulary_file, &WordPiece::read_vocabulary))
     refuse("{}: it has neither {} nor {}", folder.string(), vocabulary_file, tokenizer_file);
-  read(tokenizer_config_file, &WordPiece::read_settings);
+  if (!read(tokenizer_config_file, &WordPiece::read_settings)) read_settings("{}");
   read(added_tokens_file, &WordPiece::read_added_tokens);
   // encode needs [UNK], [CLS] and [SEP]. A vocabulary may lack the other special tokens.
   for (const std::string& special : std::span(special_tokens_).first(3)) {
@@ -120,6 +120,12 @@ void WordPiece::read_settings(const std::string& text) {
   for (const auto& [id, token] : added.items())
     add_token(token.at("content"), std::strtoll(id.c_str(), nullptr, 10),
               token.value("special", false));
+  // In transformers, BERT's own tokenizer classes replace tokenizer.json's normalizer with their
+  // arguments, even where those are left at their defaults.
+  if (kind.is_null() || is_kind("BertTokenizer") || is_kind("DistilBertTokenizer")) {
+    lowers_case_ = splits_ideographs_ = true;
+    strips_accents_.reset();
+  }
   lowers_case_ = json.value("do_lower_case", lowers_case_);
   splits_ideographs_ = json.value("tokenize_chinese_chars", splits_ideographs_);
   if (const Json strips = json.value("strip_accents", Json()); !strips.is_null())

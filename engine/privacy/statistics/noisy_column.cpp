@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "engine/base/category_index.h"
 #include "engine/data/records/label_set.h"
 #include "engine/spec/data_summary.h"
 
@@ -30,6 +31,7 @@ Queries::Counts exact_counts(const ColumnContributions& column, Naming naming) {
 
   for (const auto& [number, count] : numbers)
     counts[fmt::format("{}", number)] += static_cast<double>(count);
+  for (const auto& [number, padding] : column.padded) ++counts[padding.write(number)];
   for (const auto& [spelling, count] : column.spellings) {
     if (naming != Naming::as_classes && is_class_mark(spelling)) continue;
     counts[naming == Naming::canonical ? parse_name(spelling).canonical() : spelling] +=
@@ -45,10 +47,13 @@ std::vector<double> values_of(const ColumnContributions& column, std::optional<D
   if (!dates) {
     values.assign(column.floats.begin(), column.floats.end());
     values.insert(values.end(), column.numbers.begin(), column.numbers.end());
+    values.insert(values.end(), column.labelled.begin(), column.labelled.end());
+    for (const auto& [number, padding] : column.padded) values.push_back(number);
   }
 
   for (std::size_t i = 0; dates && i < column.dates.size(); ++i) {
-    if (const auto days = column.dates[i].days(*dates)) values.push_back(*days);
+    if (const auto days = column.dates[i].days(*dates, column.given.last_year))
+      values.push_back(*days);
   }
   if (column.given.min || column.given.max) {
     for (double& value : values) value = column.given.bounded(value);
@@ -84,8 +89,11 @@ Column::Kind TypeCounts::kind() const {
                ? number
                : category;
   // Numbers mixed with many words are codes, such as ticket numbers.
-  if (top() <= fraction) return is_common(word) ? category : number;
-  if (top() < word) return date;
+  // So are those of which some have a leading zero, such as ZIP codes.
+  const bool has_codes = counts[code] > std::max(4.5 * noise, 0.02 * present());
+  if (top() <= fraction)
+    return is_common(word) || (has_codes && top() != fraction) ? category : number;
+  if (top() < word) return is_common(word) ? category : date;
   return top() == prose || is_common(prose) ? text : category;
 }
 
@@ -114,13 +122,12 @@ Ramps column_ramps(const ColumnContributions& cells, const Column& column, doubl
 std::vector<double> noisy_counts(const ColumnContributions& column,
                                  const std::vector<std::string>& names, Queries& queries,
                                  double share) {
-  TextMap<std::size_t> places;
-  for (std::size_t i = 0; i < names.size(); ++i)
-    places.emplace(parse_name(names[i]).canonical(), i);
+  const CategoryIndex places(names, CategoryIndex::Zeros::as_listed);
   std::vector<double> counts(names.size());
+  std::string scratch;
   for (const auto& [name, count] : exact_counts(column, Naming::as_classes)) {
-    if (const auto found = places.find(parse_name(name).canonical()); found != places.end())
-      counts[found->second] += count;
+    if (const std::int64_t place = places.find(parse_name(name), scratch); place >= 0)
+      counts[place] += count;
   }
   return queries.sums(std::move(counts), 1, share);
 }

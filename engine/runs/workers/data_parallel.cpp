@@ -31,6 +31,7 @@ std::string starting_weights_hash(const Experiment& experiment, const RunData& d
 void check_settings(Experiment own, const Experiment& leaders) {
   own.data.train = leaders.data.train;
   own.data.test = leaders.data.test;
+  own.data.labels = leaders.data.labels;
   own.model.pretrained = leaders.model.pretrained;
   own.model.weights = leaders.model.weights;
   if (const auto found = differences({own, leaders}); !found.empty()) {

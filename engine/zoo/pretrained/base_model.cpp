@@ -26,8 +26,10 @@ std::string usual_name(std::string name, const Config& config) {
 }
 
 void read_weights(BaseModel& base) {
-  const fs::path path = base.source.folder / base_weights_file;
-  if (std::error_code ignored; !fs::exists(path, ignored)) {
+  const fs::path& folder = base.source.folder;
+  const std::vector<std::string> files = weight_files(folder);
+  if (std::error_code ignored;
+      files[0] == base_weights_file && !fs::exists(folder / files[0], ignored)) {
     refuse(
         "{}: it has no {}. A pickle, such as pytorch_model.bin, can run code and is never read; "
         "save_pretrained in transformers writes safetensors",
@@ -35,10 +37,14 @@ void read_weights(BaseModel& base) {
   }
   std::string hashes =
       json_text(base.config.json) + (base.tokenizer ? base.tokenizer->fingerprint() : "");
-  for (auto& [name, tensor] : read_safetensors(path, /*skips_counters=*/true)) {
+  NamedTensors tensors;
+  for (const std::string& file : files)
+    tensors.merge(read_safetensors(folder / file, /*skips_counters=*/true));
+  for (auto& [name, tensor] : tensors) {
     // A finite sum has no NaN or infinity among its terms.
     if (!std::isfinite(tensor.sum().item<float>()))
-      refuse("{}: its tensor {} holds NaN or infinity", path.string(), in_quotes(name));
+      refuse("{}: its tensor {} holds NaN or infinity",
+             (files.size() == 1 ? folder / files[0] : folder).string(), in_quotes(name));
     hashes += fmt::format(
         "{}{:x}", name,
         record_hash({static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()}));

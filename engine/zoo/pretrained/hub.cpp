@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cctype>
 #include <random>
+#include <thread>
 
 #include "engine/base/checksum.h"
+#include "engine/base/file_lock.h"
 #include "engine/base/system.h"
 #include "engine/base/text.h"
 
@@ -45,14 +47,13 @@ std::string token() {
   return given.empty() ? line_in(variable_or("HF_TOKEN_PATH", hub_home() / "token")) : given;
 }
 
-/// Only text that passes this or is_hash may become a part of a path or an address.
-bool is_plain_name(std::string_view text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
-  };
-  return !text.empty() && text.size() <= 96 && text[0] != '.' &&
-         std::ranges::all_of(text, is_plain);
+/// A branch, a tag or a commit. It may have slashes, as in refs/pr/3.
+bool is_revision(const std::string& text) {
+  return text.size() <= 200 && !text.empty() &&
+         std::ranges::all_of(fs::path(text),
+                             [](const fs::path& part) { return is_plain_name(part.string()); });
 }
+
 bool is_hash(std::string_view text, std::size_t digits) {
   return text.size() == digits &&
          text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
@@ -90,13 +91,21 @@ void link_to_blob(const fs::path& blob, const fs::path& link) {
 
 }  // namespace
 
+bool is_plain_name(std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  };
+  return !text.empty() && text.size() <= 96 && text[0] != '.' &&
+         std::ranges::all_of(text, is_plain);
+}
+
 HubModel::HubModel(const std::string& wanted) {
   const std::size_t at = wanted.find('@');
   name_ = wanted.substr(0, at);
   revision_ = at == std::string::npos ? "main" : wanted.substr(at + 1);
   const std::size_t slash = name_.find('/');
   if (!is_plain_name(name_.substr(0, slash)) || !is_plain_name(name_.substr(slash + 1)) ||
-      !is_plain_name(revision_)) {
+      !is_revision(revision_)) {
     refuse_key("model.pretrained",
                "{} is neither a folder nor a name such as distilbert/distilbert-base-uncased",
                in_quotes(wanted));
@@ -120,12 +129,31 @@ Request HubModel::request(const std::string& file, const char* timeout_variable)
   std::string endpoint = variable_or("HF_ENDPOINT", "https://huggingface.co").string();
   if (endpoint.ends_with('/')) endpoint.pop_back();
   const double wanted = parse_number(environment_variable(timeout_variable)).value_or(0);
-  return {
-      fmt::format("{}/{}/resolve/{}/{}", endpoint, name_, is_resolved_ ? commit_ : revision_, file),
-      token(), wanted > 60 ? static_cast<long>(std::min(wanted, 32'000.0)) : 60};
+  std::string revision;
+  for (const char c : is_resolved_ ? commit_ : revision_)
+    revision += c == '/' ? "%2F" : std::string(1, c);
+  return {fmt::format("{}/{}/resolve/{}/{}", endpoint, name_, revision, file), token(),
+          wanted > 60 ? static_cast<long>(std::min(wanted, 32'000.0)) : 60};
 }
 
-bool HubModel::download(const std::string& file, const Monitor& monitor) {
+void HubModel::refuse_access(const Reply& reply, const std::string& file) const {
+  const std::string cause = header(reply, "x-error-code", "x-error-code");
+  if (cause == "GatedRepo" || reply.status == 403) {
+    refuse_key("model.pretrained", "{} is gated. Accept its terms on its page on the hub, {}",
+               name_,
+               token().empty() ? "and set HF_TOKEN to a token of that account"
+                               : "with the account that HF_TOKEN belongs to");
+  }
+  if (cause == "RevisionNotFound")
+    refuse_key("model.pretrained", "{} has no revision {}", name_, in_quotes(revision_));
+  if (cause == "EntryNotFound") refuse_key("model.pretrained", "{} has no {}", name_, file);
+  refuse_key("model.pretrained",
+             "{} is not a folder, and the hub has no such model. Check the spelling; a private one "
+             "needs HF_TOKEN",
+             in_quotes(revision_ == "main" ? name_ : name_ + '@' + revision_));
+}
+
+bool HubModel::download(const std::string& file, const Monitor& monitor) try {
   if (is_on("HF_HUB_OFFLINE"))
     refuse_key("model.pretrained", "{} is not on this machine, and HF_HUB_OFFLINE is set", name_);
   const Request lookup = request(file, "HF_HUB_ETAG_TIMEOUT");
@@ -135,13 +163,7 @@ bool HubModel::download(const std::string& file, const Monitor& monitor) {
     write_file(root_ / ".no_exist" / commit_ / file, "");
     return false;
   }
-  if (reply.status == 401 || reply.status == 403 || reply.status == 404) {
-    refuse_key("model.pretrained",
-               "{} is not a folder, and the hub has no such model with a {} (status {}); a private "
-               "one needs HF_TOKEN",
-               in_quotes(revision_ == "main" ? name_ : name_ + '@' + revision_), file,
-               reply.status);
-  }
+  if (reply.status == 401 || reply.status == 403 || reply.status == 404) refuse_access(reply, file);
   const std::string checksum = header(reply, "x-linked-etag", "etag");
   if (!std::exchange(is_resolved_, true)) commit_ = header(reply, "x-repo-commit", "x-repo-commit");
   if (reply.status != 200)
@@ -158,6 +180,11 @@ bool HubModel::download(const std::string& file, const Monitor& monitor) {
                   monitor);
   link_to_blob(blob, folder() / file);
   return true;
+} catch (const Unreachable& error) {
+  throw Unreachable(
+      fmt::format("{} is not on this machine, and the hub does not answer. Check the connection, "
+                  "or give a folder with the model's files. ({})",
+                  name_, error.what()));
 }
 
 void HubModel::download_blob(const std::string& file, const fs::path& blob, double bytes,
@@ -170,20 +197,29 @@ void HubModel::download_blob(const std::string& file, const fs::path& blob, doub
   const std::string activity = bytes > 1e6
                                    ? fmt::format("Downloading {} ({:.0f} MB)", file, bytes / 1e6)
                                    : "Downloading " + file;
-  const fs::path partial = blob.string() + fmt::format(".{:x}.incomplete", std::random_device{}());
-  try {
+  // The hub's own clients use the same lock and the same name for a part of a file.
+  const fs::path lock_file =
+      root_.parent_path() / ".locks" / root_.filename() / (blob.filename().string() + ".lock");
+  check_writable(lock_file.parent_path());
+  std::optional<FileLock> lock;
+  while (!lock.emplace(lock_file, false).owns_lock()) {
+    monitor("Waiting for another download of " + file, 0);
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  const std::string checksum = blob.filename().string();
+  const fs::path partial = blob.string() + ".incomplete";
+  // What an earlier download left may be damaged, so a failed checksum gets one fresh start.
+  for (bool may_repeat = fs::exists(partial); !has_checksum(blob, checksum, monitor);
+       may_repeat = false) {
     fetch(wanted, partial, bytes > 0 ? static_cast<std::int64_t>(bytes) : max_file_bytes,
           [&](std::int64_t done) {
             monitor(activity, bytes > 0 ? std::min(static_cast<double>(done) / bytes, 1.0) : 0);
           });
-    if (!has_checksum(partial, blob.filename().string(), monitor))
+    if (has_checksum(partial, checksum, monitor)) return fs::rename(partial, blob);
+    fs::remove(partial);
+    if (!may_repeat)
       throw std::runtime_error(
           fmt::format("{} has the wrong checksum, so it was not kept", wanted.address));
-    fs::rename(partial, blob);
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove(partial, ignored);
-    throw;
   }
 }
 

@@ -4,6 +4,9 @@
 
 namespace noisefloor::pretrained {
 
+/// Only text that passes this may become a part of a path or an address.
+bool is_plain_name(std::string_view text);
+
 /// A model on huggingface.co, or at $HF_ENDPOINT, and its place in the cache that the hub's own
 /// clients use: $HF_HUB_CACHE, or hub/ in $HF_HOME.
 class HubModel {
@@ -20,14 +23,16 @@ class HubModel {
   /// Whether the cache has `file`, or knows that the model has none.
   bool is_cached(const std::string& file) const;
 
-  /// Downloads `file` into the folder; false if the model has none. A download that fails its
-  /// checksum or is cancelled leaves nothing behind. The first call resolves the revision anew.
+  /// Downloads `file` into the folder; false if the model has none. A download that is
+  /// cancelled or broken goes on from there the next time. The first call resolves the revision
+  /// anew.
   bool download(const std::string& file, const Monitor& monitor);
   /// Records in the cache which commit the revision names. Call it once all the files are there.
   void save_ref() const;
 
  private:
   Request request(const std::string& file, const char* timeout_variable) const;
+  [[noreturn]] void refuse_access(const Reply& reply, const std::string& file) const;
   void download_blob(const std::string& file, const fs::path& blob, double bytes,
                      const Monitor& monitor) const;
 

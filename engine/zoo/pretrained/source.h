@@ -11,6 +11,7 @@ namespace noisefloor::pretrained {
 
 inline constexpr const char* config_file = "config.json";
 inline constexpr const char* base_weights_file = "model.safetensors";
+inline constexpr const char* shard_index_file = "model.safetensors.index.json";
 
 /// The InputError key that says a model has to be downloaded first.
 inline constexpr const char* needs_download_key = "model.download";
@@ -23,6 +24,9 @@ struct Source {
   /// A value for model.pretrained that finds exactly these files again.
   std::string pinned() const { return commit.empty() ? folder.string() : name + '@' + commit; }
 };
+
+/// The names of the files with the weights: model.safetensors, or the shards that its index lists.
+std::vector<std::string> weight_files(const fs::path& folder);
 
 /// Looks only on this machine. Empty for a hub model that is not fully in the cache.
 std::optional<Source> find_source(const std::string& wanted);

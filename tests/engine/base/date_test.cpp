@@ -20,8 +20,10 @@ class DateTest : public QObject {
       // From 1970 to 2067, where two digits tell the year.
       const auto minutes = static_cast<std::int64_t>(random() % (98 * 365 * 1440));
       const QDateTime moment = QDateTime::fromSecsSinceEpoch(60 * minutes, QTimeZone::UTC);
-      for (const QString day : {"yyyy-MM-dd", "yyyy/M/d", "dd.MM.yyyy", "dd/MM/yy", "d-MMM-yy",
-                                "d MMMM yyyy", "MMM d, yyyy", "M/d/yyyy"}) {
+      for (const QString day :
+           {"yyyy-MM-dd", "yyyy/M/d", "dd.MM.yyyy", "dd/MM/yy", "d-MMM-yy", "d MMMM yyyy",
+            "MMM d, yyyy", "M/d/yyyy", "ddMMMyyyy", "yyyy. M. d.", "yyyy年M月d日", "yyyy년 M월 d일",
+            "dddd, MMMM d'th', yyyy"}) {
         const DateOrder order = day == "dd/MM/yy" ? DateOrder::day_first : DateOrder::month_first;
         for (const char* time : {"", " H:mm", "'T'HH:mm:ss.zzz'Z'", " h:mm:ss AP"}) {
           const QString text = QLocale::c().toString(moment, day + time);
@@ -45,10 +47,15 @@ class DateTest : public QObject {
     QVERIFY(!parse_date("31/01/2020")->days(DateOrder::month_first));
   }
 
+  void a_month_is_its_first_day() {
+    for (const char* text : {"2020-04", "04/2020", "Apr 2020", "2020年4月", "01APR2020:00:00:00"})
+      QCOMPARE(format_date(*parse_date(text).value().days(DateOrder::unknown)), "2020-04-01");
+  }
+
   void other_text_is_no_date() {
-    for (const char* text :
-         {"1.2.10", "2021-02-30", "13/13/2020", "1, 2, 2020", "2020-01-01 25:00", "2020-01-01 0:61",
-          "10-12-3", "12 Main 2020", "555-12-3456", "10.0.0.1", "2020-01-01 soon"})
+    for (const char* text : {"1.2.10", "2021-02-30", "13/13/2020", "1, 2, 2020", "2020-01-01 25:00",
+                             "2020-01-01 0:61", "10-12-3", "12 Main 2020", "555-12-3456",
+                             "10.0.0.1", "2020-01-01 soon", "1234-5", "2019-20", "Monday"})
       QVERIFY2(!parse_date(text), text);
   }
 };

@@ -384,8 +384,10 @@ class TableTest : public QObject {
         remarks_of(load(clean.toUtf8() +
                         "1,1.5,\"Rome,no\n2,1.5,a,b,no\n3,1.5,Nice,no\n4,1.5,Bern\",no\n")),
         "Lines 122 to 125 are read as one row");
-    VERIFY_CONTAINS(remarks_of(load(QString(clean).replace(',', '\t').replace('.', ',').toUtf8())),
-                    "are read as thousands");
+    QCOMPARE(load(QString(clean).replace(',', '\t').replace('.', ',').toUtf8())
+                 .summary.question.value()
+                 .key,
+             "data.decimal");
     VERIFY_REFUSES(load(clean.toUtf8() + "a note\n1,1.5,Rome,no\n"), "line 122 has 1 column");
     QByteArray late = "a\tlabel\n";
     for (int i = 0; i < 12'000; ++i)

@@ -1,5 +1,8 @@
+#include <QElapsedTimer>
+
 #include "engine/data/text/word_piece.h"
 #include "engine/spec/experiment_file.h"
+#include "engine/zoo/pretrained/base_model.h"
 #include "engine/zoo/pretrained/source.h"
 #include "tests/support/tiny_models.h"
 
@@ -134,7 +137,8 @@ class HubTest : public QObject {
       VERIFY_CONTAINS(failure_of([&] { download("maker/tiny", cancel); }), message);
       QVERIFY(!find_source("maker/tiny"));
       for (const fs::path& blob : fs::directory_iterator(repository() / "blobs"))
-        QCOMPARE(git_blob_name(read_file(blob)), blob.filename());
+        QVERIFY(git_blob_name(read_file(blob)) == blob.filename() ||
+                (stalls && blob.extension() == ".incomplete"));
     }
     const Files other{{"config.json", R"({"model_type": "roberta"})"},
                       {"model.safetensors", "large"}};
@@ -143,6 +147,86 @@ class HubTest : public QObject {
     QCOMPARE(hub.requests.load(), 2);
     for (const char* wrong : {"maker/../tiny", "a/b/c", "maker/tiny@../x", "two words", "maker/"})
       VERIFY_REFUSES(download(wrong), "neither a folder nor a name");
+  }
+
+  void a_download_waits_and_goes_on_where_it_broke() {
+    const std::string weights = files_["model.safetensors"];
+    WebServer hub = hub_with(files_, files_);
+    std::vector<std::size_t> starts;
+    hub.tamper = [&](const std::string& request, std::string& reply) {
+      if (hub.requests == 1) reply = "HTTP/1.0 429 Slow down\r\nRetry-After: 1\r\n\r\n";
+      if (hub.requests == 2) reply = "HTTP/1.0 503 Busy\r\n\r\n";
+      if (!request.starts_with("GET") || request.find("model.safetensors") == std::string::npos)
+        return;
+      const std::size_t range = request.find("Range: bytes=");
+      const std::size_t start = starts.emplace_back(
+          range == std::string::npos ? 0 : std::stoul(request.substr(range + 13)));
+      reply = fmt::format(
+          "HTTP/1.0 206 Part\r\nContent-Range: bytes {}-{}/{}\r\nContent-Length: {}\r\n\r\n{}",
+          start, weights.size() - 1, weights.size(), weights.size() - start,
+          weights.substr(start, start < 2000 ? 1000 : weights.size()));
+    };
+    QElapsedTimer waited;
+    waited.start();
+    const pretrained::Source source = download("maker/tiny@refs/pr/3");
+    QCOMPARE_GE(waited.elapsed(), 1000);
+    QCOMPARE(starts, (std::vector<std::size_t>{0, 1000, 2000}));
+    QVERIFY(read_file(source.folder / "model.safetensors") == weights);
+    QCOMPARE(find_source("maker/tiny@refs/pr/3").value().commit, source.commit);
+  }
+
+  void each_refusal_of_the_hub_has_its_own_message() {
+    for (const auto& [answer, message] : std::vector<std::array<std::string, 2>>{
+             {"401 No\r\nX-Error-Code: GatedRepo", "is gated"},
+             {"401 No\r\nX-Error-Code: RepoNotFound", "no such model"},
+             {"404 No\r\nX-Error-Code: RevisionNotFound", "has no revision"},
+             {"429 No\r\nRetry-After: 3000", "try again in 51 minutes"}}) {
+      WebServer hub = hub_with(files_, files_);
+      hub.tamper = [&](const std::string&, std::string& reply) {
+        reply = "HTTP/1.0 " + answer + "\r\n\r\n";
+      };
+      VERIFY_CONTAINS(failure_of([&] { download("maker/tiny"); }), message.c_str());
+    }
+    // The last server is gone, and its address is still the hub's.
+    qunsetenv("HF_HUB_OFFLINE");
+    const QString offline = failure_of([&] { download("maker/tiny"); });
+    qputenv("HF_HUB_OFFLINE", "1");
+    VERIFY_CONTAINS(offline, "the hub does not answer");
+  }
+
+  void shards_make_the_same_model() {
+    const fs::path whole = write_model(*cache_ / "whole", files_);
+    std::map<std::string, NamedTensors> shards;
+    Json index;
+    for (const auto& [name, tensor] : read_safetensors(whole / "model.safetensors", true)) {
+      const std::string shard = fmt::format("model-{}.safetensors", name.size() % 2);
+      shards[shard][name] = tensor;
+      index["weight_map"][name] = shard;
+    }
+    Files files = files_;
+    files.erase("model.safetensors");
+    files["model.safetensors.index.json"] = json_text(index);
+    for (const auto& [name, tensors] : shards) files[name] = safetensors_bytes(tensors);
+    const WebServer hub = hub_with(files, files);
+    QCOMPARE(pretrained::load_base("maker/tiny").fingerprint,
+             pretrained::load_base(whole.string()).fingerprint);
+    QVERIFY(find_source("maker/tiny"));
+    write_file(*cache_ / "bad/model.safetensors.index.json", R"({"weight_map": {"a": "../x"}})");
+    VERIFY_REFUSES(pretrained::weight_files(*cache_ / "bad"), "where a file's name should be");
+  }
+
+  void case_is_folded_unless_the_settings_say_not() {
+    const fs::path folder = write_model(*cache_ / "model", files_);
+    Json tokenizer{{"model", {{"continuing_subword_prefix", "##"}}},
+                   {"normalizer", {{"type", "BertNormalizer"}, {"lowercase", false}}}};
+    for (int id = 0; const QString& piece : tiny_vocabulary())
+      tokenizer["model"]["vocab"][piece.toStdString()] = id++;
+    write_file(folder / "tokenizer.json", json_text(tokenizer));
+    for (const auto& [name, expected] : {std::pair("BertTokenizer", "[CLS] cafe [SEP]"),
+                                         {"PreTrainedTokenizerFast", "[CLS] Café [SEP]"}}) {
+      write_file(folder / "tokenizer_config.json", json_text({{"tokenizer_class", name}}));
+      QCOMPARE(pieces(WordPiece(folder, tiny_vocabulary().size(), 24), "Café"), expected);
+    }
   }
 
   void an_experiment_tells_a_folder_from_a_name() {

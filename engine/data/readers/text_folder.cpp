@@ -2,7 +2,7 @@
 #include "engine/base/text.h"
 #include "engine/base/text_stream.h"
 #include "engine/data/files/folders.h"
-#include "engine/data/table/row_source.h"
+#include "engine/data/readers/readers.h"
 
 namespace noisefloor {
 namespace {
@@ -26,7 +26,7 @@ class TextFolderSource : public RowSource {
     }
     has_file_for_class_ = listing_.files.empty();
     if (!has_file_for_class_) {
-      notice = listing_.notice();
+      note(listing_.notice());
       return;
     }
     for (const fs::path& file : listing_.loose) {
@@ -35,7 +35,7 @@ class TextFolderSource : public RowSource {
           {file,
            name_as_utf8((name.extension() == ".txt" ? name.stem() : name).string(), encoding_)});
     }
-    notice = "Each file is taken as a class, and each of its lines as a record.";
+    note("Each file is taken as a class, and each of its lines as a record.");
   }
 
   void rewind() override {

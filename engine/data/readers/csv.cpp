@@ -6,7 +6,7 @@
 #include "engine/base/text.h"
 #include "engine/base/text_stream.h"
 #include "engine/base/unicode.h"
-#include "engine/data/table/row_source.h"
+#include "engine/data/readers/readers.h"
 
 namespace noisefloor {
 namespace {
@@ -195,9 +195,9 @@ class CsvSource : public RowSource {
       at = line.end;
     }
     const bool spans = !are_rows || (dialect_.separator != '\t' && spanning.width == width);
-    if (spans && holds_row && width > 1 && notice.empty()) {
-      notice = fmt::format("Lines {} to {} are read as one row, since a quoted cell spans them.",
-                           line_, line_ + spanning.lines - 1);
+    if (spans && holds_row && width > 1 && notices.empty()) {
+      note(fmt::format("Lines {} to {} are read as one row, since a quoted cell spans them.", line_,
+                       line_ + spanning.lines - 1));
     }
     return *scanner.read(place, spans);
   }

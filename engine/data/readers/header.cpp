@@ -1,4 +1,4 @@
-#include "engine/data/table/header.h"
+#include "engine/data/readers/header.h"
 
 #include <cmath>
 #include <set>
