@@ -23,7 +23,7 @@ from compiling import (
     sources,
 )
 
-NOT_ON_WINDOWS = re.compile(".*/(posix|mpi)/")
+NOT_ON_WINDOWS = re.compile("(.*/(posix|mpi)|app/read)/")
 
 
 # Qt for Linux lacks this header, which declares Windows's handles.
