@@ -25,6 +25,8 @@ using WriteCell = std::function<void(std::int64_t)>;
 
 void check(const arrow::Status& status) {
   if (status.IsNotImplemented()) refuse("it uses a feature that is not read: {}", status.message());
+  if (!status.ok() && status.message().find("crypt") != std::string::npos)
+    refuse("it is an encrypted Parquet file; save it without encryption");
   if (!status.ok()) refuse("it is damaged or cut short: {}", status.message());
 }
 

@@ -26,6 +26,9 @@ class StatisticsFile {
                        : request_.format == "Stata" ? &readstat_parse_dta
                        : request_.format == "SAS"   ? &readstat_parse_sas7bdat
                                                     : &readstat_parse_xport;
+    // A transport file does not count its rows, but is made of whole records of 80 bytes.
+    if (parse == &readstat_parse_xport && fs::file_size(path_) % 80 != 0)
+      refuse("it is cut short: its last record is not whole");
     const Parser layout = new_parser();
     readstat_set_metadata_handler(
         layout.get(), [](readstat_metadata_t* metadata, void* self) -> int {

@@ -148,7 +148,7 @@ std::optional<double> Date::days(DateOrder order, std::optional<int> last_year) 
 }
 
 std::optional<Date> parse_date(std::string_view written) {
-  if (written.size() < 6 || written.size() > 40) return {};
+  if (written.size() < 6 || written.size() > 60) return {};
   const std::string latin = in_latin_form(written);
   const std::string_view text = latin;
   // A time starts at the digits before the first colon.

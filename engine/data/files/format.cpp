@@ -112,7 +112,7 @@ Format format_of_archive(const fs::path& path) {
     return std::ranges::any_of(
         names, [&](const auto& name) { return lower_case(name).ends_with(ending); });
   };
-  if (has("xl/workbook.xml")) return Format::xlsx;
+  if (has("xl/workbook.xml") || has("_rels/workbook.xml.rels")) return Format::xlsx;
   if (has("xl/workbook.bin")) refuse("it is a binary workbook (.xlsb); save it as .xlsx or CSV");
   if (std::ranges::count(names, "content.xml") > 0) return Format::ods;
   const auto is_loose_array = [](const std::string& name) {
@@ -188,6 +188,10 @@ Format format_of(const fs::path& path) {
     refuse("it is a SAS catalog of value labels; open the .sas7bdat file that lies beside it");
   if (start.starts_with("FEA1"))
     refuse("it is in version 1 of Feather; save it as Parquet, or with a later version");
+  if (start.starts_with("PARE") && start.find('\0') != std::string::npos)
+    refuse("it is an encrypted Parquet file; save it without encryption");
+  if (start.find("ASCII SPSS PORT FILE") == 40)
+    refuse("it is in SPSS's portable format; save it as .sav");
   if (start.starts_with("**COMPRESSED**"))
     refuse("it was written by SAS's PROC CPORT; save it as .sas7bdat or with the XPORT engine");
   if (name_of(path).ends_with(".bin") || (start.size() > 262 && start.substr(257, 5) == "ustar"))

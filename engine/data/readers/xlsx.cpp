@@ -50,21 +50,25 @@ void append_unescaped(std::string& to, std::string_view text) {
 /// What all the sheets of a workbook share.
 struct XlsxBook {
   XlsxBook(fs::path file, const Monitor& monitor) : path(std::move(file)) {
+    const std::vector<std::string> names = files_in_archive(path);
+    const auto has = [&](const std::string& part) {
+      return std::ranges::count(names, folder + part, lower_case) > 0;
+    };
+    // Some open-data portals put the parts at the top of the archive.
+    if (!has("workbook.xml")) folder.clear();
     read_list(monitor);
-    for (const std::string& part : files_in_archive(path)) {
-      if (lower_case(part) == "xl/styles.xml") read_styles(monitor);
-      if (lower_case(part) == "xl/sharedstrings.xml") read_strings(monitor);
-    }
+    if (has("styles.xml")) read_styles(monitor);
+    if (has("sharedstrings.xml")) read_strings(monitor);
   }
 
   void read_list(const Monitor& monitor) {
     std::map<std::string, std::string, std::less<>> targets;
-    XmlReader(open_in_archive(path, "xl/_rels/workbook.xml.rels"), [&](const Element& element) {
+    XmlReader(open_in_archive(path, folder + "_rels/workbook.xml.rels"), [&](const Element& element) {
       const std::string target(element["Target"]);
       targets[std::string(element["Id"])] =
-          target.starts_with('/') ? target.substr(1) : "xl/" + target;
+          target.starts_with('/') ? target.substr(1) : folder + target;
     }).read_all(monitor);
-    XmlReader(open_in_archive(path, "xl/workbook.xml"), [&](const Element& element) {
+    XmlReader(open_in_archive(path, folder + "workbook.xml"), [&](const Element& element) {
       // An extension has an element of this name too, without the attribute.
       if (element.name == "workbookPr" && !element["date1904"].empty())
         counts_from_1904 = element["date1904"] == "1" || element["date1904"] == "true";
@@ -79,7 +83,7 @@ struct XlsxBook {
     std::map<std::size_t, NumberFormat> custom;
     bool is_in_cell_styles = false;
     XmlReader(
-        open_in_archive(path, "xl/styles.xml"),
+        open_in_archive(path, folder + "styles.xml"),
         [&](const Element& element) {
           const std::size_t id = parse_index(element["numFmtId"]).value_or(0);
           if (element.name == "numFmt") custom[id] = NumberFormat::from_code(element["formatCode"]);
@@ -96,7 +100,7 @@ struct XlsxBook {
   void read_strings(const Monitor& monitor) {
     bool is_phonetic = false;
     XmlReader(
-        open_in_archive(path, "xl/sharedStrings.xml"),
+        open_in_archive(path, folder + "sharedStrings.xml"),
         [&](const Element& element) { is_phonetic = is_phonetic || element.name == "rPh"; },
         [&](std::string_view name, std::string_view text) {
           if (name == "rPh") is_phonetic = false;
@@ -107,6 +111,7 @@ struct XlsxBook {
   }
 
   fs::path path;
+  std::string folder = "xl/";
   std::vector<Sheets::Sheet> sheets;
   std::vector<std::string> parts;  ///< For each sheet, its file in the archive.
   bool counts_from_1904 = false;

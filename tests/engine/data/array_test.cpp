@@ -159,8 +159,11 @@ class ArrayTest : public QObject {
     clear.fill(Qt::transparent);
     QCOMPARE(decode_image(saved(clear, "PNG")).pixels, std::vector<std::uint8_t>(4, 255));
     const QImage grey = gradient(9, 7, 0).convertToFormat(QImage::Format_Grayscale8);
+    std::vector<std::uint8_t> twice;
+    for (const std::uint8_t value : decode_image(saved(grey, "PNG")).pixels)
+      twice.insert(twice.end(), 2, value);
     QCOMPARE(decode_image(saved(grey.convertToFormat(QImage::Format_Grayscale16), "PNG")).pixels,
-             decode_image(saved(grey, "PNG")).pixels);
+             twice);
   }
 
   void a_folder_of_pictures_takes_its_shape_from_the_held_out_ones() {

@@ -22,9 +22,9 @@ class FormatsTest : public QObject {
     return rows;
   }
 
-  /// The weights of a seeded run, in which the preparation adds noise.
-  QByteArray weights_from(const fs::path& data) const {
-    const Json experiment{{"data", {{"train", data.string()}}},
+  /// The weights of a seeded run.
+  QByteArray weights_from(const fs::path& data, const char* declared = "nothing") const {
+    const Json experiment{{"data", {{"train", data.string()}, {"public", declared}}},
                           {"training", {{"seed", 1}, {"steps", 3}}}};
     const fs::path file = scratch_.write("e.json", json_text(experiment));
     const fs::path out = scratch_ / ("model-" + data.filename().string());
@@ -54,11 +54,15 @@ class FormatsTest : public QObject {
     for (const ColumnSummary& column : clean.summary.columns) kinds.push_back(column.kind);
     QCOMPARE(joined(kinds), "number, date, number, category, text, category, category");
     const QByteArray weights = weights_from(scratch_ / "table.csv");
-    QVERIFY2(weights.contains("weight"), weights.constData());
+    const QByteArray public_weights = weights_from(scratch_ / "table.csv", "all");
+    QVERIFY2(weights.contains("weight") && public_weights.contains("weight"), weights.constData());
     int formats = 0;
     for (const fs::path& path : fs::directory_iterator(scratch_ / "same")) {
       QVERIFY2(are_same(load_dataset({.train = path}), clean), path.c_str());
-      QVERIFY2(weights_from(path) == weights, path.c_str());
+      // Private JSON spends a part of the budget on its keys, which changes the noise.
+      QVERIFY2(path.extension().string().starts_with(".json")
+                   ? weights_from(path, "all") == public_weights
+                   : weights_from(path) == weights, path.c_str());
       ++formats;
     }
     QCOMPARE_GE(formats, 19);
@@ -84,7 +88,7 @@ class FormatsTest : public QObject {
 
   void damage_is_refused_with_the_files_name() {
     for (const std::string name :
-         {"table.parquet", "table.arrow", "table.sav", "table.dta", "table.xpt", "table.sqlite",
+         {"table.parquet", "table.arrow", "table.sav", "table.dta", "table.xpt", "table.sas7bdat", "table.sqlite",
           "book.xls", "book.ods", "list.json", "parts.zip"}) {
       const std::string bytes = read_file(scratch_ / ("same/" + name));
       const fs::path cut = scratch_.write("cut-" + name, bytes.substr(0, bytes.size() * 2 / 3));
@@ -92,6 +96,8 @@ class FormatsTest : public QObject {
     }
     VERIFY_REFUSES(load_dataset({.train = scratch_ / "own/bomb.parquet", .label = "a"}),
                    "it expands to over 256 MB");
+    VERIFY_REFUSES(load_dataset({.train = scratch_.write("secret.parquet", std::string("PARE\0", 5))}),
+                   "encrypted");
     fs::create_directories(scratch_ / "mixed");
     fs::copy(scratch_ / "same/table.parquet", scratch_ / "mixed/a.parquet");
     fs::copy(scratch_ / "own/special.parquet", scratch_ / "mixed/b.parquet");

@@ -40,7 +40,8 @@ class MisreadingsTest : public QObject {
   }
 
   /// The data as a seeded run prepares it under noise.
-  static DataSummary prepared(const Dataset& data, const DataSpec& spec = {}) {
+  DataSummary prepared(const Dataset& data, DataSpec spec = {}) const {
+    spec.train = scratch_ / "table.csv";
     return forecast({.data = spec, .training = {.seed = 1}}, data.summary).data;
   }
 
@@ -131,7 +132,12 @@ class MisreadingsTest : public QObject {
     const Entries mac =
         edited("xl/workbook.xml", "<sheets>",
                R"(<workbookPr date1904="1"/><x15:workbookPr xmlns:x15="x"/><sheets>)");
-    QVERIFY(read(mac).summary.columns[0].values.starts_with("2005-01-02"));
+    QCOMPARE(read(mac).summary.samples[0].cells[1],
+             format_date(*parse_date(clean.summary.samples[0].cells[0])->days({}) + 1462));
+    Entries at_top;
+    for (const auto& [name, part] : workbook(csv))
+      at_top[name.starts_with("xl/") ? name.substr(3) : name] = QString::fromStdString(part).remove("/xl/").toStdString();
+    QVERIFY(are_same(read(at_top), clean));
     // The empty sheet comes first, and is not hidden here.
     QVERIFY(are_same(read(edited("xl/workbook.xml", R"(state="hidden")", "")), clean));
   }
@@ -259,9 +265,9 @@ class MisreadingsTest : public QObject {
     for (int i = 10; i < 50; ++i) {
       const char* label = i < 30 ? "ill" : "well";
       files[fmt::format("scans/{}.png", i)] = saved(grey_picture(i, 255), "PNG");
-      scratch_.write(fmt::format("sorted/{}/p{}/{}.png", label, i / 2, i),
+      scratch_.write(fmt::format("sorted/{}/p{}/{}.png", label, 10 + i / 2, i),
                      saved(grey_picture(i, 255), "PNG"));
-      table += fmt::format("{},p{},{}\n", i, i / 2, label);
+      table += fmt::format("{},p{},{}\n", i, 10 + i / 2, label);
     }
     const Dataset sorted = load_dataset({.train = scratch_ / "sorted", .person = "folder"});
     const fs::path pictures = write_zip(scratch_ / "pictures.zip", files);

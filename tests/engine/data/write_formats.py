@@ -88,11 +88,10 @@ database.close()
 for name in "table.sav", "parts":
     shutil.make_archive(str(same / name), "zip", same, name)
 
-# ReadStat's own program is the one that writes SAS files. It copies a date's number as it is.
-days = (with_times["born"] - pd.Timestamp(1960, 1, 1)).dt.days
-pyreadstat.write_xport(table.assign(born=days), str(root / "source.xpt"), variable_format={"born": "DATE9."})
+# ReadStat's own program is the one that writes SAS files. It drops formats, so the dates are text.
+pyreadstat.write_sav(as_text, str(root / "source.sav"))
 if shutil.which("readstat"):
-    subprocess.run(["readstat", root / "source.xpt", same / "table.sas7bdat"], check=True, capture_output=True)
+    subprocess.run(["readstat", root / "source.sav", same / "table.sas7bdat"], check=True, capture_output=True)
 
 table.to_parquet(own / "partitioned", partition_cols=["label"])
 special = {

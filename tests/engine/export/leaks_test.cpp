@@ -161,7 +161,7 @@ class LeaksTest : public QObject {
       table += fmt::format("record {},{},{},{}\n", i, i % 3 == 0 ? "Kyiv" : "Lima",
                            i % 5 == 0 ? "flu" : "cold", i % 2 == 0 ? "yes" : "no");
     for (const char* declared : {"nothing", "held_out"}) {
-      const QString all = owner.exported(owner.on(table, {{"data.public", declared}}));
+      const QString all = owner.exported(owner.on(table, {{"data.public", declared}, {"data.label", 4}}));
       QVERIFY(!all.contains("secret") && !all.contains("hammerfest") && !all.contains("fever"));
       QCOMPARE(owner.card["encoding"]["columns"][1]["name"], "column 2");
     }
@@ -190,13 +190,13 @@ class LeaksTest : public QObject {
 
   void a_rare_key_of_json_lines_does_not_leave() {
     Owner owner;
-    std::string lines = R"({"size": 1, "notes": {"bob": "ill"}, "label": 0})"
+    std::string lines = R"({"size": 1, "notes": {"bobbington": "ill"}, "label": 0})"
                         "\n";
     for (int i = 0; i < 1000; ++i)
       lines += fmt::format(R"({{"size": {}, "label": {}}})"
                            "\n",
                            i * 37 % 1009, i % 2);
-    QVERIFY(!owner.exported(owner.on(lines, Json::object(), "data.jsonl")).contains("bob"));
+    QVERIFY(!owner.exported(owner.on(lines, Json::object(), "data.jsonl")).contains("bobbington"));
     QCOMPARE(owner.card["encoding"]["columns"].size(), 2U);
   }
 

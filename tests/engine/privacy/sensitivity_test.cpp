@@ -214,13 +214,17 @@ class SensitivityTest : public QObject {
       prepared.train_records = read.summary.train_records + read.summary.test_records;
       return encode_as(read, prepared);
     };
+    std::int64_t all_added = 0;
     for (int seed = 0; seed < 8; ++seed) {
       Transcript first(seed);
       const Dataset without = described(false, first);
       Transcript second(seed, &first);
       const Dataset with = described(true, second);
-      QCOMPARE(with.summary.train_records, without.summary.train_records + 1);
-      VERIFY_NEAR(second.greatest_move(), 1, 1e-9);
+      // A row with no label is left out, and then moves nothing.
+      const std::int64_t added = with.summary.train_records - without.summary.train_records;
+      QVERIFY(added == 0 || added == 1);
+      all_added += added;
+      VERIFY_NEAR(second.greatest_move(), static_cast<double>(added), 1e-9);
       QCOMPARE(with.summary.encoding, without.summary.encoding);
       if (const TableRamps& ramps = with.summary.input.ramps)
         QCOMPARE(ramps_to_json(*ramps), ramps_to_json(*without.summary.input.ramps));
@@ -229,6 +233,7 @@ class SensitivityTest : public QObject {
       QCOMPARE(with.summary.groups, without.summary.groups);
       QCOMPARE_LE(units_apart(with, without), 1U);
     }
+    QCOMPARE_GE(all_added, 4);
   }
 
   void one_unit_moves_no_score_past_its_sensitivity() {

@@ -96,7 +96,7 @@ class ReleaseTest : public QObject {
                                           : i < 9 ? "no"
                                                   : "yes")
                             : fmt::format("{},{},{}\n", i, i % 9, i % 2 == 0 ? "NO" : "yes");
-      write_file(bench.table, table + (is_altered ? "1,2,\n" : "1,2,NO\n"));
+      write_file(bench.table, table + (is_altered ? "1,2,maybe\n" : "1,2,NO\n"));
       write_safetensors(
           bench.scratch / "start",
           {{"0.weight", at::tensor({0.5F, -0.25F}).view({2, 1})}, {"0.bias", at::ones({2})}});
