@@ -28,7 +28,7 @@ noisefloor_layer(base LEVEL -Og HOT "/(cell|currency|date|encoding|text|text_str
         external::boost external::date external::sodium external::utf8proc ${CMAKE_DL_LIBS})
 noisefloor_layer(accounting USES base LEVEL -O2 LINKS Eigen3::Eigen external::boost)
 noisefloor_layer(compute USES base TENSORS HOT "/(simd.*|kernels_host|stream)\\.cpp" LINKS hwy::hwy external::sodium)
-noisefloor_layer(spec USES base accounting compute LEVEL -Og)
+noisefloor_layer(spec USES base accounting compute LEVEL -Og HOT "/ramps\\.cpp")
 noisefloor_layer(data USES base compute spec TENSORS
   HOT "/(cell_checks|column_profile|decimal_check|row_encoder|table|table_contributions|table_data)\\.cpp|/(csv|json_records|helper_source|row_source|sheet_source|xlsx)\\.cpp|/(column_contributions|holdout|identity|label_set|persons|image_file|word_piece)\\.cpp"
   LINKS hwy::hwy PNG::PNG ZLIB::ZLIB external::exif external::sodium external::sqlite3 external::turbojpeg external::utf8proc)

@@ -163,8 +163,9 @@ class CellMaker {
 
   template <typename Array, typename Write>
   WriteCell each(Write write) const {
-    return [array = as<Array>(), write, &out = out_](std::int64_t row) {
-      array->IsNull(row) ? out.missing() : write(array->GetView(row));
+    const auto array = as<Array>();
+    return [array, has_nulls = array->null_count() > 0, write, &out = out_](std::int64_t row) {
+      has_nulls && array->IsNull(row) ? out.missing() : write(array->GetView(row));
     };
   }
 
@@ -240,7 +241,8 @@ class TableOfParts {
     const auto metadata = builder.raw_reader()->metadata();
     parquet::ArrowReaderProperties batches(false);
     batches.set_pre_buffer(false);
-    batches.set_batch_size(std::clamp((1 << 17) / std::max(metadata->num_columns(), 1), 256, 4096));
+    // A batch is read across its columns, so it should fit in the processor's cache.
+    batches.set_batch_size(std::clamp(40'000 / std::max(metadata->num_columns(), 1), 200, 4000));
     const auto reader = checked(builder.properties(batches)->Build());
     read_all(*checked(reader->GetRecordBatchReader()), metadata->num_rows());
   }

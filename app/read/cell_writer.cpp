@@ -63,7 +63,7 @@ void CellWriter::date(double days) {
 
 void CellWriter::end_row(double fraction) {
   ++rows_;
-  if (bytes_.size() >= 1 << 17) flush(fraction);
+  if (bytes_.size() >= 1 << 18) flush(fraction);
 }
 
 void CellWriter::flush(double fraction) {

@@ -37,9 +37,8 @@ class CellWriter {
  private:
   template <typename Value>
   void append(Tag tag, Value value) {
-    std::array<char, 1 + sizeof value> cell{static_cast<char>(tag)};
-    std::memcpy(&cell[1], &value, sizeof value);
-    bytes_.append(cell.data(), cell.size());
+    bytes_ += static_cast<char>(tag);
+    bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
   }
   void append_text(std::string_view value);
   void flush(double fraction);

@@ -50,7 +50,10 @@ GridWeights::GridWeights(std::vector<double> points) : grid(std::move(points)) {
 
 void GridWeights::add(double value) {
   value = std::clamp(value, grid.front(), grid.back());
-  const auto above = std::upper_bound(grid.begin(), grid.end() - 1, value) - grid.begin();
+  // This runs for every cell. std::upper_bound would mispredict half of its branches.
+  std::size_t above = 1;
+  for (std::size_t left = grid.size() - 1; left > 1; left -= left / 2)
+    above += left / 2 * static_cast<std::size_t>(grid[above + left / 2 - 1] <= value);
   const double share = (value - grid[above - 1]) / (grid[above] - grid[above - 1]);
   weights[above - 1] += 1 - share;
   weights[above] += share;

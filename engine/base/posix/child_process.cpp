@@ -43,6 +43,9 @@ ChildProcess::ChildProcess(std::vector<std::string> command) {
     if (open_pair(ends) != 0) status = errno;
     std::tie(sockets_.at(i), child_ends.at(i)) = std::pair(ends[0], ends[1]);
   }
+  // With room for a few frames, a child that sends a table need not wait for each to be read.
+  constexpr int room = 1 << 20;
+  setsockopt(child_ends[0], SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
