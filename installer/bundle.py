@@ -33,7 +33,14 @@ OPENED_FOR_CUDA = (
     "lib/libtorch_cuda_linalg.so",
 )
 LAUNCHERS = ("mpirun", "prterun", "prted")
-COMPILED_IN = {"cli11", "eigen", "fast_float", "howardhinnant_date", "libboost-headers", "nlohmann_json"}
+COMPILED_IN = {
+    "cli11",
+    "eigen",
+    "fast_float",
+    "howardhinnant_date",
+    "libboost-headers",
+    "nlohmann_json",
+}
 SYSTEM = ("ld-linux", "libc.", "libm.", "libdl.", "libpthread.", "librt.", "libutil.", "libresolv.")
 DRIVER = ("libcuda.", "libnvidia-")
 

@@ -78,7 +78,7 @@ def arguments_by_source(build: Path) -> dict[Path, list[str]]:
         members = UNITY_MEMBER.findall(file.read_text()) if file.parent.name == "Unity" else [file]
         found |= {Path(member).resolve(): clang_arguments(entry["command"]) for member in members}
     twin = for_windows(found[ROOT / "engine/runs/posix/local_workers.cpp"])
-    return found | dict.fromkeys(ROOT.glob("engine/*/windows/*.cpp"), twin)
+    return found | dict.fromkeys(ROOT.glob("engine/**/windows/*.cpp"), twin)
 
 
 def precompile(files: list[Path], arguments: tuple[str, ...], header: Path) -> list[str]:

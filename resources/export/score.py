@@ -288,7 +288,9 @@ class Table:
         places = self.match(header, layout, list(used))
         if self.lines and (layout["has_header"] or self.is_header(header, places, used)):
             if not layout["has_header"]:
-                warnings.warn(f"{self.name}: line {self.lines[0]} is taken for a header", stacklevel=3)
+                warnings.warn(
+                    f"{self.name}: line {self.lines[0]} is taken for a header", stacklevel=3
+                )
             del self.rows[0], self.lines[0]
         self.encoders = [(places[i], encoder) for i, encoder in used.items()]
         texts = [

@@ -29,7 +29,9 @@ def check(found: Any) -> None:
 
 # -S leaves out site-packages, so the script has only the standard library.
 command = [sys.executable, "-BS", f"{folder}/score.py", table]
-printed = pd.read_csv(io.BytesIO(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
+printed = pd.read_csv(
+    io.BytesIO(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+)
 assert list(printed.columns) == list(expected.columns), printed.columns
 assert printed.iloc[:, :2].equals(expected.iloc[:, :2])
 check(printed)

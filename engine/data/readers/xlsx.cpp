@@ -63,11 +63,13 @@ struct XlsxBook {
 
   void read_list(const Monitor& monitor) {
     std::map<std::string, std::string, std::less<>> targets;
-    XmlReader(open_in_archive(path, folder + "_rels/workbook.xml.rels"), [&](const Element& element) {
-      const std::string target(element["Target"]);
-      targets[std::string(element["Id"])] =
-          target.starts_with('/') ? target.substr(1) : folder + target;
-    }).read_all(monitor);
+    XmlReader(open_in_archive(path, folder + "_rels/workbook.xml.rels"),
+              [&](const Element& element) {
+                const std::string target(element["Target"]);
+                targets[std::string(element["Id"])] =
+                    target.starts_with('/') ? target.substr(1) : folder + target;
+              })
+        .read_all(monitor);
     XmlReader(open_in_archive(path, folder + "workbook.xml"), [&](const Element& element) {
       // An extension has an element of this name too, without the attribute.
       if (element.name == "workbookPr" && !element["date1904"].empty())

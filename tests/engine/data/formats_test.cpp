@@ -62,7 +62,8 @@ class FormatsTest : public QObject {
       // Private JSON spends a part of the budget on its keys, which changes the noise.
       QVERIFY2(path.extension().string().starts_with(".json")
                    ? weights_from(path, "all") == public_weights
-                   : weights_from(path) == weights, path.c_str());
+                   : weights_from(path) == weights,
+               path.c_str());
       ++formats;
     }
     QCOMPARE_GE(formats, 19);
@@ -88,16 +89,17 @@ class FormatsTest : public QObject {
 
   void damage_is_refused_with_the_files_name() {
     for (const std::string name :
-         {"table.parquet", "table.arrow", "table.sav", "table.dta", "table.xpt", "table.sas7bdat", "table.sqlite",
-          "book.xls", "book.ods", "list.json", "parts.zip"}) {
+         {"table.parquet", "table.arrow", "table.sav", "table.dta", "table.xpt", "table.sas7bdat",
+          "table.sqlite", "book.xls", "book.ods", "list.json", "parts.zip"}) {
       const std::string bytes = read_file(scratch_ / ("same/" + name));
       const fs::path cut = scratch_.write("cut-" + name, bytes.substr(0, bytes.size() * 2 / 3));
       VERIFY_REFUSES(load_dataset({.train = cut}), cut.c_str());
     }
     VERIFY_REFUSES(load_dataset({.train = scratch_ / "own/bomb.parquet", .label = "a"}),
                    "it expands to over 256 MB");
-    VERIFY_REFUSES(load_dataset({.train = scratch_.write("secret.parquet", std::string("PARE\0", 5))}),
-                   "encrypted");
+    VERIFY_REFUSES(
+        load_dataset({.train = scratch_.write("secret.parquet", std::string("PARE\0", 5))}),
+        "encrypted");
     fs::create_directories(scratch_ / "mixed");
     fs::copy(scratch_ / "same/table.parquet", scratch_ / "mixed/a.parquet");
     fs::copy(scratch_ / "own/special.parquet", scratch_ / "mixed/b.parquet");

@@ -136,7 +136,8 @@ class MisreadingsTest : public QObject {
              format_date(*parse_date(clean.summary.samples[0].cells[0])->days({}) + 1462));
     Entries at_top;
     for (const auto& [name, part] : workbook(csv))
-      at_top[name.starts_with("xl/") ? name.substr(3) : name] = QString::fromStdString(part).remove("/xl/").toStdString();
+      at_top[name.starts_with("xl/") ? name.substr(3) : name] =
+          QString::fromStdString(part).remove("/xl/").toStdString();
     QVERIFY(are_same(read(at_top), clean));
     // The empty sheet comes first, and is not hidden here.
     QVERIFY(are_same(read(edited("xl/workbook.xml", R"(state="hidden")", "")), clean));

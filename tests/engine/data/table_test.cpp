@@ -374,7 +374,9 @@ class TableTest : public QObject {
 
     const QByteArray headless = "unknown,1.4,Oslo,no\n" + people().section('\n', 1).toUtf8();
     VERIFY_CONTAINS(remarks_of(load(headless)), R"("unknown" in column "column 1" of line 1)");
-    QCOMPARE(load_dataset({.train = scratch_ / "table.csv", .label = 4, .header = 1}).summary.columns[1].name,
+    QCOMPARE(load_dataset({.train = scratch_ / "table.csv", .label = 4, .header = 1})
+                 .summary.columns[1]
+                 .name,
              "1.4");
   }
 

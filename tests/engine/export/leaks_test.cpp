@@ -161,7 +161,8 @@ class LeaksTest : public QObject {
       table += fmt::format("record {},{},{},{}\n", i, i % 3 == 0 ? "Kyiv" : "Lima",
                            i % 5 == 0 ? "flu" : "cold", i % 2 == 0 ? "yes" : "no");
     for (const char* declared : {"nothing", "held_out"}) {
-      const QString all = owner.exported(owner.on(table, {{"data.public", declared}, {"data.label", 4}}));
+      const QString all =
+          owner.exported(owner.on(table, {{"data.public", declared}, {"data.label", 4}}));
       QVERIFY(!all.contains("secret") && !all.contains("hammerfest") && !all.contains("fever"));
       QCOMPARE(owner.card["encoding"]["columns"][1]["name"], "column 2");
     }
