@@ -25,6 +25,7 @@ struct Command {
 /// Each adds its subcommand and its flags to `program`.
 Command add_train(CLI::App& program);
 Command add_resume(CLI::App& program);
+Command add_branch(CLI::App& program);
 Command add_replay(CLI::App& program);
 Command add_sweep(CLI::App& program);
 Command add_runs(CLI::App& program);

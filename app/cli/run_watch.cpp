@@ -34,6 +34,7 @@ class ProgressPrinter {
     plan_ = started.plan;
     id = started.id;
     if (started.earlier) history_ = started.earlier->charged;
+    may_pass_budget_ = started.earlier && !started.earlier->entry.parent.empty();
     for (const std::string& text : plan_.notices) (*this)(Notice{text});
     bar_.clear();
     if (const std::string parts = describe_budget_split(
@@ -56,7 +57,8 @@ class ProgressPrinter {
     if (!bar_.is_due()) return;
     double spent =
         plan_.overhead.epsilon(history_, plan_.delta(), plan_.accountant(), Effort::preview);
-    if (plan_.budget) spent = std::min(spent, plan_.budget->value);
+    // A preview can be a little above the budget that the run keeps to.
+    if (plan_.budget && !may_pass_budget_) spent = std::min(spent, plan_.budget->value);
     const double done = static_cast<double>(report.step) / static_cast<double>(plan_.steps);
     bar_.show(done,
               fmt::format("ε {}  {}{}  {} left", format_epsilon(spent),
@@ -81,6 +83,7 @@ class ProgressPrinter {
   ProgressBar bar_;
   RunPlan plan_;
   History history_;
+  bool may_pass_budget_ = false;
   std::string quality_;
 };
 

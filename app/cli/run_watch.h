@@ -7,7 +7,7 @@
 
 namespace noisefloor::cli {
 
-/// What `train`, `resume` and `replay` share.
+/// What `train`, `resume`, `branch` and `replay` share.
 struct RunFlags {
   void add_to(CLI::App& app);
   /// Refuses a device, or a folder that a run of `experiment` could not be exported to, before any

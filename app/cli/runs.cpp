@@ -27,6 +27,8 @@ struct RunsCommandFlags {
 Json entry_to_json(const RunEntry& run) {
   return {{"id", run.id},
           {"name", run.name},
+          {"number", run.number},
+          {"parent", run.parent},
           {"status", run.status},
           {"mode", run.mode},
           {"steps", run.steps},
@@ -61,7 +63,7 @@ Output runs_listing(const Workspace& workspace, const RunsCommandFlags& flags) {
                                                          : run.has_narrow_guarantee
                                                              ? " (narrower guarantee)"
                                                              : ""),
-        run.name));
+        run.name.empty() ? fmt::format("Run {}", run.number) : run.name));
     if (folded(line + run.sweep).find(folded(flags.filter)) != std::string::npos)
       rows.emplace_back(entry_to_json(run), trimmed(line));
   }

@@ -2,9 +2,11 @@
 #include "app/cli/run_watch.h"
 #include "app/cli/workers.h"
 #include "engine/spec/experiment_file.h"
+#include "engine/spec/settings.h"
 #include "engine/store/workspace.h"
+#include "engine/training/step_schedule.h"
 
-// The three subcommands that start a run.
+// The subcommands that start a run.
 namespace noisefloor::cli {
 namespace {
 
@@ -12,6 +14,8 @@ struct TrainFlags {
   std::string source;  ///< An experiment's file, or a run.
   std::string baseline;
   DataFlags data;
+  std::int64_t step = std::numeric_limits<std::int64_t>::max();
+  Steering steering;
   RunFlags run;
 };
 
@@ -65,6 +69,19 @@ Output replay(const TrainFlags& flags, RunThread& thread, const RunOptions& opti
   return start(experiment, flags, thread, options);
 }
 
+Output branch(const TrainFlags& flags, RunThread& thread, RunOptions options) {
+  const Workspace workspace(options.workspace);
+  const StoredRun run = workspace.run(workspace.find_run(flags.source), false);
+  flags.run.check(run.plan.experiment, options);
+  // A change that the run would only warn about is refused here, before there is a branch.
+  StepSchedule(run.plan).steer(flags.steering, 0);
+  options.keeps_snapshots = true;
+  thread.branch(run.entry.id, flags.step, options);
+  thread.steer(flags.steering);
+  thread.resume();
+  return watch(thread, flags);
+}
+
 }  // namespace
 
 Command add_train(CLI::App& program) {
@@ -74,6 +91,8 @@ Command add_train(CLI::App& program) {
   app->add_option("--baseline", flags->baseline,
                   "Train with no privacy (plain), or with clipping and no noise.")
       ->check(CLI::IsMember({"plain", "clipping"}));
+  app->add_flag("--snapshots", flags->run.options.keeps_snapshots,
+                "Keep snapshots of an Explore run, for `branch` to start from.");
   flags->run.add_to(*app);
   return {app, [flags] { return train(*flags); }};
 }
@@ -86,6 +105,29 @@ Command add_resume(CLI::App& program) {
   flags->run.add_to(*app);
   return {app, [flags] {
             return with_process_group(flags->run.options, {}, std::bind_front(resume, *flags));
+          }};
+}
+
+Command add_branch(CLI::App& program) {
+  auto flags = std::make_shared<TrainFlags>();
+  CLI::App* app = program.add_subcommand(
+      "branch", "Go back to an earlier step of an Explore run, and go on with other settings");
+  app->add_option("run", flags->source, run_help)->required();
+  app->add_option(
+         "--step", flags->step,
+         "Start from the last snapshot at or before this step; by default the last of all.")
+      ->check(CLI::NonNegativeNumber);
+  Steering& steering = flags->steering;
+  for (const auto& [flag, key, value] :
+       {std::tuple("--noise-multiplier", "privacy.noise_multiplier", &steering.noise_multiplier),
+        {"--max-grad-norm", "privacy.max_grad_norm", &steering.max_grad_norm},
+        {"--learning-rate", "optimizer.learning_rate", &steering.learning_rate}})
+    app->add_option(flag, *value, experiment_setting(key).help);
+  app->add_flag("--past-budget", steering.passes_budget,
+                "Go on to the last step, even if that costs more than the budget.");
+  flags->run.add_to(*app);
+  return {app, [flags] {
+            return with_process_group(flags->run.options, {}, std::bind_front(branch, *flags));
           }};
 }
 

@@ -3,6 +3,7 @@
 #include "engine/runs/local_workers.h"
 #include "engine/runs/sweeps/sweep_loop.h"
 #include "engine/spec/experiment_file.h"
+#include "engine/store/snapshots.h"
 #include "engine/training/failure.h"
 
 namespace noisefloor {
@@ -105,14 +106,37 @@ RunThread::Job RunThread::start(const Experiment& experiment, const RunOptions& 
   return submit(work, paused);
 }
 
-RunThread::Job RunThread::resume_stored(const std::string& id, const RunOptions& options) {
-  return submit([=](DataCache& cache, const RunContext& context) {
-    const StoredRun run = Workspace(options.workspace).run(id, false);
-    const RunData& data = cache.get(as_pinned(run), context.monitor);
-    report_data(data, context);
-    if (options.workers > 1) return workers::run_on_workers({{"resume", id}}, options, context);
-    context.report(resume_run(id, data, options, context));
-  });
+void RunThread::go_on(const std::string& id, const RunOptions& options, DataCache& cache,
+                      const RunContext& context) {
+  const StoredRun run = Workspace(options.workspace).run(id, false);
+  const RunData& data = cache.get(as_pinned(run), context.monitor);
+  report_data(data, context);
+  if (options.workers > 1) return workers::run_on_workers({{"resume", id}}, options, context);
+  context.report(resume_run(id, data, options, context));
+}
+
+RunThread::Job RunThread::resume_stored(const std::string& id, const RunOptions& options,
+                                        bool paused) {
+  return submit(
+      [=](DataCache& cache, const RunContext& context) { go_on(id, options, cache, context); },
+      paused);
+}
+
+RunThread::Job RunThread::branch(const std::string& id, std::int64_t step,
+                                 const RunOptions& options) {
+  const auto work = [=](DataCache& cache, const RunContext& context) {
+    const Workspace workspace(options.workspace);
+    const std::string branch = store_branch(workspace, id, step);
+    try {
+      go_on(branch, options, cache, context);
+    } catch (...) {
+      // A branch that could not start, as on data that has changed, is not worth keeping.
+      const RunEntry entry = workspace.run(branch, false).entry;
+      if (entry.steps == entry.shared_steps) workspace.remove(branch);
+      throw;
+    }
+  };
+  return submit(work, true);
 }
 
 RunThread::Job RunThread::sweep(const std::string& id, const RunOptions& options) {
@@ -148,10 +172,11 @@ void RunThread::stop() {
 void RunThread::steer(const Steering& steering) {
   command([&] {
     if (!steering_) steering_.emplace();
-    for (const auto field :
-         {&Steering::noise_multiplier, &Steering::max_grad_norm, &Steering::learning_rate}) {
+    for (const auto field : {&Steering::noise_multiplier, &Steering::max_grad_norm,
+                             &Steering::learning_rate, &Steering::seconds_per_step}) {
       if (steering.*field) (*steering_).*field = steering.*field;
     }
+    steering_->passes_budget = steering_->passes_budget || steering.passes_budget;
     if (steering.measure_clipping_angle)
       steering_->measure_clipping_angle = steering.measure_clipping_angle;
   });

@@ -31,7 +31,10 @@ class RunThread {
   Job start(const Experiment& experiment, const RunOptions& options, bool paused = false);
 
   /// Like start, for a run in the workspace that was stopped or interrupted.
-  Job resume_stored(const std::string& id, const RunOptions& options);
+  Job resume_stored(const std::string& id, const RunOptions& options, bool paused = false);
+  /// Starts a new run from the run `id`'s last snapshot at or before `step`. It starts paused, so
+  /// that it can be steered before its first step.
+  Job branch(const std::string& id, std::int64_t step, const RunOptions& options);
   /// Runs what is left of a sweep of the workspace.
   Job sweep(const std::string& id, const RunOptions& options);
 
@@ -53,6 +56,8 @@ class RunThread {
     Work work;
   };
 
+  static void go_on(const std::string& id, const RunOptions& options, DataCache& cache,
+                    const RunContext& context);
   Job submit(Work work, bool paused = false);
   template <typename Edit>
   void command(const Edit& edit);

@@ -44,8 +44,10 @@ struct Encoder {
   Json operator()(const Evaluation& evaluation) const {
     return {{"evaluation", written(evaluation)}};
   }
-  Json operator()(const Paused& /*paused*/) const { return {{"paused", true}}; }
-  Json operator()(const Notice& notice) const { return {{"notice", notice.text}}; }
+  Json operator()(const Paused& paused) const { return {{"paused", paused.is_at_budget}}; }
+  Json operator()(const Notice& notice) const {
+    return {{"notice", Json::array({notice.text, notice.is_danger})}};
+  }
   Json operator()(const RunResult& result) const { return {{"result", result.id}}; }
   Json operator()(const SweepProgress& sweep) const { return {{"sweep", written(sweep)}}; }
   Json operator()(const Failure& failure) const {
@@ -100,15 +102,17 @@ RunOptions options_from_json(const Json& json) { return read_as<RunOptions>(json
 Json steering_to_json(const Steering& steering) {
   const auto given = [](const auto& value) { return value ? Json(*value) : Json(); };
   return Json::array({given(steering.noise_multiplier), given(steering.max_grad_norm),
-                      given(steering.learning_rate), given(steering.measure_clipping_angle)});
+                      given(steering.learning_rate), given(steering.measure_clipping_angle),
+                      given(steering.seconds_per_step), steering.passes_budget});
 }
 
 Steering steering_from_json(const Json& json) {
   const auto number = [&](std::size_t i) {
     return json.at(i).is_null() ? std::nullopt : std::optional(json[i].get<double>());
   };
-  return {number(0), number(1), number(2),
-          json.at(3).is_null() ? std::nullopt : std::optional(json[3].get<bool>())};
+  return {number(0), number(1),
+          number(2), json.at(3).is_null() ? std::nullopt : std::optional(json[3].get<bool>()),
+          number(4), json.at(5)};
 }
 
 Json progress_to_json(const Progress& progress) { return std::visit(Encoder(), progress); }
@@ -120,8 +124,8 @@ Progress progress_from_json(const Json& json, const fs::path& workspace) {
   if (kind == "started") return started_from(value, workspace);
   if (kind == "step") return read_as<StepReport>(value);
   if (kind == "evaluation") return read_as<Evaluation>(value);
-  if (kind == "paused") return Paused{};
-  if (kind == "notice") return Notice{value};
+  if (kind == "paused") return Paused{value};
+  if (kind == "notice") return Notice{value.at(0), value.at(1)};
   if (kind == "result") return result_of(Workspace(workspace).run(value, false));
   if (kind == "sweep") return read_as<SweepProgress>(value);
   if (kind == "failure")

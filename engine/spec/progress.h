@@ -40,10 +40,13 @@ struct SweepProgress {
   std::string describe() const;
 };
 
-struct Paused {};
+struct Paused {
+  bool is_at_budget = false;  ///< See RunOptions::pauses_at_budget.
+};
 
 struct Notice {
   std::string text;
+  bool is_danger = false;  ///< Whether something has gone wrong.
 };
 
 struct Failure {

@@ -20,6 +20,10 @@ struct RunOptions {
   /// Whether the run is trained in order to be exported, as by `train --out`.
   bool is_for_export = false;
   std::string replays;  ///< The run that this one trains again for its export, if any.
+  /// Whether an Explore run keeps snapshots to branch from.
+  bool keeps_snapshots = false;
+  /// Whether an Explore run that reaches its budget waits to be stopped or told to pass it.
+  bool pauses_at_budget = false;
 };
 
 /// What the user can change during a run. A schedule multiplies the value that is set here.
@@ -30,6 +34,9 @@ struct Steering {
   /// Whether to measure StepReport::turn. That takes time, since it sums the unclipped gradients
   /// too.
   std::optional<bool> measure_clipping_angle;
+  /// The least time between two steps, which slows a run down for someone who is watching.
+  std::optional<double> seconds_per_step;
+  bool passes_budget = false;  ///< Lets an Explore run go on to its last step, whatever its ε.
 };
 
 /// The measurements of one step. All but the settings are exact functions of training records,

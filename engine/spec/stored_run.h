@@ -16,6 +16,7 @@ struct RunEntry {
   bool is_pinned = false;
   std::string sweep;
   std::int64_t trial = 0;
+  std::int64_t number = 0;  ///< Its place among the workspace's runs, from 1.
 
   std::string mode;  ///< "explore", "release", or for a baseline "plain" or "clipping".
   std::string data;
@@ -40,6 +41,14 @@ struct RunEntry {
   /// Whether it is from workspace format 1, whose ε covered one training row in the weights alone.
   bool has_narrow_guarantee = false;
   std::string replays;  ///< See RunOptions.
+  /// For a branch: the run that it left, and the steps that the two share.
+  std::string parent;
+  std::int64_t shared_steps = 0;
+  /// The first step that the budget did not limit, or 0. From then on its plan has no budget.
+  std::int64_t passed_budget_at = 0;
+
+  /// The user's name for it, or else one such as "Run 4 · cnn".
+  std::string title() const;
 
   bool has_ended() const { return status != "running" && status != "interrupted"; }
   bool can_resume() const { return status == "interrupted" || status == "stopped"; }
@@ -62,6 +71,7 @@ struct StoredRun {
   /// At most about 2,000 steps, and each that was steered.
   std::vector<StepReport> steps;
   std::vector<Evaluation> evaluations;
+  std::vector<TrainerState> snapshots;  ///< In order. The files of an old run are deleted.
 };
 
 }  // namespace noisefloor

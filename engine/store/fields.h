@@ -33,6 +33,7 @@ void fields(Of<RunEntry> auto& value, auto& visit) {
                    learning_rate, batch_size, planned_steps, delta, steps, epsilon, steered,
                    seconds, is_certified, has_narrow_guarantee, replays);
   NOISEFLOOR_VISIT(figure, accuracy, rmse, rare_outcome_auc);
+  NOISEFLOOR_VISIT(optional, parent, shared_steps, passed_budget_at);
 }
 
 void fields(Of<StepReport> auto& value, auto& visit) {
@@ -115,7 +116,7 @@ void fields(Of<SweepProgress> auto& value, auto& visit) {
 
 void fields(Of<RunOptions> auto& value, auto& visit) {
   NOISEFLOOR_VISIT(member, device, threads, memory_limit, workspace, checkpoint_seconds,
-                   is_for_export, replays);
+                   is_for_export, replays, keeps_snapshots, pauses_at_budget);
 }
 
 template <typename T>

@@ -3,6 +3,7 @@
 #include <ctime>
 
 #include "engine/store/ledger.h"
+#include "engine/store/snapshots.h"
 
 namespace noisefloor {
 namespace {
@@ -71,6 +72,8 @@ void RunJournal::resume(const History& kept, const ComputeConfig& compute) {
   std::erase_if(run_.steps, [&](const StepReport& report) { return report.step > last; });
   std::erase_if(run_.evaluations,
                 [&](const Evaluation& evaluation) { return evaluation.step > last; });
+  std::erase_if(run_.snapshots,
+                [&](const TrainerState& state) { return total_steps(state.history) > last; });
   run_.entry.status = "running";
   run_.entry.is_certified = false;
   run_.charged = kept;
@@ -137,6 +140,19 @@ void RunJournal::save(const TrainerState& state, const Write& write_checkpoint) 
   remove_old_checkpoints(true);
 }
 
+void RunJournal::snapshot(const TrainerState& state, const Write& write_checkpoint) {
+  const std::int64_t step = total_steps(state.history);
+  if (!run_.snapshots.empty() && total_steps(run_.snapshots.back().history) == step) return;
+  write_checkpoint(snapshot_file(workspace_, run_.entry.id, step));
+  run_.snapshots.push_back(state);
+  unwritten_.emplace_back(step, metrics_to_json(state));
+}
+
+void RunJournal::pass_budget(std::int64_t step) {
+  if (run_.entry.passed_budget_at == 0) run_.entry.passed_budget_at = step;
+  run_.plan.budget.reset();
+}
+
 void RunJournal::end(const RunResult& result, const TrainerState& state,
                      const Write& write_checkpoint,
                      const std::function<std::string(const fs::path&)>& write_weights,
@@ -168,6 +184,7 @@ void RunJournal::end(const RunResult& result, const TrainerState& state,
                       entry.is_certified ? entry.id : "");
   });
   remove_old_checkpoints(is_stopped);
+  if (!run_.snapshots.empty()) remove_old_snapshots(workspace_);
 }
 
 void RunJournal::fail(const RunResult& result) {

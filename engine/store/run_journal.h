@@ -34,6 +34,10 @@ class RunJournal {
   using Write = std::function<void(const fs::path&)>;
   /// Puts a new checkpoint in place of the last in one step, and charges exactly its history.
   void save(const TrainerState& state, const Write& write_checkpoint);
+  /// Keeps a snapshot, unless there is one of this step. It is listed with the next charge.
+  void snapshot(const TrainerState& state, const Write& write_checkpoint);
+  /// Takes the budget out of the run's plan, from `step` on.
+  void pass_budget(std::int64_t step);
   /// Ends the run and stores its model. Only a stopped run keeps a checkpoint. `write_weights`
   /// returns the weights' hash, and `card_of` gives the run's model.json.
   void end(const RunResult& result, const TrainerState& state, const Write& write_checkpoint,

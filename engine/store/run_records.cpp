@@ -86,6 +86,7 @@ void read_parts(const Json& fixed, const Json& moving, StoredRun& run) {
   read(fixed.at("arrangement"), run.compute);
   if (fixed.contains("certificate")) read(fixed["certificate"], plan.certificate.emplace());
   complete_plan(plan, run.data);
+  if (run.entry.passed_budget_at > 0) plan.budget.reset();
 
   read(moving.at("charged"), run.charged);
   read(moving.at("evaluation"), run.evaluation);
@@ -120,7 +121,10 @@ Json metrics_to_json(const Evaluation& evaluation) {
   return {{"held_out", written(brief)}};
 }
 
+Json metrics_to_json(const TrainerState& snapshot) { return {{"snapshot", written(snapshot)}}; }
+
 void read_metrics(const Json& json, StoredRun& run) {
+  if (json.contains("snapshot")) read(json["snapshot"], run.snapshots.emplace_back());
   if (json.contains("training")) read(json["training"], run.steps.emplace_back());
   if (json.contains("held_out")) read(json["held_out"], run.evaluations.emplace_back());
 }

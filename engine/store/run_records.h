@@ -15,6 +15,7 @@ RunResult result_of(const StoredRun& run);
 /// A run is stored in two parts: what is fixed at its start, and what changes as it trains.
 Json fixed_part(const StoredRun& run);
 Json moving_part(const StoredRun& run);
+/// The run's entry must have been read.
 void read_parts(const Json& fixed, const Json& moving, StoredRun& run);
 
 /// Prepared data, as the workspace and other workers get it.
@@ -27,6 +28,7 @@ void read_summary(const Json& summary, RunEntry& entry);
 
 Json metrics_to_json(const StepReport& report);
 Json metrics_to_json(const Evaluation& evaluation);
+Json metrics_to_json(const TrainerState& snapshot);
 void read_metrics(const Json& json, StoredRun& run);
 
 }  // namespace noisefloor

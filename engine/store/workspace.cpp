@@ -33,12 +33,12 @@ constexpr const char* tables = R"(
 )";
 
 constexpr const char* entry_columns =
-    "SELECT id, name, created, status, pinned, sweep, trial, summary FROM runs";
+    "SELECT id, name, created, status, pinned, sweep, trial, summary, rowid FROM runs";
 
 Database open_database(const fs::path& folder) {
   check_writable(folder);
   std::error_code ignored;
-  for (const char* name : {"runs", "locks"}) {
+  for (const char* name : {"runs", "locks", "snapshots"}) {
     check_writable(folder / name);
     fs::permissions(folder / name, fs::perms::owner_all, ignored);
   }
@@ -89,12 +89,16 @@ Workspace::Workspace(const fs::path& folder) : folder_(folder), database_(open_d
 fs::path Workspace::run_folder(const std::string& id) const {
   return folder_ / "runs" / checked_id(id);
 }
+fs::path Workspace::snapshot_folder(const std::string& id) const {
+  return folder_ / "snapshots" / checked_id(id);
+}
+
 fs::path Workspace::lock_file(const std::string& id) const {
   return folder_ / "locks" / checked_id(id);
 }
 
 RunEntry Workspace::entry_of(const Database::Row& row) const {
-  RunEntry entry{row[0], row[1], row[2], row[3], row[4] != 0, row[5], row[6]};
+  RunEntry entry{row[0], row[1], row[2], row[3], row[4] != 0, row[5], row[6], row[8]};
   read_summary(unpacked(row[7]), entry);
   if (entry.status != "running" || is_locked(lock_file(entry.id))) return entry;
   // The run may have ended normally since its row was read.
@@ -115,7 +119,8 @@ std::vector<RunEntry> Workspace::runs(const std::string& sweep) const {
 
 std::string Workspace::find_run(const std::string& wanted) const {
   const auto found = database_.query(
-      "SELECT id FROM runs WHERE ?1 != '' AND (name = ?1 OR substr(id, -length(?1)) = ?1)",
+      "SELECT id FROM runs WHERE ?1 != '' AND (name = ?1 OR substr(id, -length(?1)) = ?1 "
+      "OR lower(?1) = 'run ' || rowid)",
       {wanted});
   if (found.size() == 1) return found[0][0];
   refuse("{}: {} run has the id or the name {}; `noisefloor-cli runs` lists them", folder_.string(),
@@ -124,13 +129,14 @@ std::string Workspace::find_run(const std::string& wanted) const {
 
 StoredRun Workspace::run(const std::string& id, bool with_metrics) const {
   const auto rows = database_.query(
-      "SELECT id, name, created, status, pinned, sweep, trial, summary, moving, fixed FROM runs "
+      "SELECT id, name, created, status, pinned, sweep, trial, summary, runs.rowid, moving, fixed "
+      "FROM runs "
       "JOIN plans ON run = id WHERE id = ?",
       {id});
   if (rows.empty()) refuse("{}: it has no run {}", folder_.string(), in_quotes(id));
   StoredRun run{.entry = entry_of(rows[0]), .folder = run_folder(id)};
   if (run.entry.has_ended() && rows[0][3] == "running") return this->run(id, with_metrics);
-  read_parts(unpacked(rows[0][9]), unpacked(rows[0][8]), run);
+  read_parts(unpacked(rows[0][10]), unpacked(rows[0][9]), run);
   if (!with_metrics) return run;
   for (const auto& row :
        database_.query("SELECT content FROM metrics WHERE run = ? ORDER BY rowid", {id}))
@@ -152,6 +158,7 @@ void Workspace::remove(const std::string& id) const {
   if (!lock.owns_lock()) refuse("run {} is going; stop it first", id);
   database_.query("DELETE FROM runs WHERE id = ?", {id});
   fs::remove_all(run_folder(id));
+  fs::remove_all(snapshot_folder(id));
   fs::remove(lock_file(id));
 }
 

@@ -30,7 +30,8 @@ class Workspace {
 
   /// The newest first; with `sweep`, only its trials.
   std::vector<RunEntry> runs(const std::string& sweep = {}) const;
-  /// The id of the one run that has this id, this end of an id, or this name.
+  /// The id of the one run that has this id, this end of an id, this name, or a number as in "Run
+  /// 4".
   std::string find_run(const std::string& wanted) const;
   StoredRun run(const std::string& id, bool with_metrics = true) const;
 
@@ -45,6 +46,7 @@ class Workspace {
 
   const fs::path& folder() const { return folder_; }
   fs::path run_folder(const std::string& id) const;
+  fs::path snapshot_folder(const std::string& id) const;
   /// Held for as long as the run or sweep `id` is going.
   fs::path lock_file(const std::string& id) const;
   const Database& database() const { return database_; }

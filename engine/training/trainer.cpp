@@ -88,7 +88,13 @@ void Trainer::set_certificate(const std::optional<Certificate>& certificate) {
 }
 
 void Trainer::steer(const Steering& steering) {
+  if (steering.passes_budget && plan_.certificate)
+    refuse("a run that is bound for export cannot pass its budget");
   schedule_.steer(steering, steps_taken());
+  if (steering.passes_budget) {
+    plan_.budget.reset();
+    budget_.set_limit(plan_);
+  }
   measures_angle_ =
       !plan_.is_release() && steering.measure_clipping_angle.value_or(measures_angle_);
 }

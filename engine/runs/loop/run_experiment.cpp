@@ -101,8 +101,8 @@ RunResult run_experiment(const Experiment& experiment, const RunData& read,
   context.report(Started{result.id, result.plan, result.compute, nullptr,
                          std::make_shared<DataSummary>(data.summary)});
   if (result.plan.certificate) context.report(Notice{journal->ledger_notice()});
-  return run_loop(trainer, context, std::move(result), journal ? &*journal : nullptr,
-                  options.checkpoint_seconds, trial.share);
+  return run_loop(trainer, context, std::move(result), journal ? &*journal : nullptr, options,
+                  trial.share);
 }
 
 RunResult resume_run(const std::string& id, const RunData& read, const RunOptions& options,
@@ -150,8 +150,7 @@ RunResult resume_run(const std::string& id, const RunData& read, const RunOption
   earlier->data.identity = {};
   earlier->entry.fingerprint.clear();
   context.report(Started{id, result.plan, result.compute, earlier});
-  return run_loop(trainer, context, std::move(result), &journal, options.checkpoint_seconds,
-                  trial.share);
+  return run_loop(trainer, context, std::move(result), &journal, options, trial.share);
 }
 
 }  // namespace noisefloor

@@ -1,8 +1,10 @@
 #include "engine/runs/loop/run_loop.h"
 
 #include <chrono>
+#include <thread>
 
 #include "engine/export/publish.h"
+#include "engine/store/snapshots.h"
 
 namespace noisefloor {
 namespace {
@@ -18,13 +20,16 @@ double timed(const Work& work) {
 class RunLoop {
  public:
   RunLoop(Trainer& trainer, const RunContext& context, RunJournal* journal, RunResult result,
-          double checkpoint_seconds)
+          const RunOptions& options)
       : trainer_(trainer),
         context_(context),
         journal_(journal),
         result_(std::move(result)),
         seconds_(result_.seconds),
-        checkpoint_seconds_(checkpoint_seconds),
+        pauses_at_budget_(options.pauses_at_budget && !trainer.plan().certificate),
+        snapshot_interval_(
+            options.keeps_snapshots && journal != nullptr ? snapshot_interval(trainer.plan()) : 0),
+        checkpoint_seconds_(options.checkpoint_seconds),
         saved_at_seconds_(seconds_),
         saved_at_(trainer.steps_taken()),
         save_seconds_(0.002 + 4e-8 * static_cast<double>(trainer.plan().model.trainable)) {}
@@ -34,11 +39,18 @@ class RunLoop {
     const std::int64_t last = trainer_.plan().steps_in(share);
     if (context_.wants_curves) evaluate();
     while (result_.status == finished && trainer_.steps_taken() < trainer_.plan().steps) {
+      if (snapshot_interval_ > 0 && trainer_.steps_taken() % snapshot_interval_ == 0) snapshot();
       if (trainer_.steps_taken() >= last || !may_step()) {
-        result_.status = stopped;
+        result_.status = is_at_budget_ ? budget_reached : stopped;
       } else if (!step()) {
-        result_.status = budget_reached;
+        is_at_budget_ = true;
+        if (pauses_at_budget_) {
+          pause();
+        } else {
+          result_.status = budget_reached;
+        }
       } else {
+        is_at_budget_ = false;
         if (trainer_.steps_taken() < trainer_.plan().steps && evaluation_is_due()) evaluate();
         if (journal_ != nullptr && checkpoint_is_due()) save();
       }
@@ -50,6 +62,7 @@ class RunLoop {
     result_.epsilon = trainer_.epsilon();
     result_.compute.chunk_size = state.chunk_size;
     check_weights();
+    if (snapshot_interval_ > 0 && result_.status != finished) snapshot();
     const bool has_new_scores = result_.status != stopped && score();
     // The scores may have corrected the model since it was last evaluated.
     if (result_.status != stopped && trainer_.task().corrects()) evaluated_at_ = -1;
@@ -109,20 +122,47 @@ class RunLoop {
     result_.is_certified = journal_->run().entry.is_certified;
   }
 
+  /// Takes commands until the next step is due. Returns false if the run is stopped.
   bool may_step() {
-    for (bool wait = false;; wait = true) {
+    for (bool wait = false;;) {
       const RunCommand command = context_.next_command(wait);
-      try {
-        if (command.steering) trainer_.steer(*command.steering);
-      } catch (const InputError& error) {
-        context_.report(Notice{fmt::format("That change was not applied: {}", error.what())});
+      if (command.steering) steer(*command.steering);
+      if (command.pace == RunCommand::Pace::stop) return false;
+      wait = command.pace == RunCommand::Pace::wait;
+      if (wait) {
+        pause();
+        continue;
       }
-      if (command.pace != RunCommand::Pace::wait) return command.pace != RunCommand::Pace::stop;
-      evaluate();
-      save();
-      context_.report(Paused{});
+      const auto now = std::chrono::steady_clock::now();
+      if (command.is_single_step || (!is_at_budget_ && now - stepped_at_ >= step_time_)) {
+        stepped_at_ = now;
+        return true;
+      }
+      report_steps();
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
     }
   }
+
+  void steer(const Steering& steering) try {
+    if (steering.seconds_per_step)
+      step_time_ = std::chrono::duration<double>(*steering.seconds_per_step);
+    trainer_.steer(steering);
+    if (!steering.passes_budget) return;
+    // While a plan has a budget, no greater ε is ever reported, so every copy must lose it.
+    result_.plan.budget.reset();
+    if (journal_ != nullptr) journal_->pass_budget(trainer_.steps_taken() + 1);
+    is_at_budget_ = false;
+  } catch (const InputError& error) {
+    context_.report(Notice{fmt::format("That change was not applied: {}", error.what()), true});
+  }
+
+  void pause() {
+    evaluate();
+    save();
+    context_.report(Paused{is_at_budget_});
+  }
+
+  void snapshot() { journal_->snapshot(trainer_.state(), checkpoint_writer()); }
 
   /// Makes sure that the next step is charged on disk before it is taken. Up to a second's worth of
   /// steps is charged at once, to save writes. Returns false if the budget allows no more.
@@ -210,7 +250,8 @@ class RunLoop {
     if (report.dropped > 0 && !std::exchange(has_dropped_, true)) {
       context_.report(
           Notice{"Some gradients are not finite and count as zero. Look for NaN or huge values in "
-                 "the data, or lower the learning rate."});
+                 "the data, or lower the learning rate.",
+                 true});
     }
     if (journal_ != nullptr) journal_->note(report);
     context_.report(std::move(report));
@@ -252,6 +293,12 @@ class RunLoop {
   double unread_seconds_ = 0;
   std::int64_t steps_per_read_ = 1;
 
+  bool pauses_at_budget_;
+  bool is_at_budget_ = false;  ///< Whether the last step that was tried did not fit.
+  std::chrono::duration<double> step_time_{0};  ///< See Steering::seconds_per_step.
+  std::chrono::steady_clock::time_point stepped_at_;
+  std::int64_t snapshot_interval_;
+
   History charged_;  ///< The steps from charged_from_ on that are charged on disk.
   std::int64_t charged_from_ = 0;
   double checkpoint_seconds_;
@@ -268,8 +315,8 @@ class RunLoop {
 }  // namespace
 
 RunResult run_loop(Trainer& trainer, const RunContext& context, RunResult result,
-                   RunJournal* journal, double checkpoint_seconds, double share) {
-  return RunLoop(trainer, context, journal, std::move(result), checkpoint_seconds).run(share);
+                   RunJournal* journal, const RunOptions& options, double share) {
+  return RunLoop(trainer, context, journal, std::move(result), options).run(share);
 }
 
 }  // namespace noisefloor

@@ -11,6 +11,6 @@ namespace noisefloor {
 /// steps it takes commands, evaluates and saves checkpoints. It completes `result`, and returns it.
 /// Without a `journal`, nothing is kept.
 RunResult run_loop(Trainer& trainer, const RunContext& context, RunResult result,
-                   RunJournal* journal = nullptr, double checkpoint_seconds = 0, double share = 1);
+                   RunJournal* journal = nullptr, const RunOptions& options = {}, double share = 1);
 
 }  // namespace noisefloor

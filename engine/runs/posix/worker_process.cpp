@@ -14,10 +14,10 @@ namespace noisefloor::workers {
 namespace {
 
 void handle(const Json& command, RunThread& thread, const RunOptions& options) {
-  // A new run starts paused. The next command says whether it goes on.
+  // A run starts paused. The next command says whether it goes on.
   if (command.contains("train"))
     thread.start(experiment_from_json(command["train"], {}), options, /*paused=*/true);
-  if (command.contains("resume")) thread.resume_stored(command["resume"], options);
+  if (command.contains("resume")) thread.resume_stored(command["resume"], options, /*paused=*/true);
   if (command.contains("sweep")) thread.sweep(command["sweep"], options);
   if (command.contains("steer")) thread.steer(steering_from_json(command["steer"]));
   if (command.contains("step")) thread.step();
