@@ -54,7 +54,6 @@ int main(int argc, char** argv) {
                                 : noisefloor::default_workspace());
   window.show();
   const QString path = parser.positionalArguments().value(0);
-  if (path.isEmpty()) window.showFirstRunHint();
   if ((path.isEmpty() || window.openPath(path)) && parser.isSet("run")) window.run();
   return QApplication::exec();
 }

@@ -2,6 +2,7 @@
 
 #include <QActionGroup>
 #include <QApplication>
+#include <QBoxLayout>
 #include <QCloseEvent>
 #include <QFileInfo>
 #include <QMenuBar>
@@ -17,6 +18,7 @@
 #include "ui/base/text.h"
 #include "ui/data/predict.h"
 #include "ui/help/help_menu.h"
+#include "ui/presenter.h"
 #include "ui/results/results_page.h"
 #include "ui/run_toolbar.h"
 #include "ui/runs/export_dialog.h"
@@ -32,9 +34,9 @@ Theme savedTheme() {
 }
 
 /// Labels take their colours when they are made, so the theme comes before the first page.
-TrainPage* makeThemedTrainPage(const fs::path& workspace) {
+TrainPage* makeThemedTrainPage(const fs::path& workspace, std::function<RunOptions()> options) {
   applyTheme(savedTheme());
-  return new TrainPage(workspace);
+  return new TrainPage(workspace, std::move(options));
 }
 
 /// Menu entries of which one is ticked.
@@ -51,11 +53,11 @@ void addChoices(QMenu* menu, const QStringList& names, int chosen,
 }  // namespace
 
 MainWindow::MainWindow(const fs::path& workspace)
-    : train_(makeThemedTrainPage(workspace)),
+    : train_(makeThemedTrainPage(workspace, [this] { return toolbar_->options(); })),
       results_(new ResultsPage(workspace)),
       plan_(new PlanPage),
       tabs_(new QTabBar),
-      toolbar_(new RunToolbar(*train_, tabs_)),
+      toolbar_(new RunToolbar(*train_, tabs_, [this] { return commands(); })),
       compare_(
           new ComparePage(train_->draft(), train_->runs(), [this] { return toolbar_->options(); })),
       learn_(new LearnPage([this] { return train_->draft().experiment(); },
@@ -68,7 +70,14 @@ MainWindow::MainWindow(const fs::path& workspace)
   pages->addWidget(plan_);
   pages->addWidget(compare_);
   pages->addWidget(learn_);
-  setCentralWidget(pages);
+  presenter_ = new Presenter(*this, *pages);
+  setCentralWidget(new QWidget);
+  auto* column = new QVBoxLayout(centralWidget());
+  column->setContentsMargins({});
+  column->setSpacing(0);
+  column->addWidget(pages, 1);
+  column->addWidget(presenter_->strip());
+  toolbar_->addActions({presenter_->controlsAction(), presenter_->leaveAction()});
   tabs_->addTab("Train");
   tabs_->addTab("Results");
   tabs_->addTab("Plan");
@@ -89,15 +98,25 @@ MainWindow::MainWindow(const fs::path& workspace)
   });
 
   connect(tabs_, &QTabBar::currentChanged, pages, &QStackedWidget::setCurrentIndex);
-  connect(toolbar_, &RunToolbar::invoked, this, [this] { tabs_->setCurrentIndex(0); });
+  connect(tabs_, &QTabBar::currentChanged, toolbar_, &RunToolbar::updateActions);
+  connect(plan_, &PlanPage::commandsChanged, toolbar_, &RunToolbar::updateActions);
+  connect(compare_, &ComparePage::commandsChanged, toolbar_, &RunToolbar::updateActions);
+  connect(learn_, &LearnPage::commandsChanged, toolbar_, &RunToolbar::updateActions);
+  connect(train_, &TrainPage::wantsResults, this, [this] { showPage(Page::results); });
+  connect(plan_, &PlanPage::wantsExperiment, this, [this] { plan_->take(train_->draft()); });
   connect(plan_, &PlanPage::sent, this, &MainWindow::takePlan);
   connect(&train_->controller(), &RunController::stateChanged, this, &MainWindow::followRunState);
 
   connect(train_, &TrainPage::resultChanged, this, &MainWindow::showResults);
   connect(results_, &ResultsPage::wantsExport, this, &MainWindow::exportRun);
 
-  connect(learn_->presentAction(), &QAction::toggled, this, &MainWindow::setPresenting);
-  connect(&learn_->lesson(), &LessonCard::stepEntered, this, &MainWindow::showLearnPage);
+  connect(presenter_->presentAction(), &QAction::toggled, this, [this](bool isPresenting) {
+    toolbar_->setPresenting(isPresenting);
+    train_->setPresenting(isPresenting);
+    learn_->setPresenting(isPresenting);
+  });
+  connect(learn_, &LearnPage::wantsPresent, presenter_->presentAction(), &QAction::toggle);
+  connect(&learn_->lesson(), &LessonCard::stepEntered, this, [this] { showPage(Page::learn); });
   connect(&train_->runsPanel(), &RunsPanel::requested, this, &MainWindow::handleRequest);
   connect(&train_->runsPanel(), &RunsPanel::wantsExport, this, &MainWindow::exportRun);
   connect(compare_, &ComparePage::runChosen, this,
@@ -114,15 +133,58 @@ MainWindow::MainWindow(const fs::path& workspace)
   plan_->restoreState(settings.value("planSplit").toByteArray());
   document_.reset();
   followRunState();
+  toolbar_->updateActions();
 }
 
 // These pages refer to the Train page, so they are deleted before it.
 MainWindow::~MainWindow() {
+  presenter_->presentAction()->setChecked(false);
+  disconnect(tabs_, nullptr, nullptr, nullptr);
+  for (QObject* page : std::initializer_list<QObject*>{compare_, learn_, plan_})
+    page->disconnect(toolbar_);
+  showPage(Page::train);
   delete compare_;
   delete learn_;
 }
 
-void MainWindow::run() { toolbar_->runActions().front()->trigger(); }
+void MainWindow::showPage(Page page) { tabs_->setCurrentIndex(static_cast<int>(page)); }
+
+void MainWindow::run() {
+  showPage(Page::train);
+  train_->run();
+}
+
+PageCommands MainWindow::commands() {
+  using enum RunController::State;
+  const auto page = static_cast<Page>(tabs_->currentIndex());
+  if (page == Page::compare) return compare_->commands();
+  if (page == Page::learn) return learn_->commands();
+  RunController& controller = train_->controller();
+  const auto state = controller.state();
+  PageCommands commands{.whatRunDoes = controller.isAtBudget() ? "Go on past the budget"
+                                       : state == paused       ? "Go on with the run"
+                                                               : "Train the experiment",
+                        .isRunPrimary = page == Page::train};
+  if (page == Page::plan && state == idle) {
+    commands.whatRunDoes = "Train the experiment with this plan";
+    if (plan_->canSend()) {
+      commands.run = [this] {
+        if (takePlan(plan_->result()->solved)) run();
+      };
+    }
+    return commands;
+  }
+  if (state == idle || state == paused) commands.run = [this] { run(); };
+  if (state == running) commands.pause = [&] { controller.pause(); };
+  if (state != idle && state != stopping) commands.stop = [&] { controller.stop(); };
+  if (state == idle || state == paused || state == running) {
+    commands.step = [this] {
+      showPage(Page::train);
+      train_->step();
+    };
+  }
+  return commands;
+}
 
 void MainWindow::addFileMenu() {
   QMenu* menu = menuBar()->addMenu("&File");
@@ -163,7 +225,11 @@ void MainWindow::exportRun(const std::string& id) {
   train_->runs().refresh();
   // If a Release run was trained for the export, its threshold is the one that the user may set.
   if (!exported.empty() && exported != id) results_->display(exported);
-  if (!folder.isEmpty()) train_->say("The model and its report were exported to " + folder + '.');
+  if (!folder.isEmpty()) {
+    const QString text = "The model and its report are in " + folder;
+    train_->notices().say(Message::Level::success, text);
+    results_->sayExported(text);
+  }
 }
 
 void MainWindow::addRunMenu() {
@@ -190,10 +256,20 @@ void MainWindow::addRunMenu() {
 void MainWindow::addViewMenu() {
   QMenu* menu = menuBar()->addMenu("&View");
   for (int i = 0; i < tabs_->count(); ++i) {
-    menu->addAction(tabs_->tabText(i), QKeySequence(QString("Ctrl+%1").arg(i + 1)), this,
-                    [this, i] { tabs_->setCurrentIndex(i); });
+    // The window has these too, so that their keys work while the menus are hidden.
+    addAction(menu->addAction(tabs_->tabText(i), QKeySequence(QString("Ctrl+%1").arg(i + 1)), this,
+                              [this, i] { tabs_->setCurrentIndex(i); }));
   }
-  menu->addAction(learn_->presentAction());
+  menu->addAction(presenter_->presentAction());
+  static constexpr std::array sizes{0.9, 1.0, 1.15, 1.3, 1.5};
+  const int size = std::clamp(QSettings().value("textSize", 1).toInt(), 0, 4);
+  presenter_->setTextSize(sizes.at(size));
+  QMenu* textSize = menu->addMenu("&Text size");
+  textSize->setObjectName("text size");
+  addChoices(textSize, {"90%", "100%", "115%", "130%", "150%"}, size, [this](int i) {
+    QSettings().setValue("textSize", i);
+    presenter_->setTextSize(sizes.at(i));
+  });
   menu->addSeparator();
   addChoices(menu, {"&Gradient norms", "Gradient norms by la&yer", "Turn by &clipping"}, 0,
              [this](int i) { train_->showDiagnostic(static_cast<TrainCharts::Diagnostic>(i)); });
@@ -208,11 +284,7 @@ void MainWindow::addViewMenu() {
              });
 }
 
-void MainWindow::showFirstRunHint() {
-  if (QWidget* hint = makeFirstRunHint()) train_->addHint(hint);
-}
-
-void MainWindow::takePlan(const PlanQuestion& solved) {
+bool MainWindow::takePlan(const PlanQuestion& solved) {
   using Q = PlanQuestion;
   ExperimentDraft& draft = train_->draft();
   const Plan plan = solved.plan();
@@ -230,21 +302,23 @@ void MainWindow::takePlan(const PlanQuestion& solved) {
     check_experiment(experiment);
     train_->open(experiment);
   });
-  if (!wasTaken) return;
+  if (!wasTaken) return false;
   setWindowModified(true);
   if (draft.data() && draft.data()->train_records != plan.records) {
-    train_->say(
+    train_->notices().say(
+        Message::Level::hint,
         QString(
             "The plan was for %1 records and this data has %2, so σ is set again to keep its ε.")
             .arg(countText(plan.records), countText(draft.data()->train_records)));
   }
-  tabs_->setCurrentIndex(0);
+  showPage(Page::train);
+  return true;
 }
 
 bool MainWindow::mayReplaceExperiment() {
-  tabs_->setCurrentIndex(0);
+  showPage(Page::train);
   if (!train_->controller().isActive()) return document_.mayDiscard();
-  train_->say("Stop this run before you open another.");
+  train_->notices().say(Message::Level::hint, "Stop this run before you open another.");
   return false;
 }
 
@@ -259,7 +333,7 @@ void MainWindow::handleRequest(RunsPanel::Request request, const std::string& id
     if (!mayReplaceExperiment()) return;
     document_.adopt(experiment);
     if (request == open) train_->showStored(stored);
-    if (request == resume) train_->resumeStored(id, toolbar_->options());
+    if (request == resume) train_->resumeStored(id);
     if (request == replay) run();
   });
   followRunState();
@@ -278,17 +352,7 @@ void MainWindow::showResults() {
   results_->display(result ? result->id : "");
   // The Train page's charts show nothing of a Release run's private records.
   const bool hasEmptyCharts = result && result->plan.is_release() && result->scores;
-  if (hasEmptyCharts && tabs_->currentIndex() == 0) tabs_->setCurrentIndex(1);
-}
-
-void MainWindow::showLearnPage() { tabs_->setCurrentIndex(tabs_->count() - 1); }
-
-void MainWindow::setPresenting(bool isPresenting) {
-  showLearnPage();
-  for (QWidget* bar : std::initializer_list<QWidget*>{menuBar(), toolbar_, statusBar()})
-    bar->setVisible(!isPresenting);
-  setWindowState(windowState().setFlag(Qt::WindowFullScreen, isPresenting));
-  learn_->setFocus();
+  if (hasEmptyCharts && train_->isVisible()) showPage(Page::results);
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
@@ -310,8 +374,7 @@ bool MainWindow::openPath(const QString& path) {
     learn_->openLesson(path);
     return false;
   }
-  learn_->presentAction()->setChecked(false);
-  tabs_->setCurrentIndex(0);
+  showPage(Page::train);
   if (is_experiment_file(path.toStdString())) return document_.mayDiscard() && document_.open(path);
   train_->reviewData(QFileInfo(path).absoluteFilePath());
   return false;
@@ -336,7 +399,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
           QMessageBox::Yes | QMessageBox::Cancel) != QMessageBox::Yes)
     return;
   if (!document_.mayDiscard()) return;
-  learn_->presentAction()->setChecked(false);
+  presenter_->presentAction()->setChecked(false);
   QSettings settings;
   settings.setValue("geometry", saveGeometry());
   settings.setValue("trainSplit", train_->saveState());

@@ -11,6 +11,7 @@ class QTabBar;
 
 namespace noisefloor::ui {
 
+class Presenter;
 class ResultsPage;
 class RunToolbar;
 
@@ -33,9 +34,7 @@ class MainWindow : public QMainWindow {
   /// Opens an experiment, a lesson, or data in the import dialog. Returns whether it is ready to
   /// run.
   bool openPath(const QString& path);
-  /// Shows a new user where to begin.
-  void showFirstRunHint();
-  /// As if Run were pressed.
+  /// As if Run were pressed on the Train page.
   void run();
 
  protected:
@@ -44,19 +43,21 @@ class MainWindow : public QMainWindow {
   void closeEvent(QCloseEvent* event) override;
 
  private:
+  enum class Page : std::uint8_t { train, results, plan, compare, learn };
+
+  void showPage(Page page);
+  PageCommands commands();
   void addFileMenu();
   void addRunMenu();
   void exportRun(const std::string& id);
   void addViewMenu();
 
-  void takePlan(const PlanQuestion& solved);
+  bool takePlan(const PlanQuestion& solved);
   /// Goes to the Train page, and asks about unsaved changes. False if a run is going.
   bool mayReplaceExperiment();
   void handleRequest(RunsPanel::Request request, const std::string& id);
   void followRunState();
   void showResults();
-  void showLearnPage();
-  void setPresenting(bool isPresenting);
 
   TrainPage* train_;
   ResultsPage* results_;
@@ -65,6 +66,7 @@ class MainWindow : public QMainWindow {
   RunToolbar* toolbar_;
   ComparePage* compare_;
   LearnPage* learn_;
+  Presenter* presenter_ = nullptr;
   ExperimentDocument document_;
   QList<QAction*> idleActions_;
   QAction* export_ = nullptr;

@@ -6,6 +6,7 @@
 
 #include "engine/spec/settings.h"
 #include "ui/base/text.h"
+#include "ui/base/text_scale.h"
 #include "ui/runs/ledger_dialog.h"
 #include "ui/widgets/dialogs.h"
 
@@ -21,7 +22,8 @@ QWidget* spacer(int width) {
 
 }  // namespace
 
-RunToolbar::RunToolbar(TrainPage& train, QWidget* pages) : QToolBar("Run"), train_(train) {
+RunToolbar::RunToolbar(TrainPage& train, QWidget* pages, std::function<PageCommands()> commands)
+    : QToolBar("Run"), train_(train), commands_(std::move(commands)) {
   setObjectName("toolbar");
   setMovable(false);
   toggleViewAction()->setVisible(false);
@@ -29,40 +31,36 @@ RunToolbar::RunToolbar(TrainPage& train, QWidget* pages) : QToolBar("Run"), trai
   setIconSize({16, 16});
   addWidget(spacer(gap));
   addWidget(pages);
-  addWidget(spacer(3 * gap));
+  addWidget(spacer(2 * gap));
 
-  run_ = addRunAction("&Run", Qt::CTRL | Qt::Key_R,
-                      "Start the experiment, or go on with a paused run");
-  pause_ = addRunAction("&Pause", Qt::CTRL | Qt::Key_P, "Wait after the current step");
-  step_ = addRunAction("S&tep", Qt::CTRL | Qt::Key_T, "Take one step and pause");
-  stop_ = addRunAction("&Stop", Qt::CTRL | Qt::Key_Period, "End the run and keep its model");
-  connect(run_, &QAction::triggered, this, [this] {
-    Q_EMIT invoked();
-    train_.run(options());
-  });
-  connect(step_, &QAction::triggered, this, [this] {
-    Q_EMIT invoked();
-    train_.step(options());
-  });
-  connect(pause_, &QAction::triggered, &train.controller(), &RunController::pause);
-  connect(stop_, &QAction::triggered, &train.controller(), &RunController::stop);
+  run_ = addRunAction("&Run", Qt::CTRL | Qt::Key_R, {}, &PageCommands::run);
+  pause_ = addRunAction("&Pause", Qt::CTRL | Qt::Key_P, "Wait after the current step",
+                        &PageCommands::pause);
+  step_ =
+      addRunAction("S&tep", Qt::CTRL | Qt::Key_T, "Take one step and pause", &PageCommands::step);
+  stop_ = addRunAction("&Stop", Qt::CTRL | Qt::Key_Period, "End it, and keep what it has done",
+                       &PageCommands::stop);
+  qobject_cast<QToolButton*>(widgetForAction(run_))->setAutoRaise(false);
   connect(&train.controller(), &RunController::stateChanged, this, &RunToolbar::updateActions);
 
   addWidget(spacer(0));
+  const qsizetype first = actions().size();
   addModes();
   addWidget(spacer(gap));
   addWidget(device_ = new DevicePicker);
+  setup_ = actions().sliced(first);
   addWidget(spacer(gap / 2));
-  updateIcons();
-  updateActions();
 }
 
-QAction* RunToolbar::addRunAction(const QString& text, const QKeySequence& keys,
-                                  const QString& tip) {
+QAction* RunToolbar::addRunAction(const QString& text, const QKeySequence& keys, const QString& tip,
+                                  std::function<void()> PageCommands::* command) {
   QAction* action = addAction(text);
   action->setObjectName(action->iconText().toLower());
   action->setShortcut(keys);
   action->setToolTip(QString("%1 (%2)").arg(tip, keys.toString(QKeySequence::NativeText)));
+  connect(action, &QAction::triggered, this, [this, command] {
+    if (const std::function<void()> act = commands_().*command) act();
+  });
   return action;
 }
 
@@ -104,26 +102,50 @@ RunOptions RunToolbar::options() const {
 }
 
 void RunToolbar::updateActions() {
-  using enum RunController::State;
-  const auto state = train_.controller().state();
-  run_->setEnabled(state == idle || state == paused);
-  pause_->setEnabled(state == running);
-  step_->setEnabled(state == idle || state == paused || state == running);
-  stop_->setEnabled(state != idle && state != stopping);
-  device_->setEnabled(state == idle);
-  mode_->setEnabled(state == idle);
+  const PageCommands commands = commands_();
+  run_->setEnabled(commands.run != nullptr);
+  run_->setToolTip(commands.whatRunDoes + " (" +
+                   run_->shortcut().toString(QKeySequence::NativeText) + ')');
+  pause_->setEnabled(commands.pause != nullptr);
+  step_->setEnabled(commands.step != nullptr);
+  stop_->setEnabled(commands.stop != nullptr);
+  if (std::exchange(isRunPrimary_, commands.isRunPrimary) != commands.isRunPrimary) updateIcons();
+  device_->setEnabled(!train_.controller().isActive());
+  mode_->setEnabled(!train_.controller().isActive());
   const PrivacySpec& privacy = train_.draft().experiment().privacy;
   mode_->setCurrentIndex(privacy.steerable ? 2 : privacy.mode == "release" ? 1 : 0);
 }
 
 void RunToolbar::updateIcons() {
+  setPrimary(widgetForAction(run_), isRunPrimary_);
   for (int i = 0; QAction* action : runActions())
-    action->setIcon(glyphIcon(static_cast<Glyph>(i++)));
+    action->setIcon(glyphIcon(static_cast<Glyph>(i++), action == run_ && isRunPrimary_));
+}
+
+void RunToolbar::setPresenting(bool isPresenting) {
+  for (QAction* action : setup_) action->setVisible(!isPresenting);
+  fit();
+}
+
+void RunToolbar::fit() {
+  setIconSize(QSize(16, 16) * textScale());
+  for (const auto style : {Qt::ToolButtonTextBesideIcon, Qt::ToolButtonIconOnly}) {
+    for (QAction* action : {pause_, step_, stop_})
+      qobject_cast<QToolButton*>(widgetForAction(action))->setToolButtonStyle(style);
+    if (sizeHint().width() <= width()) return;
+  }
+}
+
+void RunToolbar::resizeEvent(QResizeEvent* event) {
+  QToolBar::resizeEvent(event);
+  fit();
 }
 
 void RunToolbar::changeEvent(QEvent* event) {
   QToolBar::changeEvent(event);
   if (event->type() == QEvent::PaletteChange && stop_ != nullptr) updateIcons();
+  if (event->type() == QEvent::FontChange)
+    QMetaObject::invokeMethod(this, &RunToolbar::fit, Qt::QueuedConnection);
 }
 
 }  // namespace noisefloor::ui

@@ -38,7 +38,15 @@ QPalette makePalette(bool dark) {
   return palette;
 }
 
-/// Fusion, with outlines and a mark on the chosen tab that can be seen in the dark theme too.
+constexpr const char* primaryProperty = "isPrimary";
+
+bool isPrimary(const QStyleOption* option, const QWidget* widget) {
+  return widget != nullptr && widget->property(primaryProperty).toBool() &&
+         option->state.testFlag(QStyle::State_Enabled);
+}
+
+/// Fusion, with a filled primary button, and with outlines and a mark on the chosen tab that can be
+/// seen in the dark theme too.
 class Style : public QProxyStyle {
  public:
   Style() : QProxyStyle("fusion") {}
@@ -52,6 +60,9 @@ class Style : public QProxyStyle {
 
   void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
                      const QWidget* widget) const override {
+    if ((element == PE_PanelButtonCommand || element == PE_PanelButtonTool) &&
+        isPrimary(option, widget))
+      return drawPrimaryPanel(*option, *painter);
     QProxyStyle::drawPrimitive(element, option, painter, widget);
     if (!isDark() || (element != PE_IndicatorCheckBox && element != PE_IndicatorRadioButton) ||
         option->state.testFlag(State_HasFocus))
@@ -68,11 +79,33 @@ class Style : public QProxyStyle {
 
   void drawControl(ControlElement element, const QStyleOption* option, QPainter* painter,
                    const QWidget* widget) const override {
+    const auto drawInverted = [&](auto label) {
+      label.palette.setBrush(QPalette::ButtonText, option->palette.highlightedText());
+      QProxyStyle::drawControl(element, &label, painter, widget);
+    };
+    if (element == CE_PushButtonLabel && isPrimary(option, widget))
+      return drawInverted(*qstyleoption_cast<const QStyleOptionButton*>(option));
+    if (element == CE_ToolButtonLabel && isPrimary(option, widget))
+      return drawInverted(*qstyleoption_cast<const QStyleOptionToolButton*>(option));
     if (element != CE_TabBarTabShape)
       return QProxyStyle::drawControl(element, option, painter, widget);
     if (option->state.testFlag(State_Selected))
       painter->fillRect(option->rect.adjusted(6, option->rect.height() - 3, -6, 0),
                         option->palette.highlight());
+  }
+
+ private:
+  static void drawPrimaryPanel(const QStyleOption& option, QPainter& painter) {
+    const int shade = option.state.testFlag(State_Sunken)      ? 125
+                      : option.state.testFlag(State_MouseOver) ? 110
+                                                               : 100;
+    painter.save();
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(option.state.testFlag(State_HasFocus) ? QPen(option.palette.text(), 2)
+                                                         : QPen(Qt::NoPen));
+    painter.setBrush(option.palette.highlight().color().darker(shade));
+    painter.drawRoundedRect(option.rect.adjusted(1, 1, -1, -1), 4, 4);
+    painter.restore();
   }
 };
 
@@ -131,7 +164,12 @@ QColor heatColor(double share) {
   return {mix(qRed), mix(qGreen), mix(qBlue)};
 }
 
-QIcon glyphIcon(Glyph glyph) {
+void setPrimary(QWidget* button, bool isPrimary) {
+  button->setProperty(primaryProperty, isPrimary);
+  button->update();
+}
+
+QIcon glyphIcon(Glyph glyph, bool isOnPrimary) {
   constexpr int scale = 4;
   QIcon icon;
   for (const QIcon::Mode mode : {QIcon::Normal, QIcon::Disabled}) {
@@ -143,7 +181,8 @@ QIcon glyphIcon(Glyph glyph) {
     painter.setPen(Qt::NoPen);
     painter.setBrush(mode == QIcon::Disabled
                          ? QApplication::palette().color(QPalette::Disabled, QPalette::Text)
-                         : color(glyph == Glyph::run ? Ink::green : Ink::text));
+                     : isOnPrimary ? QApplication::palette().highlightedText().color()
+                                   : color(glyph == Glyph::run ? Ink::green : Ink::text));
     drawGlyph(painter, glyph);
     painter.end();
     icon.addPixmap(pixmap, mode);

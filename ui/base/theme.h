@@ -32,7 +32,10 @@ QColor color(Ink ink);
 QColor heatColor(double share);
 
 enum class Glyph : std::uint8_t { run, pause, step, stop };
-QIcon glyphIcon(Glyph glyph);
+QIcon glyphIcon(Glyph glyph, bool isOnPrimary = false);
+
+/// Fills a button with the accent colour. A page has one such button, for the usual next step.
+void setPrimary(QWidget* button, bool isPrimary = true);
 
 /// The unit of spacing between things.
 inline constexpr int gap = 8;

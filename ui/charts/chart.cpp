@@ -18,6 +18,17 @@ QString csvNumber(double value) {
 
 }  // namespace
 
+std::pair<double, double> HeatMap::range() const {
+  double least = INFINITY;
+  double most = -INFINITY;
+  for (const double value : values) {
+    if (!std::isfinite(value) || (!isTable && value <= 0)) continue;
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+  return least <= most ? std::pair(least, most) : std::pair(1.0, 1.0);
+}
+
 bool Chart::isEmpty() const {
   return !heat && spots.empty() &&
          std::ranges::all_of(series, [](const Series& one) { return one.trace.points().empty(); });

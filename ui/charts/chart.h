@@ -41,6 +41,9 @@ struct HeatMap {
   QList<double> values;  ///< Row by row, from the least y.
   /// If true, each cell shows its value and is coloured on a linear scale. NaN cells stay empty.
   bool isTable = false;
+
+  /// The least and the greatest value that can be coloured.
+  std::pair<double, double> range() const;
 };
 
 /// A clickable point, such as one run of a sweep.
@@ -62,6 +65,8 @@ struct Chart {
   std::deque<Series> series;
   std::optional<Level> level;
   QList<std::pair<double, QString>> marks;  ///< Vertical lines, in order of x.
+  /// One more vertical line, in the accent colour, for a step that is being pointed at.
+  std::optional<std::pair<double, QString>> guide;
   std::optional<QPointF> marker;
   std::optional<HeatMap> heat;
   QList<Spot> spots;                  ///< On a heat map they are its cells, and are not drawn.

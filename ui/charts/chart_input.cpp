@@ -12,7 +12,7 @@ bool ChartView::isOnLevel(QPointF pixel) const {
   const auto& level = content_.level;
   if (!level || !level->isDraggable || content_.isEmpty()) return false;
   const QPointF offset = content_.toPixel({level->value, level->value}, plotArea()) - pixel;
-  return plotArea().adjusted(0, -8, 0, 8).contains(pixel) &&
+  return plotArea().adjusted(0, -12, 12, 8).contains(pixel) &&
          std::abs(level->isVertical ? offset.x() : offset.y()) <= 8;
 }
 

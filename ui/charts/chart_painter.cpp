@@ -5,24 +5,11 @@
 #include <QMap>
 
 #include "ui/base/text.h"
+#include "ui/charts/chart_heading.h"
 #include "ui/widgets/labels.h"
 
 namespace noisefloor::ui {
 namespace {
-
-constexpr double inset = 12;
-
-/// The least and the greatest value that a heat map can colour.
-std::pair<double, double> heatRange(const HeatMap& heat) {
-  double least = 1e300;
-  double most = 1e-300;
-  for (const double value : heat.values) {
-    if (!(value > 0 && std::isfinite(value))) continue;
-    least = std::min(least, value);
-    most = std::max(most, value);
-  }
-  return least < most ? std::pair(least, most) : std::pair(most, 2 * most);
-}
 
 qsizetype nearestIndex(const QList<double>& values, const Axis& axis, double position) {
   const auto distance = [&](double value) { return std::abs(axis.position(value) - position); };
@@ -36,79 +23,47 @@ ChartPainter::ChartPainter(QPainter& painter, const Chart& chart, const QRectF& 
     : painter_(painter),
       chart_(chart),
       bounds_(bounds),
-      plot_(plotArea(bounds, font)),
+      plot_(plotArea(chart, bounds, font)),
       font_(font),
       line_(QFontMetricsF(scaledFont(font, smallText)).height()),
       lineScale_(magnification(font)) {
   painter_.setFont(scaledFont(font, smallText));
 }
 
-QRectF ChartPainter::plotArea(const QRectF& bounds, const QFont& font) {
+QRectF ChartPainter::plotArea(const Chart& chart, const QRectF& bounds, const QFont& font) {
   const QFontMetricsF small(scaledFont(font, smallText));
   const double line = small.height();
-  return bounds.adjusted(std::round(line + 14 + small.horizontalAdvance("1e-10")),
-                         std::round(2.3 * line + 22), -inset - 4, -std::round(2 * line + 11));
+  double labels = small.horizontalAdvance("1e-10");
+  for (const QString& label : chart.y.labels)
+    labels = std::max(labels, std::min(small.horizontalAdvance(label), bounds.width() / 3));
+  // The marks' labels have a row of their own, so that they cover no curve.
+  const double above = chart.marks.empty() && !chart.guide ? 11 : line + 2;
+  QRectF plot = bounds.adjusted(std::round(line + 14 + labels), 0, -std::round(line + 2),
+                                -std::round(2 * line + 11));
+  plot.setTop(
+      std::min(std::round(ChartHeading(chart, bounds, font).bottom() + above), plot.bottom() - 1));
+  return plot;
 }
 
 void ChartPainter::drawText(const QRectF& box, Qt::Alignment alignment, const QString& text,
                             Ink ink) {
   painter_.setPen(color(ink));
-  painter_.drawText(box, static_cast<int>(alignment | Qt::AlignVCenter),
-                    painter_.fontMetrics().elidedText(text, Qt::ElideRight, qCeil(box.width())));
+  drawFitted(painter_, box, alignment, text);
 }
 
 void ChartPainter::drawUnder(const QPalette& palette) {
   painter_.fillRect(bounds_, palette.window());
   drawCard(painter_, bounds_, palette);
-  drawHeading();
+  ChartHeading(chart_, bounds_, font_).draw(painter_);
   if (chart_.isEmpty()) {
     painter_.setPen(color(Ink::muted));
-    painter_.drawText(plot_.adjusted(inset, 0, -inset, 0), Qt::AlignCenter | Qt::TextWordWrap,
-                      chart_.placeholder);
+    painter_.drawText(plot_.adjusted(chartInset, 0, -chartInset, 0),
+                      Qt::AlignCenter | Qt::TextWordWrap, chart_.placeholder);
   }
   if (chart_.heat) drawHeat();
   drawAxes();
   drawBand();
   for (const Series& series : chart_.series) drawFill(series);
-}
-
-void ChartPainter::drawHeading() {
-  const double menuButtonRoom = 26 * lineScale_;
-  QRectF row(bounds_.left() + inset, bounds_.top() + 8,
-             bounds_.width() - 2 * inset - menuButtonRoom, 1.3 * line_);
-  painter_.setFont(scaledFont(font_, 1, true));
-  drawText(row, Qt::AlignLeft, chart_.title, Ink::text);
-  const double taken = painter_.fontMetrics().horizontalAdvance(chart_.title) + inset;
-  painter_.setFont(scaledFont(font_, smallText));
-  drawText(row.adjusted(taken, 0, 0, 0), Qt::AlignRight, chart_.caption, Ink::muted);
-  drawLegend({row.left(), row.bottom() + 3, row.width() + menuButtonRoom, line_});
-}
-
-void ChartPainter::drawLegend(QRectF row) {
-  const auto write = [&](const QString& text, double after) {
-    drawText(row, Qt::AlignLeft, text, Ink::muted);
-    row.setLeft(row.left() + painter_.fontMetrics().horizontalAdvance(text) + after);
-  };
-  if (chart_.heat) {
-    const auto [least, most] = heatRange(*chart_.heat);
-    write(chart_.heat->name + " " + numberText(least, 2), 4);
-    constexpr int barWidth = 48;
-    for (int i = 0; i < barWidth; i += 2) {
-      painter_.fillRect(QRectF(row.left() + i, row.center().y() - 4, 3, 8),
-                        heatColor(static_cast<double>(i) / barWidth));
-    }
-    row.setLeft(row.left() + barWidth + 5);
-    write(numberText(most, 2), inset);
-  }
-  for (const Series& series : chart_.series) {
-    if (!series.inLegend || row.width() < 40) continue;
-    painter_.setPen(QPen(color(series.ink), 2.5 * lineScale_,
-                         series.style == Qt::SolidLine ? Qt::SolidLine : Qt::DotLine, Qt::FlatCap));
-    painter_.drawLine(QPointF(row.left(), row.center().y()),
-                      QPointF(row.left() + 13, row.center().y()));
-    row.setLeft(row.left() + 17);
-    write(series.name, 10);
-  }
 }
 
 void ChartPainter::drawAxes() {
@@ -120,33 +75,40 @@ void ChartPainter::drawAxes() {
       const double at = chart_.toPixel({1, tick}, plot_).y();
       painter_.setPen(color(Ink::grid));
       if (!chart_.heat) painter_.drawLine(QPointF(plot_.left(), at), QPointF(plot_.right(), at));
-      drawText({bounds_.left(), at - line_ / 2, plot_.left() - bounds_.left() - 5, line_},
+      drawText({bounds_.left() + line_ + 4, at - line_ / 2,
+                plot_.left() - bounds_.left() - line_ - 9, line_},
                Qt::AlignRight, y.tickText(tick), Ink::muted);
     }
-    for (const double tick : x.ticks(static_cast<int>(plot_.width() / (3 * line_)))) {
+    double pitch = 3 * line_;
+    for (const QString& label : x.labels)
+      pitch = std::max(pitch,
+                       std::min(painter_.fontMetrics().horizontalAdvance(label) + 4.0, 8 * line_));
+    for (const double tick : x.ticks(static_cast<int>(plot_.width() / pitch))) {
       const double at = chart_.toPixel({tick, 1}, plot_).x();
-      drawText({at - 40, plot_.bottom() + 4, 80, line_}, Qt::AlignHCenter, x.tickText(tick),
-               Ink::muted);
+      drawText({at - 4 * line_, plot_.bottom() + 4, 8 * line_, line_}, Qt::AlignHCenter,
+               x.tickText(tick), Ink::muted);
       painter_.drawLine(QPointF(at, plot_.bottom()), QPointF(at, plot_.bottom() + 3));
     }
   }
   painter_.setPen(color(Ink::muted));
   painter_.drawLine(plot_.bottomLeft(), plot_.bottomRight());
   painter_.setRenderHint(QPainter::Antialiasing);
-  drawText({bounds_.left() + inset, plot_.bottom() + line_ + 4,
-            plot_.right() + plot_.left() - 2 * bounds_.left() - 2 * inset, line_},
-           Qt::AlignHCenter, x.title, Ink::muted);
+  // The title is centred under the plot if it fits there, and otherwise on the card.
+  QRectF titleBox(plot_.left(), plot_.bottom() + line_ + 4, plot_.width(), line_);
+  if (painter_.fontMetrics().horizontalAdvance(x.title) > plot_.width())
+    titleBox.setLeft(bounds_.left() + chartInset);
+  drawText(titleBox, Qt::AlignHCenter, x.title, Ink::muted);
   painter_.save();
   painter_.translate(bounds_.left() + 6, plot_.center().y());
   painter_.rotate(-90);
-  drawText({-plot_.height() / 2 - line_, 0, plot_.height() + 2 * line_, line_}, Qt::AlignHCenter,
-           y.title, Ink::muted);
+  drawText({-plot_.height() / 2 - 2 * line_, 0, plot_.height() + 2.6 * line_, line_},
+           Qt::AlignHCenter, y.title, Ink::muted);
   painter_.restore();
 }
 
 void ChartPainter::drawHeat() {
   const HeatMap& heat = *chart_.heat;
-  const auto [least, most] = heatRange(heat);
+  const auto [least, most] = heat.range();
   const auto pitch = [](const QList<double>& values, const Axis& axis) {
     return values.size() < 2
                ? 1
@@ -163,8 +125,9 @@ void ChartPainter::drawHeat() {
     box.moveCenter(
         chart_.toPixel({heat.xs[i % heat.xs.size()], heat.ys[i / heat.xs.size()]}, plot_));
     const double value = std::clamp(heat.values[i], least, most);
-    const double share = heat.isTable ? (value - least) / (most - least)
-                                      : std::log(value / least) / std::log(most / least);
+    const double share = least == most  ? 0.5
+                         : heat.isTable ? (value - least) / (most - least)
+                                        : std::log(value / least) / std::log(most / least);
     painter_.fillRect(box, heatColor(share));
     if (!heat.isTable || box.width() < 2.5 * line_ || box.height() < line_) continue;
     painter_.setPen(share > 0.55 ? Qt::black : Qt::white);
@@ -219,8 +182,9 @@ void ChartPainter::drawDot(QPointF place, Ink ink, double radius, const QPalette
 void ChartPainter::drawOver(const QPalette& palette) {
   if (chart_.isEmpty()) return;
   painter_.save();
-  painter_.setClipRect(plot_.adjusted(-5, -8, 8, 5));
+  painter_.setClipRect(plot_.adjusted(-line_, -line_ - 2, line_, 5));
   drawMarks();
+  drawGuide();
   if (chart_.marker) drawDot(*chart_.marker, Ink::red, 4.5, palette);
   for (const Spot& spot : chart_.heat ? QList<Spot>() : chart_.spots)
     drawDot(spot.place, spot.ink, 3.6, palette);
@@ -230,14 +194,15 @@ void ChartPainter::drawOver(const QPalette& palette) {
 
 void ChartPainter::drawMarks() {
   // Marks that are close together share a label, which has the last value of each setting.
-  constexpr double labelRoom = 120;
+  const double labelRoom = 9 * line_;
   QMap<QString, QString> changes;
   double start = 0;
   const auto writeLabel = [&] {
     const QString text = changes.values().join(", ");
     const double width = painter_.fontMetrics().horizontalAdvance(text) + 4;
-    drawText({std::min(start + 3, plot_.right() - width), plot_.top() - 8, width, line_},
-             Qt::AlignLeft, text, Ink::muted);
+    if (!chart_.guide)
+      drawText({std::min(start, plot_.right() - width), plot_.top() - line_, width, line_},
+               Qt::AlignLeft, text, Ink::muted);
     changes.clear();
   };
   double lastLine = -1e9;
@@ -251,28 +216,37 @@ void ChartPainter::drawMarks() {
     if (at < lastLine + 3) continue;
     lastLine = at;
     painter_.setPen(QPen(color(Ink::muted), 1, Qt::DotLine));
-    painter_.drawLine(QPointF(at, plot_.top() + line_ - 8), QPointF(at, plot_.bottom()));
+    painter_.drawLine(QPointF(at, plot_.top()), QPointF(at, plot_.bottom()));
   }
   writeLabel();
 }
 
+void ChartPainter::drawGuide() {
+  if (!chart_.guide) return;
+  const auto& [step, text] = *chart_.guide;
+  const double at = chart_.toPixel({step, 1}, plot_).x();
+  if (at < plot_.left() || at > plot_.right()) return;
+  painter_.setPen(QPen(color(Ink::text), 1.2 * lineScale_, Qt::DashLine));
+  painter_.drawLine(QPointF(at, plot_.top()), QPointF(at, plot_.bottom()));
+  const double width = painter_.fontMetrics().horizontalAdvance(text) + 4;
+  drawText({std::max(std::min(at - width / 2, plot_.right() - width), plot_.left()),
+            plot_.top() - line_, width, line_},
+           Qt::AlignHCenter, text, Ink::text);
+}
+
+/// Its label is in the legend, and its handle is outside the plot, so that neither covers a curve.
 void ChartPainter::drawLevel(const QPalette& palette) {
   const Level& level = *chart_.level;
   const QPointF at = chart_.toPixel({level.value, level.value}, plot_);
+  const double radius = 4 * lineScale_;
+  const QLineF line = level.isVertical
+                          ? QLineF(at.x(), plot_.bottom(), at.x(), plot_.top() - radius)
+                          : QLineF(plot_.left(), at.y(), plot_.right() + radius, at.y());
+  if (!plot_.adjusted(-1, -1, 1, 1).contains(line.p1())) return;
   painter_.setPen(QPen(color(Ink::red), 1.5 * lineScale_));
-  painter_.drawLine(level.isVertical ? QLineF(at.x(), plot_.top(), at.x(), plot_.bottom())
-                                     : QLineF(plot_.left(), at.y(), plot_.right(), at.y()));
-  const QString text = (!level.isDraggable ? "" : level.isVertical ? "↔ " : "↕ ") + level.label;
-  QRectF tag(plot_.left() + 6, at.y() - line_ / 2 - 1,
-             painter_.fontMetrics().horizontalAdvance(text) + 12, line_ + 2);
-  if (level.isVertical)
-    tag.moveTo(
-        std::min(std::max(at.x() - tag.width() / 2, plot_.left()), plot_.right() - tag.width()),
-        plot_.top() - 6);
+  painter_.drawLine(line);
   painter_.setBrush(palette.base());
-  painter_.setPen(QPen(color(Ink::red), 1));
-  painter_.drawRoundedRect(tag, 4, 4);
-  drawText(tag, Qt::AlignHCenter, text, Ink::text);
+  if (level.isDraggable) painter_.drawEllipse(line.p2(), radius, radius);
 }
 
 QStringList ChartPainter::readOut(QPointF pixel) {

@@ -13,7 +13,7 @@ class ChartPainter {
   ChartPainter(QPainter& painter, const Chart& chart, const QRectF& bounds, const QFont& font);
 
   /// The rectangle inside the axes.
-  static QRectF plotArea(const QRectF& bounds, const QFont& font);
+  static QRectF plotArea(const Chart& chart, const QRectF& bounds, const QFont& font);
 
   /// Draws what lies under the series: the card, the heading, the axes and a heat map.
   void drawUnder(const QPalette& palette);
@@ -22,14 +22,13 @@ class ChartPainter {
   void drawCrosshair(QPointF pixel, const QPalette& palette);
 
  private:
-  void drawHeading();
-  void drawLegend(QRectF row);
   void drawAxes();
   void drawHeat();
   void drawBand();
   void drawFill(const Series& series);
   void drawDot(QPointF place, Ink ink, double radius, const QPalette& palette);
   void drawMarks();
+  void drawGuide();
   void drawLevel(const QPalette& palette);
   void drawText(const QRectF& box, Qt::Alignment alignment, const QString& text, Ink ink);
   QStringList readOut(QPointF pixel);

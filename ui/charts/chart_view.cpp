@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
-#include <QBuffer>
 #include <QGraphicsLayout>
 #include <QLineSeries>
 #include <QMenu>
 #include <QScopedValueRollback>
-#include <QSvgGenerator>
-#include <QToolButton>
 #include <QValueAxis>
 
 #include "engine/base/files.h"
@@ -37,8 +34,7 @@ ChartView::ChartView(Chart content, QWidget* parent)
       content_(std::move(content)),
       xAxis_(new QValueAxis(this)),
       yAxis_(new QValueAxis(this)),
-      menu_(new QMenu(this)),
-      menuButton_(new QToolButton(this)) {
+      menu_(addPictureMenu(this, [this] { return picture(); })) {
   chart()->setBackgroundVisible(false);
   chart()->legend()->hide();
   chart()->layout()->setContentsMargins(0, 0, 0, 0);
@@ -52,7 +48,7 @@ ChartView::ChartView(Chart content, QWidget* parent)
   setInteractive(false);
   setFocusPolicy(Qt::StrongFocus);
   viewport()->setMouseTracking(true);
-  setMinimumSize(240, 180);
+  setMinimumSize(160, 130);
   setAccessibleName(content_.title + " chart");
   setAccessibleDescription(
       "Left and Right move the crosshair, + and − zoom, 0 resets, Up and Down move a draggable "
@@ -61,6 +57,12 @@ ChartView::ChartView(Chart content, QWidget* parent)
 }
 
 void ChartView::buildMenu() {
+  menu_->addAction("Save the &numbers as CSV…", this, [this] {
+    const QString path =
+        askWhereToSave(this, "Save the numbers", content_.title.toLower().replace(' ', '-'), "csv");
+    if (!path.isEmpty()) reportFailure(this, "The numbers were not saved.", [&] { saveCsv(path); });
+  });
+  menu_->addSeparator();
   menu_->addAction("&Reset zoom", this, &ChartView::resetZoom);
   QAction* logScale = menu_->addAction("&Logarithmic scale", this, [this](bool isLog) {
     content_.y.isLog = isLog;
@@ -71,22 +73,11 @@ void ChartView::buildMenu() {
     logScale->setChecked(content_.y.isLog);
     logScale->setVisible(!content_.heat);
   });
-  menu_->addSeparator();
-  for (const QString ending : {"png", "svg", "csv"}) {
-    menu_->addAction("Export as &" + ending.toUpper() + "…", this,
-                     [this, ending] { askToExport(ending); });
-  }
-  menuButton_->setText("•••");
-  menuButton_->setAutoRaise(true);
-  menuButton_->setFixedSize(28, 20);
-  menuButton_->setAccessibleName(content_.title + " chart menu");
-  menuButton_->setToolTip(
-      "Export and scale. Drag or scroll on the chart to zoom; double-click to reset.");
-  connect(menuButton_, &QToolButton::clicked, this,
-          [this] { menu_->popup(menuButton_->mapToGlobal(menuButton_->rect().bottomLeft())); });
 }
 
-QRectF ChartView::plotArea() const { return ChartPainter::plotArea(viewport()->rect(), font()); }
+QRectF ChartView::plotArea() const {
+  return ChartPainter::plotArea(content_, viewport()->rect(), font());
+}
 
 void ChartView::refresh() {
   if (isStale_ && isVisible()) redraw();
@@ -107,6 +98,7 @@ void ChartView::fitX() {
 
 void ChartView::redraw() {
   isStale_ = false;
+  if (chart()->plotArea() != plotArea()) chart()->setPlotArea(plotArea());
   Axis& x = content_.x;
   Axis& y = content_.y;
   const bool followsData = !isZoomed_ && !isDraggingLevel_;
@@ -191,8 +183,6 @@ void ChartView::drawForeground(QPainter* painter, const QRectF& /*exposed*/) {
 
 void ChartView::resizeEvent(QResizeEvent* event) {
   QChartView::resizeEvent(event);
-  chart()->setPlotArea(plotArea());
-  menuButton_->move(width() - menuButton_->width() - 6, 7);
   redraw();
 }
 
@@ -203,60 +193,26 @@ void ChartView::showEvent(QShowEvent* event) {
 
 void ChartView::changeEvent(QEvent* event) {
   QChartView::changeEvent(event);
-  if (event->type() == QEvent::FontChange) chart()->setPlotArea(plotArea());
   if (event->type() == QEvent::PaletteChange || event->type() == QEvent::FontChange) redraw();
 }
 
-void ChartView::exportTo(const QString& path) {
-  QBuffer buffer;
-  buffer.open(QIODevice::WriteOnly);
-  const QFont small = scaledFont(font(), smallText);
-  const QRect view = viewport()->rect();
-  const QRect whole =
-      view.adjusted(0, 0, 0, content_.footnote.isEmpty() ? 0 : QFontMetrics(small).height() + gap);
-  const auto paintOn = [&](QPaintDevice& device) {
-    const QScopedValueRollback exporting(isExporting_, true);
-    redraw();
-    QPainter painter(&device);
-    painter.fillRect(whole, palette().base());
-    painter.setRenderHint(QPainter::Antialiasing);
-    render(&painter, view, view);
-    const QRect foot(gap, view.height(), view.width() - 2 * gap, whole.height() - view.height());
-    painter.setFont(small);
-    painter.setPen(color(Ink::muted));
-    painter.drawText(
-        foot, Qt::AlignHCenter | Qt::AlignTop,
-        QFontMetrics(small).elidedText(content_.footnote, Qt::ElideMiddle, foot.width()));
-  };
-  if (path.endsWith(".csv", Qt::CaseInsensitive)) {
-    buffer.write(content_.toCsv().toUtf8());
-  } else if (path.endsWith(".svg", Qt::CaseInsensitive)) {
-    QSvgGenerator svg(QSvgGenerator::SvgVersion::Svg11);
-    svg.setOutputDevice(&buffer);
-    svg.setSize(whole.size());
-    svg.setViewBox(whole);
-    svg.setResolution(logicalDpiX());
-    svg.setTitle(content_.title);
-    paintOn(svg);
-    // Qt writes its own alias for the font, which other programs do not know, so fallbacks are
-    // added.
-    const QByteArray family = "font-family=\"" + font().family().toUtf8();
-    buffer.buffer().replace(family + '"', family + ", DejaVu Sans, sans-serif\"");
-  } else {
-    constexpr int pixelRatio = 3;
-    QImage image(whole.size() * pixelRatio, QImage::Format_RGB32);
-    image.setDevicePixelRatio(pixelRatio);
-    paintOn(image);
-    image.save(&buffer, "PNG");
-  }
-  write_file(path.toStdString(),
-             {buffer.data().constData(), static_cast<std::size_t>(buffer.size())});
+void ChartView::paintEvent(QPaintEvent* event) {
+  // The heading may have grown since the series were placed, and the two must agree.
+  if (chart()->plotArea() != plotArea()) redraw();
+  QChartView::paintEvent(event);
 }
 
-void ChartView::askToExport(const QString& ending) {
-  const QString path =
-      askWhereToSave(this, "Export chart", content_.title.toLower().replace(' ', '-'), ending);
-  if (!path.isEmpty()) reportFailure(this, "The chart was not exported.", [&] { exportTo(path); });
+Picture ChartView::picture() {
+  const auto paint = [this](QPainter& painter) {
+    const QScopedValueRollback exporting(isExporting_, true);
+    redraw();
+    render(&painter, viewport()->rect(), viewport()->rect());
+  };
+  return {this, content_.title, paint, content_.footnote};
+}
+
+void ChartView::saveCsv(const QString& path) const {
+  write_file(path.toStdString(), content_.toCsv().toStdString());
 }
 
 }  // namespace noisefloor::ui

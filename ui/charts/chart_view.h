@@ -5,10 +5,10 @@
 #include <QChartView>
 
 #include "ui/charts/chart.h"
+#include "ui/widgets/pictures.h"
 
 class QLineSeries;
 class QMenu;
-class QToolButton;
 class QValueAxis;
 
 namespace noisefloor::ui {
@@ -34,8 +34,9 @@ class ChartView : public QChartView {
   /// The points that are handed to Qt Charts, over all series.
   qsizetype drawnPoints() const;
 
-  /// As PNG, SVG or CSV, by the path's ending. Throws if it cannot be written.
-  void exportTo(const QString& path);
+  Picture picture();
+  /// Throws if it cannot be written.
+  void saveCsv(const QString& path) const;
 
   QSize sizeHint() const override { return {420, 260}; }
 
@@ -46,6 +47,7 @@ class ChartView : public QChartView {
  protected:
   void drawBackground(QPainter* painter, const QRectF& exposed) override;
   void drawForeground(QPainter* painter, const QRectF& exposed) override;
+  void paintEvent(QPaintEvent* event) override;
   void resizeEvent(QResizeEvent* event) override;
   void showEvent(QShowEvent* event) override;
   void changeEvent(QEvent* event) override;
@@ -62,7 +64,6 @@ class ChartView : public QChartView {
 
  private:
   void buildMenu();
-  void askToExport(const QString& ending);
   void redraw();
   void fitX();
   void zoomTo(const QRectF& pixels);
@@ -75,7 +76,6 @@ class ChartView : public QChartView {
   QValueAxis* yAxis_;
   QList<QLineSeries*> lines_;
   QMenu* menu_;
-  QToolButton* menuButton_;
   std::optional<QPointF> cursor_;
   std::optional<QPointF> rubberBandStart_;
   bool isDraggingLevel_ = false;

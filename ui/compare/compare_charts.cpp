@@ -3,9 +3,9 @@
 #include <numeric>
 #include <set>
 
-#include <QGridLayout>
-
 #include "ui/base/text.h"
+#include "ui/widgets/empty_state.h"
+#include "ui/widgets/even_grid.h"
 
 namespace noisefloor::ui {
 namespace {
@@ -111,7 +111,8 @@ std::vector<double> valuesOf(const SweepOutcome& outcome, std::size_t axis) {
   return {values.begin(), values.end()};
 }
 
-void drawMap(Chart& chart, const SweepOutcome& outcome, const CompareCharts::View& view) {
+/// Changes `view` to the axes that are drawn.
+void drawMap(Chart& chart, const SweepOutcome& outcome, CompareCharts::View& view) {
   // The axes are the two settings that the user chose. If the sweep does not vary one of them, a
   // setting that it does vary takes its place.
   std::vector<std::size_t> axes;
@@ -126,6 +127,9 @@ void drawMap(Chart& chart, const SweepOutcome& outcome, const CompareCharts::Vie
   chart.caption =
       outcome.dropped.empty() ? "" : countText(std::ssize(outcome.dropped)) + " left early";
   if (axes.size() < 2) return;
+  // The setting that the user chose for one axis stays on it.
+  if (axes[0] == view.up && view.up != view.across) std::swap(axes[0], axes[1]);
+  std::tie(view.across, view.up) = std::pair(axes[0], axes[1]);
   const std::array values{valuesOf(outcome, axes[0]), valuesOf(outcome, axes[1])};
   HeatMap& heat = chart.heat.emplace(HeatMap{.name = scoreName(outcome), .isTable = true});
   for (const std::size_t i : {0, 1}) {
@@ -206,32 +210,29 @@ void drawCost(Chart& chart, const SweepOutcome& outcome) {
 }  // namespace
 
 CompareCharts::CompareCharts()
-    : tradeOff_(new ChartView(
-          {.title = "The trade-off",
-           .placeholder = "Press \"Map the trade-off\". A click on a point opens its run."})),
-      map_(
-          new ChartView({.title = "Two settings",
-                         .placeholder = "Sweep two settings, such as σ and C, to fill this map."})),
+    : tradeOff_(new ChartView({.title = "The trade-off"})),
+      map_(new ChartView({.title = "Two settings"})),
       breakdown_(new ChartView({.title = "Who pays", .y = {.title = "accuracy (%)"}})),
-      cost_(new ChartView(
-          {.title = "What privacy costs",
-           .placeholder = "How much accuracy goes to clipping, and how much to noise."})) {
-  auto* grid = new QGridLayout(this);
-  grid->setContentsMargins({});
-  grid->setSpacing(gap);
-  for (int i = 0; const auto& [view, name] : {std::pair(tradeOff_, "trade-off"),
-                                              {map_, "sweep map"},
-                                              {breakdown_, "who pays"},
-                                              {cost_, "cost"}}) {
+      cost_(new ChartView({.title = "What privacy costs"})),
+      empty_(new EmptyState) {
+  empty_->say("What does privacy cost?",
+              "“Map the trade-off” trains the experiment at six budgets, and without privacy. The "
+              "charts appear here as the runs end, and a click on a point opens its run.\n\n"
+              "To map two settings against each other, such as σ and C, queue your own sweep.");
+  auto* grid = new EvenGrid(this, 2, EvenGrid::Cells::fill);
+  grid->addWidget(empty_);
+  for (const auto& [view, name] : {std::pair(tradeOff_, "trade-off"),
+                                   {map_, "sweep map"},
+                                   {breakdown_, "who pays"},
+                                   {cost_, "cost"}}) {
     view->setObjectName(name);
-    grid->addWidget(view, i / 2, i % 2);
+    grid->addWidget(view);
     connect(view, &ChartView::spotChosen, this, &CompareCharts::runChosen);
-    ++i;
   }
   display({}, {});
 }
 
-void CompareCharts::display(const SweepOutcome& outcome, const View& view) {
+CompareCharts::View CompareCharts::display(const SweepOutcome& outcome, View view) {
   drawTradeOff(tradeOff_->edit(), outcome);
   drawMap(map_->edit(), outcome, view);
   drawBreakdown(breakdown_->edit(), outcome, view.byGroup);
@@ -239,7 +240,11 @@ void CompareCharts::display(const SweepOutcome& outcome, const View& view) {
   for (ChartView* chart : {tradeOff_, map_, breakdown_, cost_}) {
     chart->edit().footnote = qs(outcome.subject);
     chart->resetZoom();
+    chart->setVisible(!chart->content().isEmpty() ||
+                      (chart == breakdown_ && view.byGroup && !outcome.points.empty()));
   }
+  empty_->setVisible(tradeOff_->isHidden());
+  return view;
 }
 
 }  // namespace noisefloor::ui

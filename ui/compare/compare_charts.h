@@ -5,7 +5,9 @@
 
 namespace noisefloor::ui {
 
-/// The four charts of a sweep.
+class EmptyState;
+
+/// The four charts of a sweep. One that has nothing to draw is not shown.
 class CompareCharts : public QWidget {
   Q_OBJECT
 
@@ -18,7 +20,8 @@ class CompareCharts : public QWidget {
 
   CompareCharts();
 
-  void display(const SweepOutcome& outcome, const View& view);
+  /// Returns `view` with the map's real axes, since a sweep may not vary those that were chosen.
+  View display(const SweepOutcome& outcome, View view);
 
  Q_SIGNALS:
   void runChosen(const QString& id);
@@ -28,6 +31,7 @@ class CompareCharts : public QWidget {
   ChartView* map_;
   ChartView* breakdown_;
   ChartView* cost_;
+  EmptyState* empty_;
 };
 
 }  // namespace noisefloor::ui

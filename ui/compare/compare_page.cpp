@@ -52,26 +52,22 @@ ComparePage::ComparePage(const ExperimentDraft& draft, RunList& runs,
       options_(std::move(options)),
       form_(new SweepForm),
       charts_(new CompareCharts),
-      failure_(new Note(Ink::error)) {
+      failure_(new Notices(1)) {
   failure_->setObjectName("sweep.failure");
-  auto* warning = new Note(Ink::warning);
-  warning->say(tuning_warning);
   auto* right = new QWidget;
   auto* column = new QVBoxLayout(right);
   column->setContentsMargins(0, gap, gap, 0);
   column->setSpacing(gap);
-  column->addWidget(makeStrip());
+  column->addWidget(strip_ = makeStrip());
   column->addWidget(failure_);
   column->addWidget(charts_, 1);
-  column->addWidget(warning);
   addWidget(form_);
   addWidget(right);
   setStretchFactor(1, 1);
   setChildrenCollapsible(false);
 
   connect(form_, &SweepForm::asked, this, &ComparePage::begin);
-  connect(form_, &SweepForm::viewChanged, this,
-          [this] { charts_->display(outcome_, form_->view()); });
+  connect(form_, &SweepForm::viewChanged, this, [this] { draw(); });
   connect(charts_, &CompareCharts::runChosen, this,
           [this](const QString& id) { Q_EMIT runChosen(id.toStdString()); });
   connect(&runs_, &RunList::changed, this, [this] {
@@ -79,8 +75,10 @@ ComparePage::ComparePage(const ExperimentDraft& draft, RunList& runs,
   });
   connect(&queue_, &SweepQueue::changed, this, &ComparePage::reload);
   connect(&queue_, &SweepQueue::progressed, this, &ComparePage::displayState);
-  connect(&queue_, &SweepQueue::failed, failure_, &Note::say);
+  connect(&queue_, &SweepQueue::failed, this, &ComparePage::showFailure);
   connect(&draft_, &ExperimentDraft::changed, this, [this] {
+    const bool isPrivate = draft_.data() && draft_.data()->protection != Protection::none;
+    failure_->set("tuning", {{Message::Level::hint, isPrivate ? tuning_warning : ""}});
     if (!draft_.data()) return form_->showSubject("Its data is not read yet.");
     const std::string model = model_name(draft_.complete());
     form_->showSubject(
@@ -99,7 +97,7 @@ QWidget* ComparePage::makeStrip() {
   choice_->setAccessibleName("Sweep");
   choice_->setPlaceholderText("No sweep yet");
   choice_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-  grid->addWidget(progress_ = new QProgressBar, 0, 1);
+  grid->addWidget(progress_ = new QProgressBar, 1, 3, 1, 2);
   progress_->setAccessibleName("Progress of the sweep");
   for (int place = 2;
        const auto& [button, name] :
@@ -108,18 +106,17 @@ QWidget* ComparePage::makeStrip() {
     (*button)->setObjectName("sweep." + QString(name).section(' ', 0, 0).toLower().remove(u'…'));
   }
   use_->setToolTip("Put the best point's settings on the Train page");
-  grid->addWidget(state_ = new Label({}, Ink::muted), 1, 0, 1, 5);
+  grid->addWidget(state_ = new Label({}, Ink::muted), 1, 0, 1, 3);
   state_->setObjectName("sweep.state");
-  state_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-  grid->setColumnStretch(0, 3);
-  grid->setColumnStretch(1, 1);
+  state_->setWordWrap(true);
+  grid->setColumnStretch(0, 1);
 
   connect(choice_, &QComboBox::activated, this, [this](int index) {
     chosenId_ = sweeps_.at(index).id;
     reload();
   });
   connect(toggle_, &QPushButton::clicked, this, [this] {
-    failure_->say({});
+    showFailure({});
     queue_.has(chosenId_) ? queue_.cancel(chosenId_) : queue_.add(chosenId_, options_());
   });
   connect(use_, &QPushButton::clicked, this, [this] {
@@ -144,14 +141,14 @@ void ComparePage::showEvent(QShowEvent* event) {
 }
 
 void ComparePage::begin(const SweepForm::Make& make) {
-  failure_->say({});
+  showFailure({});
   try {
     if (!draft_.data())
       refuse("{}", draft_.problem() ? draft_.problem()->message : "the data is still being read");
     chosenId_ = store_sweep(Workspace(runs_.folder()), make(draft_.experiment(), *draft_.data()));
     queue_.add(chosenId_, options_());
   } catch (const std::exception& error) {
-    failure_->say(QString("The sweep was not started: ") + error.what());
+    showFailure(QString("The sweep was not started: ") + error.what());
   }
 }
 
@@ -160,21 +157,36 @@ void ComparePage::reload() {
     return readSweeps(folder, id);
   };
   job_.submit(work, [this, asked = chosenId_](const Reading& reading, bool /*isCurrent*/) {
-    if (!reading.failure.isEmpty()) return failure_->say(reading.failure);
+    if (!reading.failure.isEmpty()) return showFailure(reading.failure);
     if (asked != chosenId_) return;
     if (!std::ranges::equal(sweeps_, reading.sweeps, {}, &Sweep::id, &Sweep::id)) {
       choice_->clear();
       for (const Sweep& sweep : reading.sweeps)
-        choice_->addItem(qs(sweep.title) + "  ·  " + qs(sweep.id).section('-', -1), qs(sweep.id));
+        choice_->addItem(QString("%1. %2")
+                             .arg(std::ssize(reading.sweeps) - choice_->count())
+                             .arg(qs(sweep.title)),
+                         qs(sweep.id));
     }
     sweeps_ = reading.sweeps;
     chosenId_ = reading.id;
     choice_->setCurrentIndex(choice_->findData(qs(chosenId_)));
     outcome_ = reading.outcome;
-    if (std::exchange(drawnKey_, outcomeKey(reading)) != outcomeKey(reading))
-      charts_->display(outcome_, form_->view());
+    if (std::exchange(drawnKey_, outcomeKey(reading)) != outcomeKey(reading)) draw();
     displayState();
   });
+}
+
+void ComparePage::draw() { form_->showView(charts_->display(outcome_, form_->view())); }
+
+void ComparePage::showFailure(const QString& message) {
+  failure_->set("failure", {{Message::Level::danger, message}});
+}
+
+PageCommands ComparePage::commands() {
+  const auto toggle = [this] { toggle_->click(); };
+  if (queue_.has(chosenId_)) return {.whatRunDoes = "A sweep is going", .stop = toggle};
+  if (toggle_->isEnabled()) return {.whatRunDoes = "Resume this sweep", .run = toggle};
+  return {.whatRunDoes = "Map the trade-off", .run = [this] { form_->mapTradeOff(); }};
 }
 
 const Sweep* ComparePage::chosen() const {
@@ -199,17 +211,20 @@ void ComparePage::displayState() {
                              : "A sweep trains many runs, and draws them here as they arrive.";
   if (best != nullptr && !isQueued) {
     text += QString(" The best is %1, with %2.")
-                .arg(qs(describe_point(best->settings)), outcome_.is_regression
-                                                             ? "RMSE " + numberText(best->score)
-                                                             : percentText(best->score));
+                .arg(qs(describe_point(best->settings)),
+                     outcome_.is_percentage()
+                         ? percentText(best->score)
+                         : qs(outcome_.score_name()) + ' ' + numberText(best->score, 3));
   }
   state_->setText(text);
-  progress_->setValue(isRunning ? qRound(100 * progress.fraction) : status == "finished" ? 100 : 0);
-  progress_->setTextVisible(isRunning);
+  progress_->setValue(qRound(100 * progress.fraction));
+  progress_->setVisible(isRunning);
+  strip_->setVisible(sweep != nullptr || isQueued);
   toggle_->setText(isQueued ? "Cancel" : "Resume");
   toggle_->setEnabled(isQueued || status == "stopped");
   use_->setEnabled(best != nullptr);
   delete_->setEnabled(sweep != nullptr && !isQueued && status != "running");
+  Q_EMIT commandsChanged();
 }
 
 }  // namespace noisefloor::ui

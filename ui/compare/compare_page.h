@@ -6,6 +6,8 @@
 #include "ui/compare/sweep_queue.h"
 #include "ui/experiment/experiment_draft.h"
 #include "ui/runs/run_list.h"
+#include "ui/widgets/notices.h"
+#include "ui/widgets/page_commands.h"
 
 class QComboBox;
 class QProgressBar;
@@ -24,8 +26,10 @@ class ComparePage : public QSplitter {
 
   const SweepOutcome& outcome() const { return outcome_; }
   bool isSweeping() const { return !queue_.isEmpty(); }
+  PageCommands commands();
 
  Q_SIGNALS:
+  void commandsChanged();
   void runChosen(const std::string& id);
   void experimentChosen(const noisefloor::Experiment& experiment);
 
@@ -38,6 +42,8 @@ class ComparePage : public QSplitter {
   /// Reads the sweeps and the chosen one's outcome, off the window's thread.
   void reload();
   const Sweep* chosen() const;
+  void draw();
+  void showFailure(const QString& message);
   void displayState();
 
   const ExperimentDraft& draft_;
@@ -57,7 +63,8 @@ class ComparePage : public QSplitter {
   QPushButton* toggle_ = nullptr;
   QPushButton* use_ = nullptr;
   QPushButton* delete_ = nullptr;
-  Note* failure_;
+  QWidget* strip_ = nullptr;
+  Notices* failure_;
   LatestJob job_;
 };
 

@@ -11,14 +11,27 @@ namespace noisefloor::ui {
 
 using enum Setting::Kind;
 
+namespace {
+
+std::vector<std::string> axisNames() {
+  std::vector<std::string> names;
+  names.reserve(sweep_keys.size());
+  for (const char* key : sweep_keys) names.push_back(experiment_setting(key).label);
+  return names;
+}
+
+}  // namespace
+
 SweepForm::SweepForm() : SidePanel("Sweeps"), subject_(new Note) {
   rows->addWidget(sectionHeading("The Train page's experiment"));
   rows->addWidget(subject_);
-  addButton("map", "Map the trade-off",
-            "Train it at six budgets from ε 0.25 to 8, and as the two baselines.",
-            [this](const Experiment& experiment, const DataSummary& data) {
-              return trade_off_sweep(experiment, data, repeats_);
-            });
+  map_ = addButton("map", "Map the trade-off",
+                   "Train it at six budgets from ε 0.25 to 8, and as the two baselines.",
+                   [this](const Experiment& experiment, const DataSummary& data) {
+                     return trade_off_sweep(experiment, data, repeats_);
+                   });
+  setPrimary(map_);
+  addEssential(map_);
   addButton("suggest", "Suggest settings",
             "Search for a good C, learning rate and batch size at its budget.", suggestion_sweep);
   addField({.key = "sweep.repeats",
@@ -41,8 +54,8 @@ SettingField* SweepForm::addField(const Setting& setting, const QString& label, 
   return fields_.emplace_back(field);
 }
 
-void SweepForm::addButton(const char* name, const QString& text, const QString& tip,
-                          const Make& make) {
+QPushButton* SweepForm::addButton(const char* name, const QString& text, const QString& tip,
+                                  const Make& make) {
   auto* button = new QPushButton(text);
   button->setObjectName(QString("sweep.") + name);
   button->setToolTip(toolTipText(tip));
@@ -54,6 +67,7 @@ void SweepForm::addButton(const char* name, const QString& text, const QString& 
     }
     Q_EMIT asked(make);
   });
+  return button;
 }
 
 void SweepForm::addGrid() {
@@ -85,8 +99,7 @@ void SweepForm::addGrid() {
 
 void SweepForm::addView() {
   rows->addWidget(sectionHeading("Charts"));
-  const std::vector<std::string> names{"budget", "noise", "clipping bound", "learning rate",
-                                       "batch size"};
+  const std::vector<std::string> names = axisNames();
   for (const auto& [key, label, axis] : {std::tuple("sweep.up", "Map, up", &view_.up),
                                          {"sweep.across", "Map, across", &view_.across}}) {
     addField({.key = key,
@@ -107,6 +120,14 @@ void SweepForm::addView() {
              Q_EMIT viewChanged();
            });
 }
+
+void SweepForm::showView(const CompareCharts::View& drawn) {
+  view_ = drawn;
+  findChild<SettingField*>("sweep.up")->setValue(axisNames().at(drawn.up));
+  findChild<SettingField*>("sweep.across")->setValue(axisNames().at(drawn.across));
+}
+
+void SweepForm::mapTradeOff() { map_->click(); }
 
 void SweepForm::showSubject(const QString& text) { subject_->say(text); }
 

@@ -5,6 +5,8 @@
 #include "ui/compare/compare_charts.h"
 #include "ui/widgets/side_panel.h"
 
+class QPushButton;
+
 namespace noisefloor::ui {
 
 class Note;
@@ -20,6 +22,8 @@ class SweepForm : public SidePanel {
   SweepForm();
 
   const CompareCharts::View& view() const { return view_; }
+  void showView(const CompareCharts::View& drawn);
+  void mapTradeOff();
   void showSubject(const QString& text);
 
  Q_SIGNALS:
@@ -29,11 +33,13 @@ class SweepForm : public SidePanel {
  private:
   SettingField* addField(const Setting& setting, const QString& label, const Json& value,
                          const std::function<void(const Json&)>& take);
-  void addButton(const char* name, const QString& text, const QString& tip, const Make& make);
+  QPushButton* addButton(const char* name, const QString& text, const QString& tip,
+                         const Make& make);
   void addGrid();
   void addView();
 
   Note* subject_;
+  QPushButton* map_ = nullptr;
   QList<SettingField*> fields_;
   SweepAxes axes_;
   std::int64_t repeats_ = 1;

@@ -22,7 +22,6 @@ DataSection::DataSection(ExperimentDraft& draft)
       review_(new QPushButton("Review…")),
       preview_(new DataPreview),
       facts_(new Note),
-      warnings_(new Note(Ink::warning)),
       problem_(new Note(Ink::error)),
       download_(new QPushButton) {
   source_->setObjectName("data.source");
@@ -43,8 +42,7 @@ DataSection::DataSection(ExperimentDraft& draft)
   column->setContentsMargins({});
   column->setSpacing(gap / 2);
   column->addLayout(row);
-  for (QWidget* widget :
-       std::initializer_list<QWidget*>{preview_, facts_, warnings_, problem_, download_})
+  for (QWidget* widget : std::initializer_list<QWidget*>{preview_, facts_, problem_, download_})
     column->addWidget(widget);
   connect(source_, &QComboBox::activated, this, &DataSection::choose);
   connect(review_, &QPushButton::clicked, this, [this] { Q_EMIT wantsReview({}); });
@@ -112,16 +110,6 @@ void DataSection::display() {
                           : draft_.problem() ? "The data could not be read."
                                              : "Reading…");
   facts_->say(data ? qs(count_line(*data)) : "");
-  QStringList warnings;
-  for (const auto& known : {data, draft_.prepared()}) {
-    for (std::size_t i = 0; known && i < known->remarks.size(); ++i) {
-      const Remark& remark = known->remarks[i];
-      // The warning about data.person is left out, because the form shows it as the run's problem.
-      if (remark.is_warning && remark.key != "data.person") warnings << qs(remark.text);
-    }
-  }
-  warnings.removeDuplicates();
-  warnings_->say(warnings.join('\n'));
 }
 
 }  // namespace noisefloor::ui

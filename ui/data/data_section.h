@@ -39,7 +39,6 @@ class DataSection : public QWidget {
   QPushButton* review_;
   DataPreview* preview_;
   Note* facts_;
-  Note* warnings_;
   Note* problem_;
   QPushButton* download_;
 };

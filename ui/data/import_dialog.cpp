@@ -7,7 +7,9 @@
 #include <QListWidget>
 #include <QProgressBar>
 #include <QPushButton>
+#include <QScreen>
 #include <QTableView>
+#include <QToolButton>
 
 #include "engine/base/encoding.h"
 #include "engine/spec/data_description.h"
@@ -19,6 +21,8 @@
 #include "ui/data/schema_model.h"
 #include "ui/experiment/relevance.h"
 #include "ui/experiment/run_controller.h"
+#include "ui/widgets/even_grid.h"
+#include "ui/widgets/notices.h"
 #include "ui/widgets/setting_field.h"
 #include "ui/widgets/tables.h"
 
@@ -26,7 +30,7 @@ namespace noisefloor::ui {
 namespace {
 
 int nameWidth(const QWidget& dialog) {
-  return dialog.fontMetrics().horizontalAdvance("Decimal mark") + gap;
+  return dialog.fontMetrics().horizontalAdvance("Damaged rows") + gap;
 }
 
 }  // namespace
@@ -38,25 +42,18 @@ ImportDialog::ImportDialog(ExperimentDraft& draft, RunController& controller, QW
       facts_(new Note),
       schema_(new SchemaModel(this)),
       balance_(new ClassBalance),
-      problem_(new Note(Ink::error)),
-      warnings_(new Note(Ink::warning)),
-      remarks_(new Note),
+      notices_(new Notices(3)),
       progress_(new QProgressBar) {
   setWindowTitle("Data");
   setObjectName("import");
-  resize(1180, 640);
-  problem_->setObjectName("import.problem");
-  warnings_->setObjectName("import.warnings");
+  resize(QSize(1180, 660).boundedTo(screen()->availableSize() - QSize(4 * gap, 8 * gap)));
+  notices_->setObjectName("import.notices");
   progress_->setAccessibleName("Reading the data");
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
   use_ = buttons->addButton("Use this data", QDialogButtonBox::AcceptRole);
   use_->setObjectName("import.use");
-  declare_ = new QPushButton("Declare the classes…");
-  declare_->setObjectName("import.declare");
-  declare_->setAutoDefault(false);
-  connect(declare_, &QPushButton::clicked, this, &ImportDialog::askForClasses);
+  setPrimary(use_);
   auto* bottom = new QHBoxLayout;
-  bottom->addWidget(declare_);
   bottom->addWidget(progress_, 1);
   bottom->addWidget(buttons, 1);
 
@@ -65,9 +62,11 @@ ImportDialog::ImportDialog(ExperimentDraft& draft, RunController& controller, QW
   column->setSpacing(gap);
   column->addWidget(title_);
   column->addWidget(facts_);
-  column->addLayout(makeSettings());
+  column->addWidget(makeQuestions());
+  column->addWidget(showsMore_ = new QToolButton);
+  column->addWidget(more_ = makeOptions());
   column->addLayout(makeViews(), 1);
-  for (Note* note : {problem_, warnings_, remarks_}) column->addWidget(note);
+  column->addWidget(notices_);
   column->addLayout(bottom);
 
   connect(buttons, &QDialogButtonBox::accepted, this, &ImportDialog::accept);
@@ -83,34 +82,58 @@ ImportDialog::ImportDialog(ExperimentDraft& draft, RunController& controller, QW
   });
   connect(schema_, &SchemaModel::edited, this,
           [this](const Json& schema) { draft_.set("data.schema", schema); });
-  connect(schema_, &SchemaModel::refused, problem_, &Note::say);
+  connect(schema_, &SchemaModel::refused, this, [this](const QString& reason) {
+    notices_->set("problem", {{Message::Level::danger, reason}});
+  });
+  connect(notices_, &Notices::wantsSetting, this, &ImportDialog::reveal);
+
+  showsMore_->setObjectName("import.more");
+  showsMore_->setText("More options");
+  showsMore_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+  showsMore_->setArrowType(Qt::RightArrow);
+  showsMore_->setAutoRaise(true);
+  showsMore_->setCheckable(true);
+  more_->hide();
+  connect(showsMore_, &QToolButton::toggled, this, [this](bool isOpen) {
+    showsMore_->setArrowType(isOpen ? Qt::DownArrow : Qt::RightArrow);
+    more_->setVisible(isOpen);
+  });
 }
 
-QWidget* ImportDialog::makeQuestion(const QString& name, const QString& tip, QComboBox*& answers) {
-  auto* widget = new QWidget(this);
-  auto* row = new QHBoxLayout(widget);
-  row->setContentsMargins({});
-  row->setSpacing(gap);
-  row->addWidget(new Label(name));
-  row->itemAt(0)->widget()->setMinimumWidth(nameWidth(*this));
-  row->addWidget(answers = new QComboBox, 1);
-  answers->setObjectName("import." + name.toLower());
-  answers->setAccessibleName(name);
-  answers->setToolTip(toolTipText(tip));
+QWidget* ImportDialog::makeQuestion(const char* name, const QString& question, const QString& why,
+                                    QComboBox*& answers) {
+  auto* widget = new QWidget;
+  auto* column = new QVBoxLayout(widget);
+  column->setContentsMargins({});
+  column->setSpacing(gap / 2);
+  column->addWidget(new Label(question, Ink::text, 1, true));
+  column->addWidget(answers = new QComboBox);
+  auto* note = new Note;
+  note->say(why);
+  column->addWidget(note);
+  answers->setObjectName(QString("import.") + name);
+  answers->setAccessibleName(question);
+  answers->setAccessibleDescription(why);
   answers->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
   return widget;
 }
 
-QGridLayout* ImportDialog::makeSettings() {
-  grid_ = new QGridLayout;
-  grid_->setHorizontalSpacing(3 * gap);
-  grid_->setVerticalSpacing(gap);
-  labelRow_ = makeQuestion("Label", "The column to predict.", label_);
-  label_->setPlaceholderText("choose a column");
-  personRow_ = makeQuestion(
-      "Person", "Which column names the person? ε protects each person with all their rows.",
-      person_);
-  person_->setPlaceholderText("who is a person here?");
+QWidget* ImportDialog::makeQuestions() {
+  auto* questions = new QWidget;
+  auto* grid = new EvenGrid(questions, 3, EvenGrid::Cells::fit);
+  grid->addWidget(makeQuestion("label", "Label: what should the model predict?",
+                               "The other columns are what it predicts from.", label_));
+  grid->addWidget(makeQuestion("person", "Person: who is one person?",
+                               "ε protects each person, with all their rows.", person_));
+  grid->addWidget(makeQuestion("public", "Public: what needs no protection?",
+                               "If you are unsure, keep “Nothing”.", public_));
+  for (const auto& [text, value] : {std::pair("Nothing: protect every record", "nothing"),
+                                    {"The held-out or test records", "held_out"},
+                                    {"The ranges and categories that I type", "schema"},
+                                    {"All of it: there is nobody to protect", "all"}})
+    public_->addItem(text, value);
+  connect(public_, &QComboBox::activated, this,
+          [this] { draft_.set("data.public", public_->currentData().toString().toStdString()); });
   connect(person_, &QComboBox::activated, this,
           [this](int index) { draft_.set("data.person", Json(personAnswers_.at(index))); });
   connect(label_, &QComboBox::activated, this, [this](int index) {
@@ -125,25 +148,46 @@ QGridLayout* ImportDialog::makeSettings() {
     draft_.set("data.schema", schema);
     draft_.set("data.label", label);
   });
-  encoding_ = new EncodingPicker(this);
+  return questions;
+}
+
+QWidget* ImportDialog::makeOptions() {
+  auto* options = new QWidget;
+  auto* grid = new EvenGrid(options, 3, EvenGrid::Cells::fit);
+  encoding_ = new EncodingPicker;
+  grid->addWidget(encoding_);
   encoding_->setLabelWidth(nameWidth(*this));
   connect(encoding_, &EncodingPicker::chosen, this,
           [this](const std::string& name) { draft_.set(encoding_key, name); });
   for (const ExperimentSetting& setting : experiment_settings()) {
     if (!isImportSetting(setting.key) || setting.key == "data.person" ||
-        setting.key == encoding_key)
+        setting.key == "data.public" || setting.key == encoding_key)
       continue;
     auto* field = new SettingField(setting, qs(setting.label));
     field->setObjectName(setting.key == "data.label" ? "import.label_name"
                                                      : "import." + field->objectName());
     field->setLabelWidth(nameWidth(*this));
-    field->setParent(this);
+    grid->addWidget(field);
     connect(field, &SettingField::edited, this,
             [this, key = setting.key](const Json& value) { draft_.set(key, value); });
     fields_.emplace_back(setting.key, field);
   }
-  for (int i = 0; i < 3; ++i) grid_->setColumnStretch(i, 1);
-  return grid_;
+  return options;
+}
+
+void ImportDialog::reveal(const std::string& key) {
+  QWidget* control = key == "data.person"                         ? person_
+                     : key == "data.public"                       ? public_
+                     : key == "data.label" && label_->isEnabled() ? label_
+                                                                  : nullptr;
+  if (key == encoding_key) control = encoding_;
+  for (const auto& [name, field] : fields_) {
+    if (control == nullptr && name == key) control = field;
+  }
+  if (control == nullptr) return columns_->setFocus();
+  if (more_->isAncestorOf(control)) showsMore_->setChecked(true);
+  control->show();
+  control->setFocus();
 }
 
 QLayout* ImportDialog::makeViews() {
@@ -151,7 +195,9 @@ QLayout* ImportDialog::makeViews() {
   columns_->setModel(schema_);
   columns_->setItemDelegate(new SchemaDelegate(columns_));
   columns_->setSelectionMode(QAbstractItemView::SingleSelection);
-  styleTable(columns_, "Columns", {20, 11, 6, 6, 11, 21, 22});
+  styleTable(columns_, "Columns");
+  columns_->horizontalHeader()->setMinimumSectionSize(8 * gap);
+  columns_->horizontalHeader()->setMaximumSectionSize(45 * gap);
   connect(columns_, &QTableView::clicked, this, [this](const QModelIndex& index) {
     if (index.flags().testFlag(Qt::ItemIsEditable)) columns_->edit(index);
   });
@@ -175,7 +221,13 @@ void ImportDialog::review(const QString& path) {
   isNew_ = !path.isEmpty();
   if (isNew_) draft_.set("data.train", path.toStdString());
   shown_.reset();
-  for (const auto& [key, field] : fields_) field->revert();
+  showsMore_->setChecked(false);
+  asked_.clear();
+  encoding_->hide();
+  for (const auto& [key, field] : fields_) {
+    field->revert();
+    field->hide();
+  }
   displayRecords();
   display();
   open();
@@ -258,23 +310,32 @@ void ImportDialog::displayRemarks() {
   const bool isDataProblem =
       problem &&
       (!draft_.data() || (problem->key.starts_with("data.") && problem->key != "data.person"));
-  problem_->say(isDataProblem ? qs(problem->message) : "");
-  bool lacksClasses = isDataProblem && problem->key == "data.schema";
-  std::array<QStringList, 2> remarks;
+  const auto messageOf = [&](Message::Level level, const std::string& text,
+                             const std::string& key) {
+    Message message{level, qs(text)};
+    if (key == "data.schema" && draft_.data() && !draft_.data()->is_regression())
+      message.buttons.append({"Declare the classes…", [this] { askForClasses(); }});
+    return message;
+  };
+  notices_->set("problem", {messageOf(Message::Level::danger, isDataProblem ? problem->message : "",
+                                      isDataProblem ? problem->key : "")});
+  // An option that the data has a question about is unfolded, once.
+  if (isDataProblem && std::exchange(asked_, problem->key) != problem->key) reveal(problem->key);
+
+  std::array<QList<Message>, 2> remarks;
   for (const auto& known : {shown_, found}) {
     for (std::size_t i = 0; known && i < known->remarks.size(); ++i) {
       const Remark& remark = known->remarks[i];
       // The note about confirming the header is left out, because "Use this data" confirms it.
-      if (remark.key != "data.label" || remark.is_warning)
-        remarks.at(remark.is_warning ? 1 : 0) << qs(remark.text);
-      lacksClasses = lacksClasses || remark.key == "data.schema";
+      if (remark.key == "data.label" && !remark.is_warning) continue;
+      const bool blocks =
+          remark.is_warning && remark.key == "data.person" && !known->person_question.empty();
+      remarks.at(remark.is_warning ? 0 : 1) << messageOf(
+          blocks ? Message::Level::danger : Message::Level::hint, remark.text, remark.key);
     }
   }
-  if (shown_ && !shown_->credit.empty()) remarks[0] << qs(shown_->credit);
-  for (QStringList& list : remarks) list.removeDuplicates();
-  remarks_->say(remarks[0].join('\n'));
-  warnings_->say(remarks[1].join('\n'));
-  declare_->setVisible(lacksClasses && draft_.data() && !draft_.data()->is_regression());
+  if (shown_) remarks[1].append({Message::Level::hint, qs(shown_->credit)});
+  notices_->set("remarks", remarks[0] + remarks[1]);
 }
 
 void ImportDialog::askForClasses() {
@@ -296,28 +357,25 @@ void ImportDialog::askForClasses() {
 
 void ImportDialog::displaySettings() {
   const Experiment& experiment = draft_.experiment();
-  int place = 0;
-  const auto put = [&](QWidget* widget, bool isShown) {
-    grid_->removeWidget(widget);
-    widget->setVisible(isShown);
-    if (isShown) grid_->addWidget(widget, place / 3, place % 3, Qt::AlignTop);
-    place += isShown ? 1 : 0;
+  const bool isOwn = experiment.data.builtin.empty();
+  const bool isTable = !shown_ || shown_->has_schema();
+  label_->setEnabled(shown_ && isTable);
+  label_->setPlaceholderText(isTable ? "Choose a column" : "The data's own labels");
+  person_->setPlaceholderText("Choose who is a person");
+  for (QComboBox* box : {person_, public_}) box->setEnabled(isOwn);
+  public_->setCurrentIndex(public_->findData(isOwn ? qs(experiment.data.declared_public) : "all"));
+  // An option that has appeared stays, so that none moves while the user types in another.
+  const auto applies = [&](const std::string& key) {
+    return (shown_ || draft_.problem()) && isRelevant(key, experiment, shown_.get());
   };
-  put(labelRow_, shown_ && shown_->has_schema());
-  put(personRow_, shown_ && experiment.data.builtin.empty());
-  const bool hasEncoding = isRelevant(encoding_key, experiment, shown_.get()) ||
-                           (draft_.problem() && draft_.problem()->key == encoding_key);
-  if (hasEncoding) encoding_->display(experiment.data.train, experiment.data.encoding);
-  put(encoding_, hasEncoding);
+  if (applies(encoding_key) || (draft_.problem() && draft_.problem()->key == encoding_key)) {
+    encoding_->display(experiment.data.train, experiment.data.encoding);
+    encoding_->show();
+  }
   for (const auto& [key, field] : fields_) {
     field->setValue(experiment_setting(key).get(experiment));
     // A table has its list of columns, and pictures need this only to read a table of labels.
-    if (key == "data.label" && shown_ && shown_->has_schema()) {
-      put(field, false);
-      continue;
-    }
-    put(field, isRelevant(key, experiment, shown_.get()) ||
-                   (draft_.problem() && draft_.problem()->key == key));
+    if (applies(key) && (key != "data.label" || !isTable)) field->show();
   }
 }
 

@@ -7,10 +7,10 @@
 #include "ui/experiment/experiment_draft.h"
 
 class QComboBox;
-class QGridLayout;
 class QListWidget;
 class QProgressBar;
 class QTableView;
+class QToolButton;
 
 namespace noisefloor::ui {
 
@@ -18,6 +18,7 @@ class ClassBalance;
 class EncodingPicker;
 class Label;
 class Note;
+class Notices;
 class RunController;
 class SchemaModel;
 class SettingField;
@@ -37,8 +38,12 @@ class ImportDialog : public QDialog {
   void reject() override;
 
  private:
-  QGridLayout* makeSettings();
-  QWidget* makeQuestion(const QString& name, const QString& tip, QComboBox*& answers);
+  QWidget* makeQuestions();
+  QWidget* makeQuestion(const char* name, const QString& question, const QString& why,
+                        QComboBox*& answers);
+  QWidget* makeOptions();
+  /// Unfolds the control for a setting, and gives it the focus.
+  void reveal(const std::string& key);
   QLayout* makeViews();
   void displayPersons();
   /// The remarks on the data, and what the noisy preparation makes of it.
@@ -58,23 +63,21 @@ class ImportDialog : public QDialog {
 
   Label* title_;
   Note* facts_;
-  QGridLayout* grid_ = nullptr;
-  QWidget* labelRow_ = nullptr;
   QComboBox* label_ = nullptr;
-  QWidget* personRow_ = nullptr;
+  QComboBox* public_ = nullptr;
   QComboBox* person_ = nullptr;
   std::vector<Json> personAnswers_;
+  QToolButton* showsMore_ = nullptr;
+  QWidget* more_ = nullptr;
+  std::string asked_;  ///< The setting that the data's last problem was about.
   EncodingPicker* encoding_ = nullptr;
   std::vector<std::pair<std::string, SettingField*>> fields_;
   SchemaModel* schema_;
   QTableView* columns_ = nullptr;
   QListWidget* pictures_ = nullptr;
   ClassBalance* balance_;
-  Note* problem_;
-  Note* warnings_;
-  Note* remarks_;
+  Notices* notices_;
   QProgressBar* progress_;
-  QPushButton* declare_ = nullptr;
   QPushButton* use_ = nullptr;
 };
 

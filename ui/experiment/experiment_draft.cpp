@@ -11,7 +11,9 @@
 namespace noisefloor::ui {
 
 Experiment ExperimentDraft::complete() const {
-  return data_ ? with_defaults(experiment_, *prepared()) : experiment_;
+  Experiment whole = data_ ? with_defaults(experiment_, *prepared()) : experiment_;
+  for (const auto& [key, value] : live_) set_setting(whole, key, value);
+  return whole;
 }
 
 Experiment ExperimentDraft::withLastingDefaults() const {
@@ -100,9 +102,6 @@ void ExperimentDraft::clearConflictingSettings(const std::string& key) {
   } else if (key == "training.epochs" || key == "training.steps") {
     training.epochs.reset();
     training.steps.reset();
-  } else if (key == "privacy.noise_multiplier" && isRunning_) {
-    holdsBothForRun_ = holdsBothForRun_ || !holdsBoth();
-    privacy.target_epsilon = complete().privacy.target_epsilon;
   } else if ((key == "privacy.noise_multiplier" || key == "privacy.target_epsilon") &&
              !holdsBoth()) {
     privacy.noise_multiplier.reset();
@@ -111,6 +110,13 @@ void ExperimentDraft::clearConflictingSettings(const std::string& key) {
 }
 
 void ExperimentDraft::set(const std::string& key, const Json& value) {
+  live_.erase(key);
+  if (isRunning_ && key == "privacy.noise_multiplier") {
+    if (!value.is_null()) live_[key] = value;
+    Q_EMIT changed();
+    Q_EMIT edited(key);
+    return;
+  }
   const Experiment before = experiment_;
   clearConflictingSettings(key);
   set_setting(experiment_, key, value);
@@ -145,10 +151,16 @@ void ExperimentDraft::setDataProblem(const Failure& failure) {
 
 void ExperimentDraft::setRunning(bool isRunning) {
   if (std::exchange(isRunning_, isRunning) == isRunning) return;
-  if (std::exchange(holdsBothForRun_, false) && holdsBoth())
-    experiment_.privacy.target_epsilon.reset();
+  live_.clear();
   // If the run was stopped while it was reading the data, the data must be loaded again.
   replan(!isRunning && !data_ && !dataProblem_);
+}
+
+void ExperimentDraft::showSettingsOf(const TrainerState& state) {
+  live_ = {{"privacy.max_grad_norm", state.max_grad_norm},
+           {"optimizer.learning_rate", state.learning_rate}};
+  if (state.noise_multiplier > 0) live_["privacy.noise_multiplier"] = state.noise_multiplier;
+  Q_EMIT changed();
 }
 
 void ExperimentDraft::replan(bool dataChanged) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -55,9 +56,12 @@ class ExperimentDraft : public QObject {
   void setData(std::shared_ptr<const DataSummary> data);
   void setDataProblem(const Failure& failure);
 
-  /// During a run the draft is not planned again, and changing σ keeps the budget.
+  /// During a run the draft is not planned again. A σ that is set then lasts only for that run, so
+  /// steering never changes the next run's budget.
   void setRunning(bool isRunning);
   bool isRunning() const { return isRunning_; }
+  /// Shows the σ, C and rate from which a stored run goes on, for as long as it runs.
+  void showSettingsOf(const TrainerState& state);
 
  Q_SIGNALS:
   /// Anything that a form shows has changed.
@@ -85,7 +89,7 @@ class ExperimentDraft : public QObject {
   std::optional<Experiment> beforeBaseline_;
   Outcome outcome_;
   bool isRunning_ = false;
-  bool holdsBothForRun_ = false;  ///< Whether σ and ε are both set only because of steering.
+  std::map<std::string, Json> live_;  ///< Values of the current run that `complete` shows.
   LatestJob planner_;
 };
 

@@ -1,15 +1,10 @@
 #include "ui/help/help_menu.h"
 
-#include <QBoxLayout>
-#include <QPushButton>
-#include <QSettings>
-
 #include "engine/runs/build_facts.h"
 #include "engine/spec/builtin_data.h"
 #include "ui/base/text.h"
 #include "ui/help/manual_window.h"
 #include "ui/widgets/dialogs.h"
-#include "ui/widgets/labels.h"
 
 namespace noisefloor::ui {
 namespace {
@@ -35,31 +30,13 @@ void fillHelpMenu(QMenu* menu, QWidget* window, const std::function<QString()>& 
     (*manual)->activateWindow();
   };
   menu->addAction("&Manual", Qt::Key_F1, window, [=] { open(topic()); })->setObjectName("help");
-  menu->addAction("What ε &guarantees", window, [=] { open("docs/guarantee.md"); });
+  menu->addAction("A model from your own &table", window, [=] { open("docs/first-model.md"); });
+  menu->addAction("&Privacy in plain words", window, [=] { open("docs/privacy.md"); });
+  menu->addAction("&Glossary", window, [=] { open("docs/glossary.md"); });
   menu->addSeparator();
   menu->addAction("&About Noisefloor", window,
                   [window] { ask(window, QMessageBox::NoIcon, aboutText()); })
       ->setObjectName("about");
-}
-
-QWidget* makeFirstRunHint() {
-  if (QSettings().value("greeted").toBool()) return nullptr;
-  auto* hint = new Card;
-  hint->setObjectName("hint");
-  auto* text = new Label(
-      "Press Run, and drag the noise σ as it trains. Drop a CSV file here to use your own data. F1 "
-      "is help.");
-  text->setWordWrap(true);
-  auto* dismiss = new QPushButton("Got it");
-  auto* row = new QHBoxLayout(hint);
-  row->setContentsMargins(gap * 3 / 2, gap / 2, gap, gap / 2);
-  row->addWidget(text, 1);
-  row->addWidget(dismiss);
-  QObject::connect(dismiss, &QPushButton::clicked, hint, [hint] {
-    QSettings().setValue("greeted", true);
-    hint->hide();
-  });
-  return hint;
 }
 
 }  // namespace noisefloor::ui

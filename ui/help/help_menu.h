@@ -10,7 +10,4 @@ namespace noisefloor::ui {
 /// page that is on screen.
 void fillHelpMenu(QMenu* menu, QWidget* window, const std::function<QString()>& topic);
 
-/// A line that says where to begin, or null once it has been dismissed.
-QWidget* makeFirstRunHint();
-
 }  // namespace noisefloor::ui

@@ -4,6 +4,7 @@
 #include <QBoxLayout>
 #include <QDir>
 #include <QImageReader>
+#include <QLineEdit>
 #include <QListWidget>
 #include <QRegularExpression>
 #include <QScrollBar>
@@ -33,6 +34,40 @@ QString anchorOf(const QString& heading) {
   static const QRegularExpression signs(R"([^\w -])",
                                         QRegularExpression::UseUnicodePropertiesOption);
   return heading.toLower().remove(signs).replace(' ', '-');
+}
+
+/// Each page's title and path. The README's tables give them their order.
+QList<std::pair<QString, QString>> manualPages() {
+  QList<std::pair<QString, QString>> pages{{"Overview", "README.md"}};
+  static const QRegularExpression row(R"(\n\| \[([^\]]+)\]\((docs/[^)]+)\))");
+  for (const QRegularExpressionMatch& match : row.globalMatch(markdownOf("README.md")))
+    pages.append({match.captured(1), match.captured(2)});
+  return pages;
+}
+
+/// A title and a link for each section that has all the words. Those with a word in their heading
+/// come first.
+QList<std::pair<QString, QString>> sectionsWith(const QStringList& words) {
+  std::array<QList<std::pair<QString, QString>>, 2> found;
+  for (const auto& [title, page] : manualPages()) {
+    QTextDocument document;
+    document.setMarkdown(markdownOf(page));
+    for (QTextBlock block = document.begin(); block.isValid();) {
+      const QString heading = block.text();
+      const bool isTop = block.blockFormat().headingLevel() < 2;
+      QString text = heading;
+      for (block = block.next(); block.isValid() && block.blockFormat().headingLevel() == 0;
+           block = block.next())
+        text += '\n' + block.text();
+      const auto isIn = [](const QString& whole) {
+        return [&](const QString& word) { return whole.contains(word, Qt::CaseInsensitive); };
+      };
+      if (std::ranges::all_of(words, isIn(text)))
+        found.at(std::ranges::any_of(words, isIn(heading)) ? 0 : 1)
+            .append({isTop ? title : title + " › " + heading, page + '#' + anchorOf(heading)});
+    }
+  }
+  return found[0] + found[1];
 }
 
 void fitPictures(const QTextBlock& block, const QDir& folder, qreal pixelRatio) {
@@ -66,20 +101,54 @@ ManualWindow::ManualWindow(QWidget* parent)
   text_->setObjectName("manual");
   text_->setAccessibleName("Manual");
   text_->setOpenLinks(false);
-  // The README's table gives the pages their order.
-  (new QListWidgetItem("Overview", pages_))->setData(Qt::UserRole, "README.md");
-  static const QRegularExpression row(R"(\n\| \[([^\]]+)\]\((docs/[^)]+)\))");
-  for (const QRegularExpressionMatch& match : row.globalMatch(markdownOf("README.md")))
-    (new QListWidgetItem(match.captured(1), pages_))->setData(Qt::UserRole, match.captured(2));
-  pages_->setFixedWidth(pages_->sizeHintForColumn(0) + 4 * gap);
+  auto* search = new QLineEdit;
+  search->setObjectName("manual.search");
+  search->setAccessibleName("Search the manual");
+  search->setPlaceholderText("Search");
+  search->setClearButtonEnabled(true);
+  addAction("Search", QKeySequence::Find, search, [search] { search->setFocus(); });
+  pages_->setObjectName("manual.pages");
+  pages_->setWordWrap(true);
+  pages_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  list({});
+  for (QWidget* widget : std::initializer_list<QWidget*>{search, pages_})
+    widget->setFixedWidth(pages_->sizeHintForColumn(0) + 6 * gap);
+  auto* side = new QVBoxLayout;
+  side->addWidget(search);
+  side->addWidget(pages_);
   auto* layout = new QHBoxLayout(this);
-  layout->addWidget(pages_);
+  layout->addLayout(side);
+  connect(search, &QLineEdit::textChanged, this, &ManualWindow::list);
+  connect(search, &QLineEdit::returnPressed, this, [this] { pages_->setCurrentRow(0); });
   layout->addWidget(text_, 1);
   resize(pages_->width() + pictureWidth + 12 * gap, 640);
   connect(pages_, &QListWidget::currentItemChanged, this, [this](const QListWidgetItem* item) {
     if (item != nullptr) showPage(item->data(Qt::UserRole).toString());
   });
   connect(text_, &QTextBrowser::anchorClicked, this, &ManualWindow::follow);
+}
+
+void ManualWindow::list(const QString& query) {
+  words_ = query.split(' ', Qt::SkipEmptyParts);
+  const QSignalBlocker quiet(pages_);
+  pages_->clear();
+  for (const auto& [title, link] : words_.empty() ? manualPages() : sectionsWith(words_))
+    (new QListWidgetItem(title, pages_))->setData(Qt::UserRole, link);
+  if (pages_->count() == 0) (new QListWidgetItem("Nothing was found.", pages_))->setFlags({});
+  highlight();
+}
+
+void ManualWindow::highlight() {
+  QList<QTextEdit::ExtraSelection> marks;
+  QTextCharFormat marked;
+  marked.setBackground(color(Ink::orange));
+  marked.setForeground(Qt::black);
+  for (const QString& word : words_) {
+    for (QTextCursor at = text_->document()->find(word); !at.isNull() && marks.size() < 500;
+         at = text_->document()->find(word, at))
+      marks.append({at, marked});
+  }
+  text_->setExtraSelections(marks);
 }
 
 void ManualWindow::follow(const QUrl& link) {
@@ -99,6 +168,7 @@ void ManualWindow::showPage(const QString& link) {
   show();
   text_->setMarkdown(markdown);
   typeset(link.section('#', 1));
+  highlight();
 }
 
 /// Sets the page's margins, tables and picture sizes, and scrolls to the anchor `heading`.

@@ -1,5 +1,8 @@
 #include "ui/learn/canvas.h"
 
+#include <QContextMenuEvent>
+#include <QMenu>
+
 #include "ui/widgets/labels.h"
 
 namespace noisefloor::ui {
@@ -9,7 +12,15 @@ constexpr double inset = 12;
 
 }  // namespace
 
-Canvas::Canvas(const QString& title) { setHeading(title, {}); }
+Canvas::Canvas(const QString& title) : menu_(addPictureMenu(this, [this] { return picture(); })) {
+  setHeading(title, {});
+}
+
+Picture Canvas::picture() {
+  return {this, title_, [this](QPainter& painter) { paint(painter); }};
+}
+
+void Canvas::contextMenuEvent(QContextMenuEvent* event) { menu_->popup(event->globalPos()); }
 
 void Canvas::setHeading(const QString& title, const QString& caption) {
   title_ = title;
@@ -18,8 +29,21 @@ void Canvas::setHeading(const QString& title, const QString& caption) {
   update();
 }
 
+QRectF Canvas::titleRow() const {
+  return {inset, gap, width() - 2 * inset - 26 * magnification(font()),
+          QFontMetricsF(font()).height()};
+}
+
+bool Canvas::fitsCaption() const {
+  return caption_.isEmpty() ||
+         QFontMetricsF(scaledFont(font(), 1, true)).horizontalAdvance(title_) + inset +
+                 QFontMetricsF(scaledFont(font(), smallText)).horizontalAdvance(caption_) <=
+             titleRow().width();
+}
+
 QRectF Canvas::room() const {
-  return QRectF(rect()).adjusted(inset, fontMetrics().height() + 2 * gap, -inset, -inset);
+  return QRectF(rect()).adjusted(inset, (fitsCaption() ? 1 : 2) * fontMetrics().height() + 2 * gap,
+                                 -inset, -inset);
 }
 
 QRectF Canvas::square() const {
@@ -64,21 +88,24 @@ void Canvas::drawRing(QPainter& painter, const classroom::Point& point, double r
 void Canvas::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   drawCard(painter, rect(), palette());
-  QRectF row(inset, gap, width() - 2 * inset, fontMetrics().height());
-  const auto write = [&](const QString& text, const QFont& face, Ink ink, Qt::Alignment side) {
-    painter.setFont(face);
-    painter.setPen(color(ink));
-    painter.drawText(row, static_cast<int>(side | Qt::AlignVCenter),
-                     painter.fontMetrics().elidedText(text, Qt::ElideRight, qRound(row.width())));
-    row.setLeft(row.left() + painter.fontMetrics().horizontalAdvance(text) + inset);
-  };
-  write(title_, scaledFont(font(), 1, true), Ink::text, Qt::AlignLeft);
-  write(caption_, scaledFont(font(), smallText), Ink::muted, Qt::AlignRight);
+  paint(painter);
+  painter.setClipping(false);
   if (hasFocus()) {
     painter.setPen(palette().highlight().color());
     painter.setBrush(Qt::NoBrush);
     painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), cardRadius, cardRadius);
   }
+}
+
+void Canvas::paint(QPainter& painter) {
+  painter.setFont(scaledFont(font(), 1, true));
+  painter.setPen(color(Ink::text));
+  drawFitted(painter, titleRow(), Qt::AlignLeft, title_);
+  painter.setFont(scaledFont(font(), smallText));
+  painter.setPen(color(Ink::muted));
+  const QRectF below(inset, titleRow().bottom(), width() - 2 * inset, titleRow().height());
+  drawFitted(painter, fitsCaption() ? titleRow() : below,
+             fitsCaption() ? Qt::AlignRight : Qt::AlignLeft, caption_);
   painter.setClipRect(room());
   draw(painter);
 }

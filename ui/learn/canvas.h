@@ -5,6 +5,7 @@
 
 #include "engine/classroom/points.h"
 #include "ui/base/theme.h"
+#include "ui/widgets/pictures.h"
 
 namespace noisefloor::ui {
 
@@ -20,7 +21,12 @@ class Canvas : public QWidget {
   QPointF toPixel(QPointF place) const;
   QPointF toPlace(QPointF pixel) const;
 
+  /// Draws the heading and the drawing, without the card.
+  void paint(QPainter& painter);
+  virtual Picture picture();
+
  protected:
+  void contextMenuEvent(QContextMenuEvent* event) override;
   virtual void draw(QPainter& painter) = 0;
   void paintEvent(QPaintEvent* event) override;
 
@@ -34,6 +40,11 @@ class Canvas : public QWidget {
   void drawRing(QPainter& painter, const classroom::Point& point, double radius) const;
 
  private:
+  QRectF titleRow() const;
+  /// Whether the caption fits beside the title. If not, it goes under it.
+  bool fitsCaption() const;
+
+  QMenu* menu_;
   QString title_;
   QString caption_;
 };

@@ -5,13 +5,15 @@
 #include <QGraphicsOpacityEffect>
 #include <QKeyEvent>
 #include <QProgressBar>
-#include <QScreen>
+#include <QPushButton>
 #include <QStackedWidget>
 
 #include "engine/spec/data_description.h"
+#include "ui/base/setting_names.h"
 #include "ui/base/text.h"
 #include "ui/learn/scene_form.h"
 #include "ui/widgets/dialogs.h"
+#include "ui/widgets/empty_state.h"
 
 namespace noisefloor::ui {
 
@@ -47,7 +49,7 @@ LearnPage::LearnPage(std::function<Experiment()> experiment, std::function<RunOp
   };
   connect(form_, &SceneForm::edited, this, set);
   connect(form_, &SceneForm::typingEnded, this, [this] {
-    if (present_->isChecked()) setFocus();
+    if (isPresenting_) setFocus();
   });
   for (const SceneWidget* sceneWidget : findChildren<SceneWidget*>()) {
     connect(sceneWidget, &SceneWidget::edited, this, set);
@@ -71,6 +73,7 @@ LearnPage::LearnPage(std::function<Experiment()> experiment, std::function<RunOp
     showSummary({"This cannot be shown", message.first(1).toUpper() + message.sliced(1) + '.'},
                 Ink::error);
     lesson_->cancelResult({});
+    arrange();
   });
   connectLesson();
   setScene(scene());
@@ -98,9 +101,8 @@ QList<QAction*> LearnPage::makeActions() {
   });
   QAction* resetting = add("reset", "Reset", Qt::Key_R,
                            "Goes back to the view's or the lesson's settings", [this] { reset(); });
-  present_ = add("present", "&Present", Qt::Key_F5, "Fills the screen, with large type", [] {});
-  present_->setCheckable(true);
-  connect(present_, &QAction::toggled, this, &LearnPage::setPresenting);
+  QAction* present = add("present", "Present", {}, "Fills the screen, with large type (F5)",
+                         [this] { Q_EMIT wantsPresent(); });
   open_ = add("open", "Open &lesson…", {}, "Opens a lesson, or a saved page", [this] {
     const QString path = QFileDialog::getOpenFileName(this, "Open lesson", {},
                                                       "Lessons (*.md *.markdown);;All files (*)");
@@ -118,15 +120,11 @@ QList<QAction*> LearnPage::makeActions() {
   add("back", "Back", Qt::Key_PageUp, {}, [this] { navigate(-1); });
   for (int i = 0; std::cmp_less(i, max_choices); ++i)
     add("choose", "Choose", QKeySequence(Qt::Key_1 + i), {}, [this, i] { lesson_->choose(i); });
-  QAction* leave =
-      add("leave", "Leave", Qt::Key_Escape, {}, [this] { present_->setChecked(false); });
-  leave->setEnabled(false);
-  connect(present_, &QAction::toggled, leave, &QAction::setEnabled);
-  return {mainAction_, restart_, resetting, present_, open_, save_};
+  return {mainAction_, restart_, resetting, present, open_, save_};
 }
 
 QWidget* LearnPage::makeRightSide() {
-  auto* summary = new Card;
+  auto* summary = summary_ = new Card;
   auto* lines = new QGridLayout(summary);
   lines->setContentsMargins(2 * gap, gap, 2 * gap, gap);
   lines->setVerticalSpacing(2);
@@ -154,11 +152,14 @@ QWidget* LearnPage::makeRightSide() {
   column->setSpacing(gap);
   column->addWidget(summary);
   column->addWidget(sceneWidgets_, 1);
+  column->addWidget(empty_ = new EmptyState, 1);
   column->addWidget(lesson_);
+  connect(empty_->button(), &QPushButton::clicked, this, &LearnPage::runMainAction);
   return side;
 }
 
 void LearnPage::connectLesson() {
+  connect(lesson_, &LessonCard::stateChanged, this, &LearnPage::updateControls);
   connect(lesson_, &LessonCard::stepEntered, this, [this] {
     setScene(lesson_->step().scene);
     // The previous result stays on screen, dimmed, to help the student predict the next one.
@@ -220,14 +221,23 @@ bool LearnPage::saveTo(const QString& path) {
 }
 
 void LearnPage::setPresenting(bool isPresenting) {
-  magnifier_.reset();
-  if (isPresenting)
-    magnifier_.emplace(*this, std::clamp(screen()->size().height() / 560.0, 1.3, 3.0));
-  layout()->setContentsMargins(0, 0, 0, isPresenting ? gap : 0);
-  form_->setPresenting(isPresenting);
+  isPresenting_ = isPresenting;
   // The menus are hidden while presenting, so the Save shortcut is free to save this page.
   save_->setShortcut(isPresenting ? QKeySequence(QKeySequence::Save) : QKeySequence());
-  setFocus();
+}
+
+PageCommands LearnPage::commands() {
+  const auto toggle = [this] { runMainAction(); };
+  PageCommands commands{.whatRunDoes = "Start what is shown"};
+  const bool isAsking = lesson_->state() == LessonCard::State::asking;
+  if (view_ == View::step) commands.step = toggle;
+  if (isAsking || (view_ != View::worlds && (view_ == View::step || !runner_.isWorking()))) {
+    commands.run = toggle;
+  } else if (view_ != View::worlds) {
+    commands.stop = toggle;
+    if (view_ == View::playground) commands.pause = toggle;
+  }
+  return commands;
 }
 
 Scene LearnPage::sceneWithExperiment() const {
@@ -312,18 +322,36 @@ void LearnPage::display(const SceneResult& result) {
   result_ = result;
   setDimmed(false);
   showSummary(sceneWidget().display(scene(), result));
+  arrange();
 }
 
 void LearnPage::clearResult() {
   result_.reset();
   setDimmed(false);
   showSummary(sceneWidget().clear());
+  arrange();
+}
+
+void LearnPage::arrange() {
+  // With nothing to draw, a lesson's question takes the page; an attack's explanation does too.
+  const bool isAsked = !lesson_->isHidden() && lesson_->state() != LessonCard::State::telling;
+  const bool isBlank = !result_ && (is_attack(view_) || isAsked);
+  const bool waitsForStart = isBlank && lesson_->isHidden();
+  sceneWidgets_->setVisible(!isBlank);
+  summary_->setVisible(!isBlank || runner_.isWorking() || hasFailed_);
+  empty_->setVisible(waitsForStart);
+  lesson_->setFillsPage(isBlank && !waitsForStart);
+  if (!waitsForStart) return;
+  const SceneWidget::Summary purpose = sceneWidget().clear();
+  empty_->say(purpose.headline, purpose.detail);
+  empty_->setButtonText(runner_.isWorking() ? "" : "Start");
 }
 
 void LearnPage::showSummary(const SceneWidget::Summary& summary, Ink ink) {
   headline_->setText(summary.headline);
-  detail_->setText(summary.detail);
+  detail_->setText(withSettingNames(summary.detail));
   detail_->setInk(ink);
+  hasFailed_ = ink == Ink::error;
 }
 
 void LearnPage::setDimmed(bool isDimmed) {
@@ -353,6 +381,8 @@ void LearnPage::updateControls() {
             .arg(scene().experiment ? "lesson's" : "Train page's", qs(data_name(target->data)));
   }
   form_->display(scene(), subject);
+  arrange();
+  Q_EMIT commandsChanged();
 }
 
 void LearnPage::showEvent(QShowEvent* /*event*/) {

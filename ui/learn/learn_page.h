@@ -1,15 +1,16 @@
 #pragma once
 
 #include "ui/learn/lesson_card.h"
-#include "ui/learn/magnifier.h"
 #include "ui/learn/scene_runner.h"
 #include "ui/learn/scene_widget.h"
+#include "ui/widgets/page_commands.h"
 
 class QProgressBar;
 class QStackedWidget;
 
 namespace noisefloor::ui {
 
+class EmptyState;
 class SceneForm;
 
 /// The Learn page: interactive views that the real engine computes, their controls, and lessons
@@ -34,9 +35,12 @@ class LearnPage : public QWidget {
 
   QAction* openAction() const { return open_; }
   QAction* saveAction() const { return save_; }
-  /// Checked while presenting. The page enlarges itself; the main window hides its bars and goes
-  /// full screen.
-  QAction* presentAction() const { return present_; }
+  void setPresenting(bool isPresenting);
+  PageCommands commands();
+
+ Q_SIGNALS:
+  void wantsPresent();
+  void commandsChanged();
 
  protected:
   void showEvent(QShowEvent* event) override;
@@ -48,7 +52,6 @@ class LearnPage : public QWidget {
   QWidget* makeRightSide();
   void connectLesson();
   void openBuiltin(int number);
-  void setPresenting(bool isPresenting);
 
   classroom::Scene& mutableScene() { return scenes_.at(static_cast<std::size_t>(view_)); }
   /// The scene. An attack that has no experiment of its own gets the Train page's.
@@ -65,6 +68,7 @@ class LearnPage : public QWidget {
 
   void display(const classroom::SceneResult& result);
   void clearResult();
+  void arrange();
   void showSummary(const SceneWidget::Summary& summary, Ink ink = Ink::muted);
   void setDimmed(bool isDimmed);
   void updateControls();
@@ -76,18 +80,20 @@ class LearnPage : public QWidget {
   std::optional<classroom::SceneResult> result_;
   int builtin_ = -1;  ///< The index of the open built-in lesson, or −1.
   bool hasBegun_ = false;
+  bool hasFailed_ = false;
+  bool isPresenting_ = false;
   QAction* mainAction_ = nullptr;
   QAction* restart_ = nullptr;
   QAction* open_ = nullptr;
   QAction* save_ = nullptr;
-  QAction* present_ = nullptr;
   SceneForm* form_;
   LessonCard* lesson_;
   QStackedWidget* sceneWidgets_ = nullptr;
   Label* headline_ = nullptr;
   Label* detail_ = nullptr;
   QProgressBar* progress_ = nullptr;
-  std::optional<Magnifier> magnifier_;
+  QWidget* summary_ = nullptr;
+  EmptyState* empty_ = nullptr;
   SceneRunner runner_;
 };
 

@@ -1,5 +1,6 @@
 #include "ui/learn/lesson_card.h"
 
+#include <QAbstractTextDocumentLayout>
 #include <QBoxLayout>
 #include <QListWidget>
 #include <QPushButton>
@@ -60,29 +61,38 @@ LessonCard::LessonCard()
   choices_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   choices_->setFocusPolicy(Qt::TabFocus);
   choices_->viewport()->setCursor(Qt::PointingHandCursor);
-  for (QWidget* widget : std::initializer_list<QWidget*>{title_, progress_})
-    widget->setMinimumWidth(1);
+  choices_->setFrameShape(QFrame::NoFrame);
+  choices_->setResizeMode(QListView::Adjust);
+  choices_->setAlternatingRowColors(true);
+  choices_->setTextElideMode(Qt::ElideNone);
+  for (Label* label : {title_, progress_}) label->setWordWrap(true);
   for (QWidget* widget : std::initializer_list<QWidget*>{text_, choices_})
-    widget->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    widget->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  setPrimary(next_);
 
+  auto* titles = new QVBoxLayout;
+  titles->setSpacing(0);
+  titles->addWidget(title_);
+  titles->addWidget(progress_);
   auto* top = new QHBoxLayout;
-  top->addWidget(title_);
-  top->addSpacing(gap);
-  top->addWidget(progress_, 1);
+  top->addLayout(titles, 1);
   for (QPushButton* button : {leave, back_, next_}) {
     button->setFocusPolicy(Qt::TabFocus);
     top->addWidget(button);
   }
-  auto* middle = new QHBoxLayout;
-  middle->setSpacing(2 * gap);
-  middle->addWidget(text_, 5);
-  middle->addWidget(choices_, 3);
+  middle_ = new QHBoxLayout;
+  middle_->setSpacing(2 * gap);
+  middle_->addWidget(text_, 5, Qt::AlignTop);
+  middle_->addWidget(choices_, 3, Qt::AlignTop);
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins(2 * gap, gap, 12, gap);
   column->addLayout(top);
-  column->addLayout(middle, 1);
+  column->addStretch(2);
+  column->addLayout(middle_);
   column->addWidget(remark_);
-  setFixedHeight(fontMetrics().height() * 8 + 4 * gap);
+  column->addStretch(3);
+  connect(text_->document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged,
+          this, &LessonCard::fitText, Qt::QueuedConnection);
   hide();
 
   connect(leave, &QPushButton::clicked, this, &LessonCard::leave);
@@ -90,6 +100,28 @@ LessonCard::LessonCard()
   connect(next_, &QPushButton::clicked, this, &LessonCard::next);
   for (const auto signal : {&QListWidget::clicked, &QListWidget::activated})
     connect(choices_, signal, this, [this](const QModelIndex& index) { choose(index.row()); });
+}
+
+void LessonCard::setFillsPage(bool fillsPage) {
+  if (std::exchange(fillsPage_, fillsPage) == fillsPage) return;
+  setSizePolicy(QSizePolicy::Preferred,
+                fillsPage ? QSizePolicy::Expanding : QSizePolicy::Preferred);
+  middle_->setDirection(fillsPage ? QBoxLayout::TopToBottom : QBoxLayout::LeftToRight);
+  middle_->setContentsMargins(fillsPage ? QMargins(6 * gap, 0, 6 * gap, 0) : QMargins());
+  for (QWidget* widget : std::initializer_list<QWidget*>{text_, choices_})
+    widget->setFont(scaledFont(font(), fillsPage ? 1.3 : 1));
+}
+
+/// The card is as high as its words need. Only a very long text scrolls.
+void LessonCard::fitText() {
+  const int most = window()->height() * 2 / 5;
+  text_->setFixedHeight(std::min(qCeil(text_->document()->size().height()) + 2, most));
+  choices_->doItemsLayout();
+  const int rows = choices_->count() == 0
+                       ? 0
+                       : choices_->visualItemRect(choices_->item(choices_->count() - 1)).bottom() -
+                             choices_->visualItemRect(choices_->item(0)).top();
+  choices_->setFixedHeight(std::min(rows + gap, most));
 }
 
 void LessonCard::open(classroom::Lesson lesson) {
@@ -134,6 +166,8 @@ void LessonCard::setState(State state) {
   next_->setText(state == State::asking                  ? "Show"
                  : stepIndex_ + 1 < lesson_.steps.size() ? "Next"
                                                          : "Finish");
+  QMetaObject::invokeMethod(this, &LessonCard::fitText, Qt::QueuedConnection);
+  Q_EMIT stateChanged();
 }
 
 void LessonCard::write(const QString& markdown) {

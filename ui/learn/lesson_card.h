@@ -3,6 +3,7 @@
 #include "engine/classroom/lesson.h"
 #include "ui/widgets/labels.h"
 
+class QBoxLayout;
 class QListWidget;
 class QPushButton;
 class QTextBrowser;
@@ -35,8 +36,11 @@ class LessonCard : public Card {
   void showResult(const classroom::Measures& measures);
   /// Stops waiting for the step's result, and shows `reason`.
   void cancelResult(const QString& reason);
+  /// While there is nothing else to see, the question is large and in the middle of the page.
+  void setFillsPage(bool fillsPage);
 
  Q_SIGNALS:
+  void stateChanged();
   /// The page should set up step().scene, but not show its result until resultWanted.
   void stepEntered();
   void resultWanted();
@@ -45,6 +49,7 @@ class LessonCard : public Card {
   void closed();
 
  private:
+  void fitText();
   void enter(std::size_t stepIndex);
   void setState(State state);
   void write(const QString& markdown);
@@ -61,6 +66,8 @@ class LessonCard : public Card {
   QListWidget* choices_;
   QPushButton* back_;
   QPushButton* next_;
+  QBoxLayout* middle_ = nullptr;
+  bool fillsPage_ = false;
 };
 
 }  // namespace noisefloor::ui

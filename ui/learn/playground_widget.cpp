@@ -13,6 +13,8 @@ using namespace classroom;
 class RegionsView : public Canvas {
  public:
   RegionsView(const QString& title, SceneWidget& owner) : Canvas(title), owner_(owner) {
+    // A right click adds a point.
+    setContextMenuPolicy(Qt::PreventContextMenu);
     setObjectName(title);
     setCursor(Qt::CrossCursor);
     setFocusPolicy(Qt::TabFocus);

@@ -21,6 +21,21 @@ class PictureView : public Canvas {
     setHeading(qs(picture.title), caption);
   }
 
+  /// The six pictures make their point only together.
+  Picture picture() override {
+    QWidget* all = parentWidget();
+    return {all, "Reconstruction", [all](QPainter& painter) {
+              for (QObject* child : all->children()) {
+                auto* view = dynamic_cast<PictureView*>(child);
+                if (view == nullptr) continue;
+                painter.save();
+                painter.translate(view->pos());
+                view->paint(painter);
+                painter.restore();
+              }
+            }};
+  }
+
  protected:
   void draw(QPainter& painter) override {
     if (image_.isNull()) return;
@@ -68,8 +83,8 @@ class ReconstructionWidget : public SceneWidget {
                                                  "Faint noise", "More noise", "The full noise"})
       views_.at(i++)->display({title}, {}, {});
     return {"What does one gradient give away?",
-            "Searches for a picture with the same gradient as a training record. It shows that "
-            "record, outside ε."};
+            "An attacker sees one record's gradient, and searches for a picture that gives the "
+            "same one. The record itself is shown, which ε does not cover."};
   }
 
  private:

@@ -33,20 +33,12 @@ QString lessonTitle(const fs::path& path) {
 }  // namespace
 
 SceneForm::SceneForm(const QList<QAction*>& actions)
-    : SidePanel("Learn"),
-      pickers_(makePickers()),
-      heading_(sectionHeading({})),
-      subject_(new Note),
-      message_(new Note),
-      keys_(new Note) {
-  rows->addWidget(pickers_);
+    : SidePanel("Learn"), heading_(sectionHeading({})), subject_(new Note), message_(new Note) {
+  rows->addWidget(makePickers());
   rows->addWidget(heading_);
   rows->addWidget(subject_);
   subject_->setObjectName("learn.subject");
   for (int view = 0; Group& group : groups_) {
-    auto* column = new QVBoxLayout(group.box = new QWidget);
-    column->setContentsMargins({});
-    column->setSpacing(rows->spacing());
     for (const ExperimentSetting& control : controls(static_cast<View>(view))) {
       auto* field =
           new SettingField(control, qs(control.label), control.usual_least, control.usual_most);
@@ -55,9 +47,9 @@ SceneForm::SceneForm(const QList<QAction*>& actions)
               [this, view, key = control.key](const Json& value) {
                 if (view == views_->currentRow()) Q_EMIT edited(key, value);
               });
-      column->addWidget(group.fields[control.key] = field);
+      rows->addWidget(group[control.key] = field);
+      addEssential(field);
     }
-    rows->addWidget(group.box);
     ++view;
   }
   auto* buttons = new QGridLayout;
@@ -65,13 +57,13 @@ SceneForm::SceneForm(const QList<QAction*>& actions)
     auto* button = new QToolButton;
     button->setDefaultAction(action);
     button->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    setPrimary(button, i == 0);
     buttons->addWidget(button, i / 2, i % 2);
     ++i;
   }
   rows->addSpacing(gap);
   rows->addLayout(buttons);
   rows->addWidget(message_);
-  rows->addWidget(keys_);
   message_->setObjectName("learn.news");
   for (const QLineEdit* text : findChildren<QLineEdit*>())
     connect(text, &QLineEdit::returnPressed, this, &SceneForm::typingEnded);
@@ -101,13 +93,14 @@ QWidget* SceneForm::makePickers() {
     lessons_->addItem(QString("%1. %2").arg(lessons_->count() + 1).arg(lessonTitle(path)));
   lessons_->view()->setMinimumWidth(lessons_->view()->sizeHintForColumn(0) + 4 * gap);
   ignoreStrayWheel(lessons_);
+  addEssential(lessons_);
   connect(lessons_, &QComboBox::activated, this, &SceneForm::lessonChosen);
 
   views_->setObjectName("learn.views");
   views_->setAccessibleName("Views");
   views_->addItems(viewTitles());
-  const int rowHeight = fontMetrics().height() + gap - 2;
-  for (int row = 0; row < view_count; ++row) views_->item(row)->setSizeHint({0, rowHeight});
+  const int rowHeight = fontMetrics().height() + 5;
+  views_->setSpacing(1);
   views_->setFixedHeight(view_count * rowHeight + 2 * views_->frameWidth());
   connect(views_, &QListWidget::currentRowChanged, this,
           [this](int row) { Q_EMIT viewChosen(static_cast<View>(row)); });
@@ -120,26 +113,25 @@ void SceneForm::display(const Scene& scene, const QString& subject) {
   views_->setCurrentRow(shown);
   heading_->setText(viewTitles()[shown]);
   subject_->say(subject);
-  for (int view = 0; view < view_count; ++view) groups_.at(view).box->setVisible(view == shown);
-  for (const auto& [key, field] : groups_.at(shown).fields) field->setValue(scene[key]);
+  for (int view = 0; view < view_count; ++view) {
+    for (const auto& [key, field] : groups_.at(view)) field->setVisible(view == shown);
+  }
+  for (const auto& [key, field] : groups_.at(shown)) field->setValue(scene[key]);
 }
 
 void SceneForm::revert() {
-  for (SettingField* field : findChildren<SettingField*>()) field->revert();
+  for (const Group& group : groups_) {
+    for (const auto& [key, field] : group) field->revert();
+  }
 }
 
 bool SceneForm::commit() {
-  const auto& fields = groups_.at(views_->currentRow()).fields;
+  const auto& fields = groups_.at(views_->currentRow());
   for (const auto& [key, field] : fields) field->commit();
   return std::ranges::none_of(fields,
                               [](const auto& entry) { return entry.second->holdsBadText(); });
 }
 
 void SceneForm::setLesson(int number) { lessons_->setCurrentIndex(number); }
-
-void SceneForm::setPresenting(bool isPresenting) {
-  pickers_->setVisible(!isPresenting);
-  keys_->say(isPresenting ? "\n→ next · ← back · 1 to 9 answer\nR resets · Esc leaves" : "");
-}
 
 }  // namespace noisefloor::ui

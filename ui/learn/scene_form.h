@@ -30,7 +30,6 @@ class SceneForm : public SidePanel {
   bool commit();
   /// Shows which of the built-in lessons is open, or −1.
   void setLesson(int number);
-  void setPresenting(bool isPresenting);
   /// Shows a message for a few seconds.
   void showMessage(const QString& message);
 
@@ -42,21 +41,16 @@ class SceneForm : public SidePanel {
   void edited(const std::string& key, const noisefloor::Json& value);
 
  private:
-  struct Group {
-    QWidget* box = nullptr;
-    std::map<std::string, SettingField*> fields;
-  };
+  using Group = std::map<std::string, SettingField*>;
 
   QWidget* makePickers();
 
   QComboBox* lessons_ = nullptr;
   QListWidget* views_ = nullptr;
-  QWidget* pickers_;
   QLabel* heading_;
   std::array<Group, classroom::view_count> groups_;
   Note* subject_;
   Note* message_;
-  Note* keys_;
 };
 
 }  // namespace noisefloor::ui

@@ -14,9 +14,9 @@ class WorldsWidget : public SceneWidget {
                                  {.title = "noisy sum along the person's gradient"}, "density",
                                  "with the person", "without")),
         roc_(makeRocChart("worlds.roc",
-                          {{"attack", Ink::green, 4}, {"(ε, δ) bound", Ink::purple, 2}})) {
+                          {{"attack", Ink::green, 4}, {"limit from ε", Ink::purple, 2}})) {
     place({outputs_, roc_});
-    roc_->edit().series[2].name = "bound for all δ";
+    roc_->edit().series[2].name = "exact limit";
     connect(outputs_, &ChartView::levelDragged, this, [this](double output) {
       const Setting& range = controls(View::worlds).back();
       Q_EMIT edited(range.key, std::clamp(std::round(100 * output / deviation_) / 100, range.least,
@@ -65,11 +65,10 @@ class WorldsWidget : public SceneWidget {
     return {
         QString("The attacker finds %1 of members, and wrongly accuses %2 of non-members")
             .arg(text("found"), text("accused")),
-        QString("ε = %1 at δ = %2 caps those found at %3; the tightest cap over every δ is %4. RDP "
-                "gives ε = %5, "
-                "and GDP estimates %6.")
+        QString("This is ε = %1 at δ = %2. By that alone, an attacker who accuses so many wrongly "
+                "finds at most %3 of members. The exact limit for this noise is %4.")
             .arg(text("epsilon"), numberText(worlds.delta), text("allowed_by_epsilon"),
-                 text("found_at_most"), text("epsilon_rdp"), text("epsilon_gdp"))};
+                 text("found_at_most"))};
   }
 
   Summary clear() override {

@@ -4,6 +4,7 @@
 
 #include "engine/accounting/risk.h"
 #include "ui/base/text.h"
+#include "ui/widgets/even_grid.h"
 #include "ui/widgets/labels.h"
 
 namespace noisefloor::ui {
@@ -39,15 +40,10 @@ PlanCharts::PlanCharts()
                      {{"this ε", Ink::red}})) {
   addEpsilonSeries(overSteps_->edit());
   addEpsilonSeries(overNoise_->edit());
-  auto* grid = new QGridLayout(this);
-  grid->setContentsMargins({});
-  grid->setSpacing(gap);
-  for (int i = 0; QWidget* cell : std::initializer_list<QWidget*>{
-                      overSteps_, overNoise_, profile_, attack_, map_, makeAccountantsCard()}) {
-    grid->addWidget(cell, i / 3, i % 3);
-    grid->setRowStretch(i / 3, 1);
-    grid->setColumnStretch(i++ % 3, 1);
-  }
+  auto* grid = new EvenGrid(this, 3, EvenGrid::Cells::fill);
+  for (QWidget* cell : std::initializer_list<QWidget*>{overSteps_, overNoise_, profile_, attack_,
+                                                       map_, makeAccountantsCard()})
+    grid->addWidget(cell);
 }
 
 QWidget* PlanCharts::makeAccountantsCard() {
@@ -56,19 +52,18 @@ QWidget* PlanCharts::makeAccountantsCard() {
   auto* grid = new QGridLayout(card);
   grid->setContentsMargins(12, gap, 12, gap);
   grid->setVerticalSpacing(5);
-  grid->addWidget(new Label("Why the accountants differ", Ink::text, 1, true), 0, 0, 1, 2);
-  const QStringList names{"ε by PRV, a tight bound", "ε by RDP, a looser bound",
-                          "ε by GDP, an estimate", "μ by the same estimate",
-                          "μ as a bound, for δ ≥ " + numberText(profile_floor)};
+  grid->addWidget(new Label("Three accountants", Ink::text, 1, true), 0, 0, 1, 2);
+  const QStringList names{"ε by PRV", "ε by RDP", "ε by GDP", "μ, estimated", "μ, at most"};
+  card->setToolTip(toolTipText(
+      "μ is the parameter of Gaussian differential privacy. Its bound holds for every δ from " +
+      numberText(profile_floor) + " up."));
   for (int i = 0; i < names.size(); ++i) {
     grid->addWidget(new Label(names[i]), i + 1, 0);
     grid->addWidget(figures_.at(i) = new Label("–", Ink::text, 1, true), i + 1, 1, Qt::AlignRight);
   }
   auto* why = new Note;
   why->say(
-      "PRV adds up the whole distribution of the privacy loss. RDP keeps only its moments, and "
-      "pays for "
-      "that. GDP takes the sum to be normal, which can be far too hopeful.");
+      "PRV is a tight bound, and RDP a looser one. GDP is an estimate, and can be far too low.");
   grid->addWidget(why, 6, 0, 1, 2);
   grid->setRowStretch(7, 1);
   return card;

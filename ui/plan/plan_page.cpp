@@ -63,7 +63,14 @@ class PlanPage::Form : public SidePanel {
                   std::ranges::find(names, name.get<std::string>()) - names.begin()));
             });
     rows->addWidget(sectionHeading("Plan a run"));
-    rows->addWidget(solveFor);
+    auto* take = new QPushButton("Take the open experiment");
+    take->setObjectName("plan.take");
+    take->setToolTip(
+        toolTipText("Fills in the Train page's records, batch size, epochs, δ and budget."));
+    connect(take, &QPushButton::clicked, &page, &PlanPage::wantsExperiment);
+    rows->addWidget(take);
+    rows->addWidget(page.taken_ = new Note);
+    rows->addWidget(page.solveFor_ = solveFor);
     rows->addSpacing(gap);
     for (std::size_t i = 0; i < settings.size(); ++i) {
       auto* field = new SettingField(settings[i], qs(settings[i].label), settings[i].usual_least,
@@ -74,6 +81,7 @@ class PlanPage::Form : public SidePanel {
         page.ask(Effort::preview);
       });
       rows->addWidget(page.fields_.at(i) = field);
+      addEssential(field);
     }
     auto* perPerson = new SettingField(
         {.key = "plan.rows_per_person",
@@ -84,7 +92,7 @@ class PlanPage::Form : public SidePanel {
          .least = 1,
          .most = max_rows_per_person,
          .required = true},
-        "Rows a person", 1, 100);
+        "Rows each", 1, 100);
     perPerson->setValue(1);
     connect(perPerson, &SettingField::edited, &page, [&page](const Json& value) {
       page.question_.rowsPerPerson = value;
@@ -97,6 +105,7 @@ class PlanPage::Form : public SidePanel {
     rows->addSpacing(gap);
     rows->addWidget(page.send_ = new QPushButton("Send to Train"));
     page.send_->setObjectName("plan.send");
+    setPrimary(page.send_);
     page.send_->setToolTip(
         toolTipText("Gives the experiment this budget, δ, batch size and number of epochs."));
     connect(page.send_, &QPushButton::clicked, &page,
@@ -106,9 +115,9 @@ class PlanPage::Form : public SidePanel {
     rows->addWidget(sectionHeading("Why are C and the model missing?"));
     auto* why = new Note;
     why->say(
-        "Clipping holds any record's pull to C, and the noise is σ·C. The two grow together, so ε "
-        "depends "
-        "only on σ, on the chance of being in a batch, and on the number of steps.");
+        "Clipping limits one person's effect on a step to C, and the noise is σ times C. The two "
+        "grow together. So ε depends only on σ, on the chance of being in a batch, and on the "
+        "number of steps.");
     rows->addWidget(why);
   }
 };
@@ -155,6 +164,32 @@ bool PlanPage::isSettled() const {
 void PlanPage::setCanSend(bool canSend) {
   canSend_ = canSend;
   send_->setEnabled(canSend_ && result_ && result_->problem.isEmpty() && !debounce_.isActive());
+  Q_EMIT commandsChanged();
+}
+
+bool PlanPage::canSend() const { return send_->isEnabled(); }
+
+void PlanPage::take(const ExperimentDraft& draft) {
+  const auto& plan = draft.plan();
+  if (!plan) return taken_->say("The experiment is not ready; see the Train page.");
+  if (plan->noise_multiplier == 0)
+    return taken_->say("The experiment adds no noise, so it has no ε.");
+  const auto records = static_cast<double>(plan->records);
+  const double batchSize =
+      std::min(static_cast<double>(*plan->experiment.training.batch_size), records);
+  question_.values = {records,
+                      batchSize,
+                      plan->experiment.training.epochs.value_or(static_cast<double>(plan->steps) *
+                                                                batchSize / records),
+                      plan->noise_multiplier,
+                      plan->delta(),
+                      plan->budget ? plan->budget->value : round_up(*draft.plannedEpsilon(), 3)};
+  solveFor_->enter("noise σ");
+  taken_->say(plan->overhead.count_epsilon == 0
+                  ? ""
+                  : QString("The experiment needs σ = %1, since its budget also pays for preparing "
+                            "the data and for the scores.")
+                        .arg(numberText(round_up(plan->noise_multiplier, 4))));
 }
 
 void PlanPage::setUnknown(PlanQuestion::Quantity unknown) {
@@ -171,6 +206,7 @@ void PlanPage::setUnknown(PlanQuestion::Quantity unknown) {
 
 void PlanPage::ask(Effort effort) {
   wasAsked_ = true;
+  if (effort == Effort::preview) taken_->say({});
   if (effort == Effort::preview) {
     debounce_.stop();
     result_.reset();

@@ -3,6 +3,7 @@
 #include <QSplitter>
 #include <QTimer>
 
+#include "ui/experiment/experiment_draft.h"
 #include "ui/plan/plan_question.h"
 
 class QPushButton;
@@ -28,8 +29,13 @@ class PlanPage : public QSplitter {
 
   /// A plan cannot be sent while a run is going.
   void setCanSend(bool canSend);
+  bool canSend() const;
+  /// Plans the draft's run, and solves for its σ.
+  void take(const ExperimentDraft& draft);
 
  Q_SIGNALS:
+  void wantsExperiment();
+  void commandsChanged();
   void sent(const noisefloor::ui::PlanQuestion& solved);
 
  protected:
@@ -46,6 +52,8 @@ class PlanPage : public QSplitter {
   PlanQuestion question_;
   std::optional<PlanAnswer> result_;
   std::array<SettingField*, PlanQuestion::quantityCount> fields_{};
+  SettingField* solveFor_ = nullptr;
+  Note* taken_ = nullptr;
   QPushButton* send_ = nullptr;
   Label* headline_ = nullptr;
   Label* meaning_ = nullptr;

@@ -6,6 +6,7 @@
 
 #include "ui/base/text.h"
 #include "ui/widgets/labels.h"
+#include "ui/widgets/pictures.h"
 #include "ui/widgets/tables.h"
 
 namespace noisefloor::ui {
@@ -33,7 +34,9 @@ class BarDelegate : public QStyledItemDelegate {
 }  // namespace
 
 BarTable::BarTable(const QString& name) : QTableWidget(0, 3) {
-  styleTable(this, name, {18, 8});
+  styleTable(this, name);
+  horizontalHeader()->setMaximumSectionSize(16 * fontMetrics().height());
+  horizontalHeader()->setSectionResizeMode(2, QHeaderView::Stretch);
   setFrameShape(QFrame::NoFrame);
   setAlternatingRowColors(false);
   setEditTriggers(NoEditTriggers);
@@ -63,7 +66,6 @@ void BarTable::display(const QList<Bar>& bars) {
     setItem(row, 2, new QTableWidgetItem);
     item(row++, 2)->setData(Qt::UserRole, QPointF(share(0), share(value)));
   }
-  horizontalHeader()->setSectionResizeMode(1, QHeaderView::ResizeToContents);
 }
 
 QWidget* titledCard(Label* title, QWidget* content) {
@@ -71,9 +73,16 @@ QWidget* titledCard(Label* title, QWidget* content) {
   auto* column = new QVBoxLayout(card);
   column->setContentsMargins(3 * gap / 2, gap, 3 * gap / 2, gap);
   column->setSpacing(gap);
-  title->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  title->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   column->addWidget(title);
   column->addWidget(content, 1);
+  title->setContentsMargins(0, 0, 3 * gap, 0);
+  title->setWordWrap(true);
+  addPictureMenu(card, [=] {
+    return Picture{card, title->text(), [card](QPainter& painter) {
+                     card->render(&painter, {}, {}, QWidget::DrawChildren);
+                   }};
+  });
   return card;
 }
 

@@ -48,7 +48,7 @@ ResultsPage::ResultsPage(fs::path workspace)
       headline_(new Label({}, Ink::text, 1.55, true)),
       guess_(new Label({}, Ink::muted)),
       source_(new Note),
-      weakness_(new Note(Ink::warning)),
+      weakness_(new Notices(2)),
       threshold_(new ThresholdCard),
       scores_(new QTableWidget(0, 3)),
       charts_(new ScoreCharts),
@@ -56,17 +56,15 @@ ResultsPage::ResultsPage(fs::path workspace)
   placeholder_->setAlignment(Qt::AlignCenter);
   placeholder_->setWordWrap(true);
   weakness_->setObjectName("results.weakness");
-  weakness_->setFont(scaledFont(font(), 1));
   scores_->setObjectName("results.scores");
-  styleTable(scores_, "Held-out scores", {16, 13});
+  styleTable(scores_, "Held-out scores");
   scores_->setHorizontalHeaderLabels({"", "model", "a guess"});
-  scores_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   scores_->setFrameShape(QFrame::NoFrame);
   scores_->setEditTriggers(QAbstractItemView::NoEditTriggers);
   scores_->verticalHeader()->hide();
 
   auto* side = new QWidget;
-  side->setFixedWidth(24 * fontMetrics().height());
+  side->setFixedWidth(21 * fontMetrics().height());
   auto* left = new QVBoxLayout(side);
   left->setContentsMargins({});
   left->addWidget(threshold_);
@@ -110,6 +108,7 @@ QWidget* ResultsPage::makeHeadline() {
   source_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
   auto* button = new QPushButton("Export model…");
   button->setObjectName("results.export");
+  setPrimary(button);
   connect(button, &QPushButton::clicked, this, [this] {
     if (saving_.isActive()) saveThreshold();
     Q_EMIT wantsExport(std::string(results_.id));
@@ -128,22 +127,26 @@ QWidget* ResultsPage::makeHeadline() {
 void ResultsPage::display(const std::string& id) {
   if (saving_.isActive()) saveThreshold();
   placeholder_->setText(noResults);
+  weakness_->set("saving", {});
   setCurrentIndex(0);
   if (id.empty()) return;
   try {
-    results_ = results_of(Workspace(workspace_).run(id));
-    showRun();
+    const StoredRun run = Workspace(workspace_).run(id);
+    results_ = results_of(run);
+    showRun(qs(run.entry.title() + ", on " + run.entry.data));
     setCurrentIndex(1);
   } catch (const std::exception& error) {
     placeholder_->setText("There are no results to show: " + qs(error.what()));
   }
 }
 
-void ResultsPage::showRun() {
-  source_->say(QString("%1, run %2\n%3")
-                   .arg(qs(results_.title), qs(results_.id).section('-', -1),
-                        results_.is_noisy ? "These scores have noise, and are those of the report."
-                                          : "These scores are exact, and are for you alone."));
+void ResultsPage::sayExported(const QString& text) {
+  weakness_->set("saving", {{Message::Level::success, text}});
+}
+
+void ResultsPage::showRun(const QString& title) {
+  source_->say(title + (results_.is_noisy ? "\nThese scores have noise, as in the report."
+                                          : "\nThese scores are exact, and for you alone."));
   const bool hasThreshold = !results_.scores.risks.empty();
   threshold_->setVisible(hasThreshold);
   if (hasThreshold) threshold_->display(results_);
@@ -165,7 +168,7 @@ void ResultsPage::showScores() {
       : std::isnan(figure.guess.value)
           ? ""
           : "A guess scores " + qs(score_text({figure.guess.value}, figure.is_share())));
-  weakness_->say(qs(weakness_of(scores, results_.data)));
+  weakness_->set("weakness", {{Message::Level::danger, qs(weakness_of(scores, results_.data))}});
   const auto rows = scoreRows(scores, results_.data);
   scores_->setRowCount(static_cast<int>(rows.size()));
   for (int row = 0; row < rows.size(); ++row) {
@@ -182,7 +185,8 @@ void ResultsPage::saveThreshold() {
   try {
     set_threshold(Workspace(workspace_), results_.id, results_.threshold);
   } catch (const std::exception& error) {
-    weakness_->say("The threshold was not saved: " + qs(error.what()));
+    weakness_->set("saving",
+                   {{Message::Level::danger, "The threshold was not saved: " + qs(error.what())}});
   }
 }
 

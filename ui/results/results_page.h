@@ -4,6 +4,7 @@
 #include <QTimer>
 
 #include "engine/export/results.h"
+#include "ui/widgets/notices.h"
 
 class QTableWidget;
 
@@ -27,13 +28,14 @@ class ResultsPage : public QStackedWidget {
 
   /// Shows a run that has ended. With no id, it says how to get one.
   void display(const std::string& id);
+  void sayExported(const QString& text);
 
  Q_SIGNALS:
   void wantsExport(const std::string& id);
 
  private:
   QWidget* makeHeadline();
-  void showRun();
+  void showRun(const QString& title);
   /// Shows what follows the threshold.
   void showScores();
   void saveThreshold();
@@ -45,7 +47,7 @@ class ResultsPage : public QStackedWidget {
   Label* headline_;
   Label* guess_;
   Note* source_;
-  Note* weakness_;
+  Notices* weakness_;
   ThresholdCard* threshold_;
   QTableWidget* scores_;
   ScoreCharts* charts_;

@@ -25,7 +25,7 @@ void showDifferences(QWidget* parent, const fs::path& workspace,
   QStringList names;
   for (const RunEntry& run : runs) {
     experiments.push_back(as_steered(opened.run(run.id)));
-    names << runName(run);
+    names << qs(run.title());
   }
   const auto rows = differences(experiments);
   auto* table = new QTableWidget(static_cast<int>(rows.size()), static_cast<int>(runs.size()));

@@ -24,9 +24,9 @@ std::pair<QString, std::optional<double>> cell(const RunEntry& run, int field) {
   };
   switch (field) {
     case RunList::name:
-      return {runName(run) + (run.is_pinned ? " (pinned)" : ""), {}};
+      return {qs(run.title()) + (run.is_pinned ? " (pinned)" : ""), {}};
     case RunList::status:
-      return {qs(run.status).replace('_', ' '), {}};
+      return {run.status == "budget_reached" ? "at the budget" : qs(run.status), {}};
     case RunList::mode:
       if (run.has_narrow_guarantee && std::isfinite(run.epsilon)) return {"narrower ε", {}};
       return {run.mode == "clipping"                      ? "clip only"
@@ -61,10 +61,6 @@ std::pair<QString, std::optional<double>> cell(const RunEntry& run, int field) {
 }
 
 }  // namespace
-
-QString runName(const RunEntry& run) {
-  return run.name.empty() ? qs(run.id).section('-', -1) : qs(run.name);
-}
 
 RunList::RunList(fs::path folder)
     : folder_(std::move(folder)), watched_(std::make_shared<std::optional<Workspace>>()) {
@@ -124,6 +120,11 @@ void RunList::take(std::vector<RunEntry> entries) {
       Q_EMIT dataChanged(index(row, 0), index(row, fieldCount - 1));
   }
   Q_EMIT changed();
+}
+
+void RunList::tick(const std::string& id) {
+  ticked_.insert(id);
+  if (rowCount() > 0) Q_EMIT dataChanged(index(0, name), index(rowCount() - 1, name));
 }
 
 std::vector<RunEntry> RunList::overlaid(const std::string& fingerprint) const {

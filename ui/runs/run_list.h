@@ -41,6 +41,7 @@ class RunList : public QAbstractTableModel {
   /// The runs to draw over the charts: those that are ticked, and the pinned runs on the data with
   /// this fingerprint.
   std::vector<RunEntry> overlaid(const std::string& fingerprint) const;
+  void tick(const std::string& id);
   /// Reads the workspace again, off the window's thread.
   void refresh();
 
@@ -68,8 +69,5 @@ class RunList : public QAbstractTableModel {
   QTimer timer_;
   LatestJob job_;
 };
-
-/// The user's name for a run, or else the end of its id.
-QString runName(const RunEntry& run);
 
 }  // namespace noisefloor::ui

@@ -1,16 +1,14 @@
 #include "ui/runs/run_overlays.h"
 
+#include "ui/base/text.h"
 #include "ui/charts/epsilon_curves.h"
-#include "ui/runs/run_list.h"
 
 namespace noisefloor::ui {
 namespace {
 
 Overlay overlayOf(const StoredRun& run) {
   const RunEntry& entry = run.entry;
-  Overlay overlay{!entry.name.empty() || entry.noise_multiplier > 0 ? runName(entry)
-                  : entry.mode == "plain"                           ? "plain baseline"
-                                                                    : "clip-only baseline"};
+  Overlay overlay{qs(entry.title())};
   for (const Evaluation& test : run.evaluations) {
     const auto step = static_cast<double>(test.step);
     overlay.loss.append({step, test.loss});

@@ -27,7 +27,7 @@ RunsPanel::RunsPanel(RunList& list)
   sorted_.setFilterCaseSensitivity(Qt::CaseInsensitive);
   table_->setObjectName("runs");
   table_->setModel(&sorted_);
-  styleTable(table_, "Runs", {16, 10, 8, 6, 9, 7, 6, 6, 6, 6, 7, 13, 12});
+  styleTable(table_, "Runs");
   table_->verticalHeader()->hide();
   table_->setSelectionBehavior(QAbstractItemView::SelectRows);
   table_->setEditTriggers(QAbstractItemView::NoEditTriggers);
@@ -44,7 +44,7 @@ RunsPanel::RunsPanel(RunList& list)
   filter->setAccessibleName("Filter the runs");
   filter->setPlaceholderText("Filter");
   filter->setClearButtonEnabled(true);
-  filter->setMaximumWidth(24 * gap);
+  filter->setMaximumWidth(16 * gap);
   count_->setObjectName("runs.count");
   count_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   auto* row = new QHBoxLayout;
@@ -52,7 +52,7 @@ RunsPanel::RunsPanel(RunList& list)
   row->addWidget(new Label("Runs", Ink::text, 1, true));
   row->addSpacing(gap / 2);
   row->addWidget(count_, 1);
-  for (QAction* action : menu_->actions().first(4)) {
+  for (QAction* action : menu_->actions().first(2) << menu_->actions().at(3)) {
     auto* button = new QToolButton;
     button->setDefaultAction(action);
     button->setAutoRaise(true);
@@ -87,7 +87,7 @@ RunsPanel::RunsPanel(RunList& list)
 }
 
 QSize RunsPanel::sizeHint() const {
-  return {600, 6 * table_->verticalHeader()->defaultSectionSize()};
+  return {600, 5 * table_->verticalHeader()->defaultSectionSize()};
 }
 
 QAction* RunsPanel::add(const QString& text, std::function<bool(const Runs&)> isPossible,
@@ -180,9 +180,8 @@ void RunsPanel::setIdle(bool isIdle) {
 void RunsPanel::display() {
   const Runs runs = selected();
   for (const auto& [action, isPossible] : actions_) action->setEnabled(isPossible(runs));
-  count_->setText(list_.rowCount() == 0
-                      ? "Every run is kept here."
-                      : countText(list_.rowCount()) + " kept · tick one to overlay it");
+  count_->setText(list_.rowCount() == 0 ? "Every run is kept here."
+                                        : countText(list_.rowCount()) + " kept · tick to overlay");
   count_->setToolTip(toolTipText(qs(list_.folder().string())));
   count_->setInk(Ink::muted);
 }

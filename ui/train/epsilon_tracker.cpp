@@ -2,7 +2,28 @@
 
 #include <QElapsedTimer>
 
+#include "engine/accounting/search.h"
+
 namespace noisefloor::ui {
+
+namespace {
+
+/// The last step of `whole` that fits the budget, where the first `taken` are known to.
+std::int64_t lastStepWithin(const Target& budget, const History& whole, std::int64_t taken) {
+  const auto all = static_cast<double>(total_steps(whole));
+  const auto last =
+      search_within({.cheapest = std::max(static_cast<double>(taken), 1.0),
+                     .costliest = all,
+                     .guess = all,
+                     .limit = budget.value,
+                     .whole = true},
+                    [&](double steps) {
+                      return cost(slice(whole, 0, std::llround(steps)), budget, Effort::preview);
+                    });
+  return last ? std::llround(*last) : taken;
+}
+
+}  // namespace
 
 void EpsilonTracker::begin(const RunPlan& plan, const History& taken) {
   job_.cancel();
@@ -15,6 +36,7 @@ void EpsilonTracker::begin(const RunPlan& plan, const History& taken) {
   milestones_ = sampleSteps(0, plan.steps, 80);
   passed_.clear();
   forecast_.clear();
+  ending_.reset();
   now_ = {};
   cooldown_ = {};
   Q_EMIT updated();
@@ -32,7 +54,13 @@ void EpsilonTracker::setNoise(double noiseMultiplier) {
   isStale_ = forecastIsStale_ = plan_.noise_multiplier > 0;
 }
 
+void EpsilonTracker::passBudget() {
+  plan_.budget.reset();
+  setNoise(noise_);
+}
+
 void EpsilonTracker::end() {
+  ending_.reset();
   hasEnded_ = true;
   isStale_ = plan_.noise_multiplier > 0;
   cooldown_ = {};
@@ -50,7 +78,8 @@ void EpsilonTracker::poll() {
 
   job_.submit(
       [history = history_, step = step_, delta = plan_.delta(), overhead = plan_.overhead, due,
-       upcoming, effort](const LatestJob::IsStale& isStale) {
+       upcoming, effort, budget = plan_.budget,
+       accountant = plan_.accountant()](const LatestJob::IsStale& isStale) {
         QElapsedTimer clock;
         clock.start();
         const History whole = concatenated(history, upcoming.value_or(History()));
@@ -69,6 +98,16 @@ void EpsilonTracker::poll() {
         if (upcoming)
           answer.forecast =
               pointsAt(sampleSteps(step, total_steps(whole), whole.size() > 8 ? 10 : 24));
+        if (upcoming && !isStale() && !answer.forecast->empty()) {
+          Ending& ending = answer.ending.emplace(
+              total_steps(whole),
+              answer.forecast->back().epsilon.at(static_cast<std::size_t>(accountant)));
+          if (budget && ending.epsilon > budget->value && cost(whole, *budget) > budget->value) {
+            ending.step = lastStepWithin(*budget, whole, step);
+          } else if (budget) {
+            ending.epsilon = std::min(ending.epsilon, budget->value);
+          }
+        }
         answer.milliseconds = clock.elapsed();
         return answer;
       },
@@ -79,6 +118,7 @@ void EpsilonTracker::handleAnswer(const Answer& answer) {
   passed_.insert(passed_.end(), answer.passed.begin(), answer.passed.end());
   now_ = answer.now;
   if (answer.forecast) forecast_ = *answer.forecast;
+  if (answer.forecast && !hasEnded_) ending_ = answer.ending;
   std::erase_if(forecast_,
                 [&](const EpsilonPoint& point) { return hasEnded_ || point.x <= now_.x; });
   if (!forecast_.empty()) forecast_.insert(forecast_.begin(), now_);

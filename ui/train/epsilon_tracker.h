@@ -14,12 +14,19 @@ class EpsilonTracker : public QObject {
   Q_OBJECT
 
  public:
+  /// Where the run would end, if σ stayed as it is.
+  struct Ending {
+    std::int64_t step = 0;  ///< The last that fits the budget.
+    double epsilon = 0;     ///< The cost of all the planned steps, whether or not they fit.
+  };
+
   /// `taken` is what a stored run has done already.
   void begin(const RunPlan& plan, const History& taken = {});
   void record(const StepReport& report);
   /// Sets the σ that the forecast assumes for the remaining steps, before the noise schedule
   /// applies.
   void setNoise(double noiseMultiplier);
+  void passBudget();
   /// Marks the run as ended, which removes the forecast.
   void end();
 
@@ -33,6 +40,8 @@ class EpsilonTracker : public QObject {
   double spent() const;
   /// What the whole run would cost, by the same accountant.
   double expected() const;
+  /// Empty for a run that has ended, or has no noise.
+  const std::optional<Ending>& ending() const { return ending_; }
   bool isUpToDate() const { return !isStale_ && !job_.isBusy(); }
 
  Q_SIGNALS:
@@ -43,6 +52,7 @@ class EpsilonTracker : public QObject {
     std::vector<EpsilonPoint> passed;
     EpsilonPoint now;
     std::optional<std::vector<EpsilonPoint>> forecast;
+    std::optional<Ending> ending;
     qint64 milliseconds = 0;
   };
   void handleAnswer(const Answer& answer);
@@ -58,6 +68,7 @@ class EpsilonTracker : public QObject {
   std::vector<EpsilonPoint> passed_;
   EpsilonPoint now_;
   std::vector<EpsilonPoint> forecast_;
+  std::optional<Ending> ending_;
   QDeadlineTimer cooldown_;
   LatestJob job_;
 };

@@ -28,8 +28,6 @@ bool isLive(std::string_view key, const PrivacySpec& privacy) {
          key == "optimizer.learning_rate";
 }
 
-QString lines(const std::vector<std::string>& texts) { return qs(joined(texts, "\n")); }
-
 QString plannedChanges(const RunPlan& plan) {
   if (plan.changes.empty()) return {};
   return "\nPlanned: " + qs(describe_changes(plan.changes, 3)) +
@@ -39,17 +37,23 @@ QString plannedChanges(const RunPlan& plan) {
 }  // namespace
 
 ExperimentForm::ExperimentForm(ExperimentDraft& draft) : SidePanel("Experiment"), draft_(draft) {
-  rows->addWidget(sectionHeading("Data"));
+  rows->addWidget(sectionHeading("1  Data"));
   rows->addWidget(data_ = new DataSection(draft_));
-  rows->addWidget(sectionHeading("Model"));
+  rows->addWidget(sectionHeading("2  Model"));
   rows->addWidget(model_ = new ModelSection(draft_));
   for (const char* key : {"model.train", "model.lora_rank", "model.lora_targets"})
     addField(key, rows);
 
-  rows->addWidget(sectionHeading("Privacy"));
+  rows->addWidget(sectionHeading("3  Budget"));
   addKindRow();
   for (const char* key : {"privacy.target_epsilon", "privacy.noise_multiplier"})
     addField(key, rows);
+  rows->addWidget(ending_ = new Note);
+  ending_->setObjectName("ending");
+  ending_->setAlignment(Qt::AlignTop);
+  ending_->setMinimumHeight(2 * ending_->fontMetrics().lineSpacing());
+  connect(fields_.at("privacy.noise_multiplier"), &SettingField::released, this,
+          &ExperimentForm::noiseReleased);
   rows->addWidget(holdsBoth_ = new QCheckBox("Hold both, and stop at the budget"));
   holdsBoth_->setToolTip(toolTipText(
       "When this is off, editing ε sets σ and editing σ sets ε. The one in italics follows."));
@@ -57,7 +61,6 @@ ExperimentForm::ExperimentForm(ExperimentDraft& draft) : SidePanel("Experiment")
   for (const char* key : {"privacy.max_grad_norm", "privacy.delta"}) addField(key, rows);
   rows->addWidget(division_ = new Note);
   division_->setObjectName("division");
-  rows->addWidget(warnings_ = new Note(Ink::warning));
 
   rows->addWidget(sectionHeading("Training"));
   for (const char* key : {"optimizer.learning_rate", "training.batch_size", "training.epochs",
@@ -66,6 +69,9 @@ ExperimentForm::ExperimentForm(ExperimentDraft& draft) : SidePanel("Experiment")
   rows->addWidget(length_ = new Note);
   length_->setObjectName("length");
   addOtherRows();
+  for (const char* key :
+       {"privacy.noise_multiplier", "privacy.max_grad_norm", "optimizer.learning_rate"})
+    addEssential(fields_.at(key));
   connect(&draft_, &ExperimentDraft::changed, this, &ExperimentForm::display);
 }
 
@@ -130,12 +136,34 @@ bool ExperimentForm::commit() {
   for (const auto& [key, field] : fields_) {
     field->commit();
     if (!field->holdsBadText() || field->isHidden()) continue;
-    if (more_->isAncestorOf(field)) showsMore_->setChecked(true);
-    ensureWidgetVisible(field);
-    field->setFocus();
+    reveal(key);
     return false;
   }
   return true;
+}
+
+void ExperimentForm::reveal(const std::string& key) {
+  QWidget* field = fields_.contains(key) ? static_cast<QWidget*>(fields_.at(key)) : model_;
+  if (more_->isAncestorOf(field)) showsMore_->setChecked(true);
+  ensureWidgetVisible(field);
+  field->setFocus();
+}
+
+bool ExperimentForm::isNoiseHeld() const {
+  return fields_.at("privacy.noise_multiplier")->isHeld();
+}
+
+void ExperimentForm::showEnding(const RunPlan& plan,
+                                const std::optional<EpsilonTracker::Ending>& ending) {
+  if (!ending || !draft_.isRunning()) return ending_->say({});
+  const bool isEarly = ending->step < plan.steps && plan.budget;
+  ending_->setInk(isEarly ? Ink::warning : Ink::muted);
+  ending_->say(
+      isEarly
+          ? QString("At this σ, the budget is spent at step %1. All %2 steps would cost ε = %3.")
+                .arg(countText(ending->step), countText(plan.steps), epsilonText(ending->epsilon))
+          : QString("At this σ, the run ends at step %1, with ε = %2.")
+                .arg(countText(plan.steps), epsilonText(ending->epsilon)));
 }
 
 void ExperimentForm::revert() {
@@ -169,7 +197,6 @@ void ExperimentForm::displayPlan() {
   division_->say(
       plan ? qs(describe_budget_split(plan->overhead, *draft_.plannedEpsilon(), plan->delta()))
            : QString());
-  warnings_->say(plan ? lines(plan->notices) : QString());
 }
 
 void ExperimentForm::displayPrivacy(const Experiment& experiment) {
@@ -184,18 +211,20 @@ void ExperimentForm::displayPrivacy(const Experiment& experiment) {
                                 : std::isinf(*cost) ? Json("∞")
                                                     : Json(round_up(*cost, 3));
   const Json followingNoise = plan ? Json(round_up(plan->noise_multiplier, 4)) : Json();
+  const auto shortened = [&](double value) {
+    return Json(draft_.isRunning() ? QString::number(value, 'g', 4).toDouble() : value);
+  };
   SettingField* budget = fields_.at("privacy.target_epsilon");
   SettingField* noise = fields_.at("privacy.noise_multiplier");
   budget->setValue(privacy.target_epsilon ? Json(*privacy.target_epsilon) : followingEpsilon);
   budget->setDerived(!privacy.target_epsilon);
-  noise->setValue(privacy.noise_multiplier ? Json(*privacy.noise_multiplier) : followingNoise);
+  noise->setValue(privacy.noise_multiplier ? shortened(*privacy.noise_multiplier) : followingNoise);
   noise->setDerived(!privacy.noise_multiplier);
   if (draft_.isRunning() && plan && plan->noise_multiplier == 0) noise->setEnabled(false);
   holdsBoth_->setChecked(draft_.holdsBoth());
-  holdsBoth_->setVisible(draft_.kind() == ExperimentDraft::Kind::noisy);
+  holdsBoth_->setVisible(draft_.kind() == ExperimentDraft::Kind::noisy && !draft_.isRunning());
   kinds_->button(static_cast<int>(draft_.kind()))->setChecked(true);
   for (QAbstractButton* button : kinds_->buttons()) button->setEnabled(!draft_.isRunning());
-  holdsBoth_->setEnabled(!draft_.isRunning());
 }
 
 void ExperimentForm::displayProblem() {

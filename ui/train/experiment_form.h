@@ -4,6 +4,7 @@
 #include <string>
 
 #include "ui/experiment/experiment_draft.h"
+#include "ui/train/epsilon_tracker.h"
 #include "ui/widgets/side_panel.h"
 
 class QButtonGroup;
@@ -29,6 +30,15 @@ class ExperimentForm : public SidePanel {
   /// Discards invalid or unfinished text in the fields.
   void revert();
   DataSection& dataSection() { return *data_; }
+  /// Scrolls to a setting, and gives it the focus.
+  void reveal(const std::string& key);
+
+  bool isNoiseHeld() const;
+  /// Says, under σ, where the run that is going would end.
+  void showEnding(const RunPlan& plan, const std::optional<EpsilonTracker::Ending>& ending);
+
+ Q_SIGNALS:
+  void noiseReleased();
 
  private:
   void addKindRow();
@@ -46,7 +56,7 @@ class ExperimentForm : public SidePanel {
   ModelSection* model_ = nullptr;
   QButtonGroup* kinds_ = nullptr;
   Note* division_ = nullptr;
-  Note* warnings_ = nullptr;
+  Note* ending_ = nullptr;
   Note* length_ = nullptr;
   QCheckBox* holdsBoth_ = nullptr;
   QPushButton* showsMore_ = nullptr;

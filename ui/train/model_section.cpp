@@ -175,7 +175,7 @@ void ModelSection::displayFacts() {
                     .arg(countText(plan->model.trainable), countText(plan->model.parameters),
                          qs(pretrained::expected_time(*plan, *draft_.data()).describe())));
   } else if (plan) {
-    const std::size_t count = plan->model.layers.size();
+    const std::size_t count = plan->layers.size();
     facts_->say(QString("%1 layer%2 · %3 parameters to train")
                     .arg(count)
                     .arg(count == 1 ? "" : "s", countText(plan->model.trainable)));

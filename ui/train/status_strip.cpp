@@ -4,6 +4,7 @@
 #include <QPainter>
 #include <QProgressBar>
 
+#include "engine/spec/headline.h"
 #include "ui/base/text.h"
 
 namespace noisefloor::ui {
@@ -33,12 +34,13 @@ StatusStrip::StatusStrip() : gauge_(new Gauge) {
   auto* row = new QHBoxLayout(this);
   row->setContentsMargins(2 * gap, gap, 2 * gap, gap);
   row->setSpacing(3 * gap);
-  epsilon_ = addFigure("spent", "ε 0.000 of 0.000");
+  epsilon_ = addFigure("spent", "ε 0.000 of 0.00");
   gauge_->setRange(0, gaugeSteps);
   gauge_->setAccessibleName("Share of the budget spent");
-  row->addWidget(gauge_, 1);
-  quality_ = addFigure("accuracy", "100.0% 000");
-  time_ = addFigure("time", "Budget reached");
+  gauge_->setMinimumWidth(4 * gap);
+  row->addWidget(gauge_, 2);
+  quality_ = addFigure("accuracy", "100.0%");
+  time_ = addFigure("time", "At the budget");
   epsilon_.value->setToolTip(
       toolTipText("An upper bound, rounded up, for adding or removing one person with all their "
                   "rows, or one row where each row is another person."));
@@ -49,13 +51,14 @@ StatusStrip::Figure StatusStrip::addFigure(const char* name, const QString& wide
   figure.value->setObjectName(name);
   // A fixed width keeps the gauge still while the digits change.
   figure.value->setMinimumWidth(figure.value->fontMetrics().horizontalAdvance(widest));
-  // A long explanation must not push the sidebar aside in a narrow window.
-  figure.meaning->setMinimumWidth(1);
+  // A long explanation wraps, and so does not push the sidebar aside in a narrow window.
+  figure.meaning->setWordWrap(true);
   auto* column = new QVBoxLayout;
   column->setSpacing(0);
   column->addWidget(figure.value);
-  column->addWidget(figure.meaning);
-  static_cast<QHBoxLayout*>(layout())->addLayout(column);
+  column->addWidget(figure.meaning, 1);
+  figure.meaning->setAlignment(Qt::AlignTop);
+  static_cast<QHBoxLayout*>(layout())->addLayout(column, 3);
   return figure;
 }
 
@@ -81,6 +84,20 @@ void StatusStrip::showPrivacy(double spent, double limit, double delta, const QS
 void StatusStrip::showQuality(const QString& value, const QString& meaning) {
   quality_.value->setText(value);
   quality_.meaning->setText(meaning);
+}
+
+void StatusStrip::showHeadline(const Scores& scores) {
+  const Headline figure = headline_of(scores);
+  const QString name = qs(figure.name);
+  if (std::isnan(figure.score.value)) {
+    if (figure.score.margin > 0) showQuality("–", name + " too noisy to show");
+    return;
+  }
+  const QStringList parts = qs(score_text(figure.score, figure.is_share())).split(" ± ");
+  const QString guess = qs(score_text({figure.guess.value}, figure.is_share()));
+  showQuality(parts[0], (parts.size() > 1 ? QString("noisy %1, ± %2").arg(name, parts[1])
+                                          : "held-out " + name) +
+                            (guess.isEmpty() ? "" : " · a guess: " + guess));
 }
 
 void StatusStrip::showTime(const QString& value, const QString& meaning) {

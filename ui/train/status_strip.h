@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/spec/run_values.h"
 #include "ui/widgets/labels.h"
 
 class QProgressBar;
@@ -15,6 +16,8 @@ class StatusStrip : public Card {
   /// `limit` is the budget, or what the whole run is expected to cost where there is none.
   void showPrivacy(double spent, double limit, double delta, const QString& accountant);
   void showQuality(const QString& value, const QString& meaning);
+  /// The score that suits the task, beside a guess's.
+  void showHeadline(const Scores& scores);
   void showTime(const QString& value, const QString& meaning);
 
  private:

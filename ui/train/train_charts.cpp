@@ -1,19 +1,28 @@
 #include "ui/train/train_charts.h"
 
-#include <QGridLayout>
+#include <QPushButton>
 
 #include "ui/base/text.h"
 #include "ui/train/epsilon_tracker.h"
+#include "ui/widgets/empty_state.h"
+#include "ui/widgets/even_grid.h"
 
 namespace noisefloor::ui {
 namespace {
 
 constexpr std::size_t mostLayersShown = 24;
 
-constexpr const char* lossPlaceholder = "Press Run to train.";
+constexpr const char* pathToAModel =
+    "1.  Choose the data, or drop your own file on this window.\n"
+    "2.  Choose a model, or keep the one that suits the data.\n"
+    "3.  Set the budget ε. A lower one is more private.\n"
+    "4.  Press Run. While it trains, try dragging σ or C.\n"
+    "5.  Read the Results, and export the model from there.";
+constexpr const char* whyReleaseIsBlank =
+    "It shows nothing exact about its records, so that its guarantee holds. When it ends, the "
+    "Results page has its scores, with noise.";
+constexpr const char* lossPlaceholder = "The loss appears with the first step.";
 constexpr const char* qualityPlaceholder = "How well the model does on held-out records.";
-constexpr const char* nothingHeldOut =
-    "Every record is trained on, so none is left to measure this.";
 constexpr std::array diagnosticPlaceholders{
     "How long each record's gradient is, with a line for C to drag.",
     "Which layers take up the clipping bound.",
@@ -50,37 +59,48 @@ TrainCharts::TrainCharts()
                         diagnosticPlaceholders[1])),
       turn_(stepChart("turn", "Turn by clipping", {.title = "degrees (outside ε)", .least = 0},
                       {{"angle between the clipped and the unclipped sum", Ink::green, 1}},
-                      diagnosticPlaceholders[2])) {
+                      diagnosticPlaceholders[2])),
+      guide_(new EmptyState) {
   norms_->edit().series.back().setsRange = false;
   addEpsilonSeries(epsilon_->edit());
   addEpsilonSeries(epsilon_->edit(), true);
   connect(norms_, &ChartView::levelDragged, this, &TrainCharts::boundDragged);
 
-  auto* grid = new QGridLayout(this);
-  grid->setContentsMargins({});
-  grid->setSpacing(gap);
-  for (int i = 0; ChartView* view : all()) {
-    const int cell = std::min(i++, 3);
-    grid->addWidget(view, cell / 2, cell % 2);
-    grid->setRowStretch(cell / 2, 1);
-    grid->setColumnStretch(cell % 2, 1);
-  }
-  showDiagnostic(Diagnostic::norms);
+  connect(guide_->button(), &QPushButton::clicked, this, &TrainCharts::wantsOwnData);
+  guide_->setObjectName("guide");
+
+  auto* grid = new EvenGrid(this, 2, EvenGrid::Cells::fill);
+  grid->addWidget(guide_);
+  for (ChartView* view : all()) grid->addWidget(view);
+  clear();
 }
 
 void TrainCharts::showDiagnostic(Diagnostic diagnostic) {
-  for (int i = 0; ChartView* view : {norms_, layers_, turn_})
-    view->setVisible(i++ == static_cast<int>(diagnostic));
+  diagnostic_ = diagnostic;
+  arrange();
 }
 
-void TrainCharts::begin(const RunPlan& plan, bool isRegression) {
+void TrainCharts::arrange() {
+  const ChartView* diagnostic = all().at(3 + static_cast<int>(diagnostic_));
+  for (qsizetype i = 0; ChartView* view : all()) {
+    view->setVisible((i++ < 3 || view == diagnostic) &&
+                     (!view->content().isEmpty() || expected_.contains(view)));
+  }
+  guide_->setVisible(loss_->isHidden() && quality_->isHidden());
+}
+
+void TrainCharts::begin(const RunPlan& plan, bool isRegression, bool isRun) {
   clear();
-  const bool holdsOut = plan.experiment.data.holds_out();
-  loss_->edit().placeholder = holdsOut || !plan.is_release() ? lossPlaceholder : nothingHeldOut;
-  quality_->edit().placeholder = holdsOut ? qualityPlaceholder : nothingHeldOut;
-  if (plan.is_release() && plan.overhead.has_noisy_scores) {
-    loss_->edit().placeholder = quality_->edit().placeholder =
-        "A Release run scores its model once, at its end, under noise.";
+  const bool isScored =
+      plan.experiment.data.holds_out() && !(plan.is_release() && plan.overhead.has_noisy_scores);
+  expected_.clear();
+  if (plan.noise_multiplier > 0) expected_ << epsilon_;
+  if (isRun && isScored) expected_ << loss_ << quality_;
+  if (isRun && !plan.is_release()) expected_ << loss_ << norms_ << layers_ << turn_;
+  isBlind_ = isRun && plan.is_release() && !isScored;
+  if (isBlind_) {
+    guide_->say("A Release run", whyReleaseIsBlank);
+    guide_->setButtonText({});
   }
   last_ = {.noise_multiplier = plan.noise_multiplier,
            .max_grad_norm =
@@ -90,9 +110,6 @@ void TrainCharts::begin(const RunPlan& plan, bool isRegression) {
   quality_->edit().y.title = isRegression ? "RMSE" : "accuracy (%)";
 
   Chart& epsilon = epsilon_->edit();
-  epsilon.placeholder = plan.noise_multiplier > 0
-                            ? ""
-                            : "No noise is added, so there is no privacy and ε is infinite.";
   epsilon.level.reset();
   if (plan.budget)
     epsilon.level = Level{plan.budget->value, "budget " + numberText(plan.budget->value)};
@@ -104,10 +121,6 @@ void TrainCharts::begin(const RunPlan& plan, bool isRegression) {
     layers_->edit().series.push_back(
         {qs(layer->name + ' ' + layer->type), static_cast<Ink>(i % 6), 1});
   }
-  const QString hidden =
-      "A Release run shows nothing of its training records but through the noise.";
-  for (qsizetype i = 3; i < all().size(); ++i)
-    all()[i]->edit().placeholder = plan.is_release() ? hidden : diagnosticPlaceholders.at(i - 3);
   loss_->edit().series[1].name = quality_->edit().series[0].name =
       !plan.overhead.has_noisy_scores ? "held-out"
       : plan.is_release()             ? "held-out, with noise"
@@ -115,6 +128,7 @@ void TrainCharts::begin(const RunPlan& plan, bool isRegression) {
   loss_->edit().series[0].inLegend = !plan.is_release();
   plannedSteps_ = static_cast<double>(std::max<std::int64_t>(plan.steps, 1));
   fitSteps();
+  arrange();
   for (ChartView* view : all()) view->resetZoom();
   if (plan.model.groups.size() > mostLayersShown) {
     layers_->edit().caption =
@@ -148,6 +162,7 @@ void TrainCharts::showOverlays(const QList<Overlay>& overlays) {
   }
   overlays_ = overlays.size();
   fitSteps();
+  arrange();
 }
 
 void TrainCharts::clear() {
@@ -157,8 +172,12 @@ void TrainCharts::clear() {
     for (std::size_t i = 0; i < ownSeries(view); ++i) chart.series[i].trace = {};
     chart.marks.clear();
     chart.caption.clear();
+    chart.guide.reset();
   }
-  epsilon_->edit().placeholder.clear();
+  expected_ = {epsilon_};
+  guide_->say("Train a model with a privacy guarantee", pathToAModel);
+  guide_->setButtonText("Open your own file…");
+  arrange();
 }
 
 void TrainCharts::record(const StepReport& report) {
@@ -189,6 +208,7 @@ void TrainCharts::mark(const StepReport& report) {
 }
 
 void TrainCharts::record(const Evaluation& evaluation) {
+  if (isBlind_) return;
   const auto step = static_cast<double>(evaluation.step);
   loss_->edit().series[1].trace.append({step, evaluation.loss});
   Chart& quality = quality_->edit();
@@ -205,10 +225,26 @@ void TrainCharts::showEpsilon(const EpsilonTracker& tracker) {
   Chart& chart = epsilon_->edit();
   setEpsilonSeries(chart, 0, tracker.curve());
   setEpsilonSeries(chart, 3, tracker.forecast());
-  const bool endsEarly = chart.level && tracker.expected() > chart.level->value * 1.02;
-  chart.caption = tracker.forecast().empty() ? ""
-                  : endsEarly ? "the budget will end the run early"
-                              : "dashed: forecast, to ε " + epsilonText(tracker.expected());
+  const auto& ending = tracker.ending();
+  chart.caption = tracker.forecast().empty() || !ending
+                      ? ""
+                      : "dashed: forecast, to ε " + epsilonText(ending->epsilon);
+  budgetStep_.reset();
+  if (ending && static_cast<double>(ending->step) < plannedSteps_) budgetStep_ = ending->step;
+  pointAt(pointedStep_);
+}
+
+void TrainCharts::pointAt(std::optional<std::int64_t> step) {
+  pointedStep_ = step;
+  const auto guide = [](std::optional<std::int64_t> at, const char* text) {
+    return at ? std::optional(std::pair(static_cast<double>(*at), text + countText(*at)))
+              : std::nullopt;
+  };
+  for (ChartView* view : all()) {
+    const auto line = view == epsilon_ && !step ? guide(budgetStep_, "budget spent at step ")
+                                                : guide(step, "step ");
+    if (line != view->content().guide) view->edit().guide = line;
+  }
 }
 
 void TrainCharts::showBound(std::optional<double> bound) {
@@ -222,7 +258,8 @@ void TrainCharts::refresh() {
   QString caption;
   if (std::isfinite(last_.share_clipped) && std::isfinite(last_.max_grad_norm))
     caption = percentText(last_.share_clipped, 0) + " clipped";
-  if (last_.noise > 0) caption += " · signal/noise " + numberText(last_.signal / last_.noise, 2);
+  if (last_.noise > 0)
+    caption += " · signal/noise " + QString::number(last_.signal / last_.noise, 'f', 2);
   if (caption != norms_->content().caption) norms_->edit().caption = caption;
   drawsTopRow_ = !drawsTopRow_;
   for (ChartView* view : drawsTopRow_ ? all().first(2) : all().sliced(2)) view->refresh();

@@ -6,9 +6,10 @@
 
 namespace noisefloor::ui {
 
+class EmptyState;
 class EpsilonTracker;
 
-/// The four live charts.
+/// The four live charts. One that has nothing to draw is not shown.
 class TrainCharts : public QWidget {
   Q_OBJECT
 
@@ -20,8 +21,8 @@ class TrainCharts : public QWidget {
 
   /// Empties the charts, except for the overlaid runs.
   void clear();
-  /// Empties the charts for a run of `plan`.
-  void begin(const RunPlan& plan, bool isRegression);
+  /// Empties the charts for a run of `plan`, or only for its forecast.
+  void begin(const RunPlan& plan, bool isRegression, bool isRun);
   void record(const StepReport& report);
   void record(const Evaluation& evaluation);
   void showOverlays(const QList<Overlay>& overlays);
@@ -29,16 +30,20 @@ class TrainCharts : public QWidget {
   /// Puts the line for C at `bound`; without one there is no line.
   void showBound(std::optional<double> bound);
   void showDiagnostic(Diagnostic diagnostic);
+  /// Draws a line across the charts at `step`, or takes it away.
+  void pointAt(std::optional<std::int64_t> step);
 
   /// Draws what has changed. Each call draws two charts at most, so that no event takes long.
   void refresh();
 
  Q_SIGNALS:
   void boundDragged(double bound);
+  void wantsOwnData();
 
  private:
   /// How many of a chart's series are the run's own. The overlays come after those.
   std::size_t ownSeries(const ChartView* view) const;
+  void arrange();
   void fitSteps();
   void mark(const StepReport& report);
   QList<ChartView*> all() const { return {loss_, quality_, epsilon_, norms_, layers_, turn_}; }
@@ -49,6 +54,12 @@ class TrainCharts : public QWidget {
   ChartView* norms_;
   ChartView* layers_;
   ChartView* turn_;
+  EmptyState* guide_;
+  QList<ChartView*> expected_;  ///< The charts that the run is going to fill.
+  Diagnostic diagnostic_ = Diagnostic::norms;
+  bool isBlind_ = false;  ///< Whether the run shows no score before its end.
+  std::optional<std::int64_t> pointedStep_;
+  std::optional<std::int64_t> budgetStep_;
   std::size_t overlays_ = 0;
   double plannedSteps_ = 1;
   double overlaidSteps_ = 0;

@@ -3,16 +3,16 @@
 #include <array>
 
 #include <QProgressBar>
-#include <QPushButton>
 
-#include "engine/spec/headline.h"
 #include "engine/spec/settings.h"
+#include "engine/store/snapshots.h"
 #include "ui/base/text.h"
 #include "ui/data/data_section.h"
 #include "ui/data/import_dialog.h"
 #include "ui/train/class_report.h"
 #include "ui/train/experiment_form.h"
 #include "ui/train/status_strip.h"
+#include "ui/train/timeline.h"
 #include "ui/widgets/file_lists.h"
 
 namespace noisefloor::ui {
@@ -20,13 +20,13 @@ namespace {
 
 using State = RunController::State;
 
-constexpr const char* steeredNotice =
-    "You steered this run, so ε is what its schedule would have cost had it been planned.";
+constexpr const char* noiseKey = "privacy.noise_multiplier";
 
 }  // namespace
 
-TrainPage::TrainPage(const fs::path& workspace)
-    : runs_(workspace),
+TrainPage::TrainPage(const fs::path& workspace, std::function<RunOptions()> options)
+    : options_(std::move(options)),
+      runs_(workspace),
       panel_(new RunsPanel(runs_)),
       form_(new ExperimentForm(draft_)),
       import_(new ImportDialog(draft_, controller_, this)),
@@ -34,9 +34,8 @@ TrainPage::TrainPage(const fs::path& workspace)
       charts_(new TrainCharts),
       classes_(new ClassReport(this)),
       preparation_(new QProgressBar),
-      failure_(new Note(Ink::error)),
-      notices_(new Note(Ink::warning)),
-      replay_(new QPushButton("Replay as a Release run")) {
+      notices_(new TrainNotices),
+      timeline_(new Timeline) {
   addWidget(form_);
   addWidget(makeRightSide());
   setStretchFactor(1, 1);
@@ -47,18 +46,18 @@ TrainPage::TrainPage(const fs::path& workspace)
   });
   connect(&controller_, &RunController::drained, this, &TrainPage::tick);
   connect(&controller_, &RunController::stateChanged, this, &TrainPage::followRunState);
-  connect(&runs_, &RunList::changed, this, &TrainPage::loadOverlays);
+  connect(&runs_, &RunList::changed, this, [this] {
+    setPresenting(isPresenting_);
+    loadOverlays();
+  });
   connect(&draft_, &ExperimentDraft::planned, this, &TrainPage::loadOverlays);
   connect(&overlays_, &RunOverlays::loaded, charts_, &TrainCharts::showOverlays);
-  connect(replay_, &QPushButton::clicked, this,
-          [this] { Q_EMIT panel_->requested(RunsPanel::Request::replay, std::string(shownId_)); });
+  connect(&draft_, &ExperimentDraft::changed, this, [this] { notices_->showDraft(draft_); });
   connect(&draft_, &ExperimentDraft::needsData, this, [this] {
     clear();
     hasData_ = false;
     controller_.load(draft_.experiment());
   });
-  connect(&form_->dataSection(), &DataSection::wantsReview, this, &TrainPage::reviewData);
-  connect(&draft_, &ExperimentDraft::edited, this, &TrainPage::steer);
   connect(&draft_, &ExperimentDraft::planned, this, [this] {
     if (!showsRun_ && draft_.plan()) showPlan(*draft_.plan());
   });
@@ -66,6 +65,28 @@ TrainPage::TrainPage(const fs::path& workspace)
     charts_->showEpsilon(tracker_);
     showPrivacy();
   });
+  connect(&controller_, &RunController::passedBudget, this, [this] {
+    if (shownPlan_) shownPlan_->budget.reset();
+    tracker_.passBudget();
+    notices_->clearPause();
+    notices_->showBudgetPassed();
+  });
+  connectControls();
+}
+
+void TrainPage::connectControls() {
+  connect(&form_->dataSection(), &DataSection::wantsReview, this, &TrainPage::reviewData);
+  connect(&draft_, &ExperimentDraft::edited, this, &TrainPage::steer);
+  connect(form_, &ExperimentForm::noiseReleased, this, [this] { steer(noiseKey); });
+  connect(notices_, &TrainNotices::requested, this, &TrainPage::handleRequest);
+  connect(notices_, &Notices::wantsSetting, this, [this](const std::string& key) {
+    key.starts_with("data.") ? handleRequest(TrainNotices::Request::reviewData)
+                             : form_->reveal(key);
+  });
+  connect(timeline_, &Timeline::paceChanged, this, &TrainPage::sendPace);
+  connect(timeline_, &Timeline::pointed, charts_, &TrainCharts::pointAt);
+  connect(timeline_, &Timeline::wantsBranch, this, &TrainPage::branch);
+  connect(charts_, &TrainCharts::wantsOwnData, this, [this] { askToOpenData(false); });
   connect(charts_, &TrainCharts::boundDragged, this, [this](double bound) {
     const Setting& range = experiment_setting("privacy.max_grad_norm");
     if (draft_.experiment().privacy.enabled)
@@ -76,17 +97,16 @@ TrainPage::TrainPage(const fs::path& workspace)
 QWidget* TrainPage::makeRightSide() {
   preparation_->setAccessibleName("Preparing the run");
   preparation_->hide();
-  failure_->setObjectName("failure");
-  failure_->setFont(scaledFont(font(), 1));
-  notices_->setObjectName("notices");
-  replay_->setObjectName("replay");
-  replay_->hide();
-  auto* messages = new QHBoxLayout;
-  messages->addWidget(notices_, 1);
-  messages->addWidget(replay_);
+  panel_->hide();
+  auto* curves = new QWidget;
+  auto* rows = new QVBoxLayout(curves);
+  rows->setContentsMargins({});
+  rows->setSpacing(gap / 2);
+  rows->addWidget(charts_, 1);
+  rows->addWidget(timeline_);
   auto* split = new QSplitter(Qt::Vertical);
   split->setHandleWidth(gap / 2);
-  split->addWidget(charts_);
+  split->addWidget(curves);
   split->addWidget(panel_);
   split->setStretchFactor(0, 1);
   split->setCollapsible(0, false);
@@ -94,9 +114,8 @@ QWidget* TrainPage::makeRightSide() {
   auto* column = new QVBoxLayout(right);
   column->setContentsMargins(0, gap, gap, 0);
   column->setSpacing(gap);
-  for (QWidget* widget : std::initializer_list<QWidget*>{strip_, preparation_, failure_})
+  for (QWidget* widget : std::initializer_list<QWidget*>{strip_, preparation_, notices_})
     column->addWidget(widget);
-  column->addLayout(messages);
   column->addWidget(split, 1);
   return right;
 }
@@ -109,8 +128,23 @@ TrainPage::~TrainPage() {
   delete form_;
 }
 
-void TrainPage::addHint(QWidget* hint) {
-  qobject_cast<QBoxLayout*>(widget(1)->layout())->insertWidget(0, hint);
+void TrainPage::setPresenting(bool isPresenting) {
+  isPresenting_ = isPresenting;
+  panel_->setVisible(!isPresenting && runs_.rowCount() > 0);
+}
+
+void TrainPage::handleRequest(TrainNotices::Request request) {
+  using enum TrainNotices::Request;
+  if (request == goOn) controller_.resume();
+  if (request == stop) controller_.stop();
+  if (request == results) Q_EMIT wantsResults();
+  if (request == replay)
+    Q_EMIT panel_->requested(RunsPanel::Request::replay, std::string(shownId_));
+  if (request == reviewData && !controller_.isActive()) this->reviewData({});
+  if (request == runSlowly) {
+    timeline_->slowDown();
+    run();
+  }
 }
 
 void TrainPage::reviewData(const QString& path) {
@@ -128,41 +162,58 @@ void TrainPage::open(const Experiment& experiment) {
 
 bool TrainPage::commit() { return form_->commit(); }
 
-void TrainPage::run(const RunOptions& options) {
-  if (controller_.isActive()) return controller_.resume();
-  start(options, false);
-}
+void TrainPage::run() { controller_.isActive() ? controller_.resume() : start(false); }
 
-void TrainPage::step(const RunOptions& options) {
-  if (controller_.isActive()) return controller_.step();
-  start(options, true);
-}
+void TrainPage::step() { controller_.isActive() ? controller_.step() : start(true); }
 
-void TrainPage::start(const RunOptions& options, bool oneStep) {
+void TrainPage::start(bool oneStep) {
   if (!commit()) return;
   prepareToRun();
-  controller_.start(draft_.experiment(), options, oneStep);
-  controller_.steer({.measure_clipping_angle = measuresTurn_});
+  controller_.start(draft_.experiment(), options_(), oneStep);
+  sendPace();
 }
 
-void TrainPage::resumeStored(const std::string& id, const RunOptions& options) {
+void TrainPage::resumeStored(const std::string& id) {
   prepareToRun();
-  controller_.resumeStored(id, options);
+  controller_.resumeStored(id, options_());
+  sendPace();
+}
+
+void TrainPage::branch(std::int64_t step) {
+  prepareToRun();
+  runs_.tick(shownId_);
+  controller_.branch(shownId_, step, options_());
 }
 
 void TrainPage::prepareToRun() {
-  failure_->say({});
-  notices_->say({});
-  replay_->hide();
+  notices_->clearRun();
   hasData_ = hasFailed_ = false;
   sinceStart_.start();
   panel_->showNewest();
 }
 
+void TrainPage::sendPace() {
+  const std::optional<RunPlan>& plan = shownPlan_ ? shownPlan_ : draft_.plan();
+  const auto steps = static_cast<double>(plan ? std::max<std::int64_t>(plan->steps, 1) : 100);
+  controller_.steer({.measure_clipping_angle = measuresTurn_,
+                     .seconds_per_step = timeline_->paceSeconds() / steps});
+}
+
 void TrainPage::followRunState() {
   draft_.setRunning(controller_.isActive());
   panel_->setIdle(!controller_.isActive());
+  if (controller_.state() != State::paused) notices_->clearPause();
+  showSnapshots();
   runs_.refresh();
+}
+
+void TrainPage::showSnapshots() try {
+  const bool mayBranch =
+      showsRun_ && (controller_.state() == State::idle || controller_.state() == State::paused);
+  timeline_->setSnapshots(mayBranch ? snapshot_steps(Workspace(runs_.folder()), shownId_)
+                                    : std::vector<std::int64_t>());
+} catch (const std::exception& error) {
+  notices_->say(Message::Level::danger, error.what());
 }
 
 void TrainPage::loadOverlays() {
@@ -183,7 +234,7 @@ void TrainPage::pinBaseline(const RunResult& result) {
     }
     workspace.pin(result.id, true);
   } catch (const std::exception& error) {
-    say(error.what());
+    notices_->say(Message::Level::danger, error.what());
   }
 }
 
@@ -194,11 +245,14 @@ void TrainPage::showStored(const StoredRun& run) {
   showPlan(run.plan, &run);
   tracker_.end();
   if (run.entry.has_ended()) result_ = result_of(run);
-  if (run.scores && run.plan.is_release()) showHeadline(**run.scores);
+  if (run.scores && run.plan.is_release()) strip_->showHeadline(**run.scores);
   if (run.entry.has_narrow_guarantee && run.data.protection != Protection::none)
-    say("This run is from an earlier version, and its ε covers only one training row. Export "
+    notices_->say(
+        Message::Level::hint,
+        "This run is from an earlier version, and its ε covers only one training row. Export "
         "trains it once more.");
-  replay_->setVisible(run.entry.steered && !run.plan.certificate);
+  if (result_) notices_->showEnding(*result_, shownData_, true);
+  showSnapshots();
   panel_->select(shownId_);
   loadOverlays();
   showPrivacy();
@@ -211,9 +265,12 @@ void TrainPage::steer(const std::string& key) {
   if (key == "privacy.max_grad_norm" && showsRun_ && std::isfinite(last_.max_grad_norm)) {
     charts_->showBound(experiment.privacy.max_grad_norm);
   }
-  if (!controller_.isActive()) return;
-  if (key == "privacy.noise_multiplier" && experiment.privacy.noise_multiplier) {
-    controller_.steer({.noise_multiplier = experiment.privacy.noise_multiplier});
+  // A branch has the settings of the run on the charts, which the form may no longer show.
+  if (!controller_.isActive()) return timeline_->setSnapshots({});
+  if (key == noiseKey && experiment.privacy.noise_multiplier) {
+    // Privacy that is spent cannot be taken back, so a σ that is being dragged is only forecast.
+    if (!form_->isNoiseHeld())
+      controller_.steer({.noise_multiplier = experiment.privacy.noise_multiplier});
     tracker_.setNoise(*experiment.privacy.noise_multiplier);
   } else if (key == "privacy.max_grad_norm") {
     controller_.steer({.max_grad_norm = experiment.privacy.max_grad_norm});
@@ -225,7 +282,7 @@ void TrainPage::steer(const std::string& key) {
 void TrainPage::showDiagnostic(TrainCharts::Diagnostic diagnostic) {
   charts_->showDiagnostic(diagnostic);
   measuresTurn_ = diagnostic == TrainCharts::Diagnostic::turn;
-  controller_.steer({.measure_clipping_angle = measuresTurn_});
+  sendPace();
 }
 
 void TrainPage::showClassReport() {
@@ -233,17 +290,11 @@ void TrainPage::showClassReport() {
   classes_->raise();
 }
 
-void TrainPage::say(const QString& message) {
-  if (!notices_->text().contains(message))
-    notices_->say((notices_->text() + '\n' + message).trimmed());
-}
-
 void TrainPage::clear() {
   showsRun_ = hasFailed_ = false;
   shownPlan_.reset();
-  replay_->hide();
-  failure_->say({});
-  notices_->say({});
+  notices_->clearRun();
+  showSnapshots();
   tracker_.begin({});
   charts_->clear();
   strip_->clear();
@@ -258,7 +309,7 @@ void TrainPage::showPlan(const RunPlan& plan, const StoredRun* earlier,
   shownData_ = data != nullptr ? data->prepared() : Prepared();
   shownPlan_ = plan;
   last_ = {};
-  charts_->begin(plan, isRegression);
+  charts_->begin(plan, isRegression, showsRun_);
   strip_->showQuality("–", !plan.experiment.data.holds_out() ? "nothing is held out"
                            : isRegression                    ? "held-out RMSE"
                                                              : "held-out accuracy");
@@ -273,6 +324,7 @@ void TrainPage::showPlan(const RunPlan& plan, const StoredRun* earlier,
 void TrainPage::showPrivacy() {
   if (!shownPlan_) return;
   const RunPlan& plan = *shownPlan_;
+  form_->showEnding(plan, tracker_.ending());
   // A forecast starts at the cost of the preparation, which is not spent before a run.
   const double spent = !showsRun_ && plan.noise_multiplier > 0 ? 0
                        : showsRun_ && result_                  ? result_->epsilon
@@ -285,18 +337,20 @@ void TrainPage::showPrivacy() {
 void TrainPage::showTime() {
   const State state = controller_.state();
   if (state == State::starting) return strip_->showTime("Starting", {});
-  if (hasFailed_) return strip_->showTime("Failed", "see the message below");
+  if (hasFailed_) return strip_->showTime("Failed", "see the notice below");
   if (!shownPlan_) return strip_->showTime("–", {});
   const QString steps =
       QString("step %1 of %2").arg(countText(last_.step), countText(shownPlan_->steps));
   if (state == State::running) {
-    const double left = last_.seconds * static_cast<double>(shownPlan_->steps - last_.step) /
-                        static_cast<double>(last_.step);
+    const double stepSeconds =
+        std::max(last_.seconds / static_cast<double>(last_.step),
+                 timeline_->paceSeconds() / static_cast<double>(shownPlan_->steps));
+    const double left = stepSeconds * static_cast<double>(shownPlan_->steps - last_.step);
     strip_->showTime(last_.step > 0 ? qs(format_duration(left)) + " left" : "Running", steps);
   } else if (state != State::idle) {
     strip_->showTime(state == State::paused ? "Paused" : "Stopping", steps);
   } else if (showsRun_ && result_) {
-    constexpr std::array endings{"Finished", "Budget reached", "Stopped", "Failed"};
+    constexpr std::array endings{"Finished", "At the budget", "Stopped", "Failed"};
     strip_->showTime(endings.at(static_cast<std::size_t>(result_->status)),
                      countText(last_.step) + " steps in " + qs(format_duration(result_->seconds)));
   } else {
@@ -309,6 +363,7 @@ void TrainPage::tick() {
   // jump.
   preparation_->setVisible(controller_.state() == State::starting && sinceStart_.hasExpired(500));
   showTime();
+  if (form_->isNoiseHeld() && controller_.state() == State::running) steer(noiseKey);
   tracker_.poll();
   charts_->refresh();
 }
@@ -333,12 +388,15 @@ void TrainPage::on(const Started& started) {
   shownId_ = started.id;
   showPlan(started.plan, started.earlier.get(), started.data.get());
   loadOverlays();
+  sendPace();
+  if (started.earlier && started.earlier->checkpoint)
+    draft_.showSettingsOf(*started.earlier->checkpoint);
+  if (started.earlier && !started.earlier->entry.parent.empty() &&
+      started.earlier->entry.steps == started.earlier->entry.shared_steps &&
+      controller_.startsPaused())
+    notices_->showBranch(started.earlier->entry);
   // σ may have been moved while the run was starting.
-  if (started.earlier && started.earlier->checkpoint) {
-    tracker_.setNoise(started.earlier->checkpoint->noise_multiplier);
-  } else if (const auto& noise = draft_.experiment().privacy.noise_multiplier) {
-    tracker_.setNoise(*noise);
-  }
+  if (const auto noise = draft_.complete().privacy.noise_multiplier) tracker_.setNoise(*noise);
 }
 
 void TrainPage::on(const StepReport& report) {
@@ -352,7 +410,8 @@ void TrainPage::showStep(const StepReport& report) {
                                                            : std::nullopt);
   last_ = report;
   charts_->record(report);
-  if (report.steered && report.noise_multiplier > 0 && !shownPlan_->certificate) say(steeredNotice);
+  if (report.steered && report.noise_multiplier > 0 && !shownPlan_->certificate)
+    notices_->showSteering();
 }
 
 void TrainPage::on(const Evaluation& evaluation) {
@@ -362,46 +421,24 @@ void TrainPage::on(const Evaluation& evaluation) {
 
 void TrainPage::showQuality(const Evaluation& evaluation) {
   classes_->display(evaluation, shownData_.classes);
-  showHeadline(as_scores(evaluation));
+  strip_->showHeadline(as_scores(evaluation));
 }
 
-void TrainPage::showHeadline(const Scores& scores) {
-  const Headline figure = headline_of(scores);
-  const QString name = qs(figure.name);
-  if (std::isnan(figure.score.value)) {
-    if (figure.score.margin > 0) strip_->showQuality("–", name + " too noisy to show");
-    return;
-  }
-  const QStringList parts = qs(score_text(figure.score, figure.is_share())).split(" ± ");
-  const QString guess = qs(score_text({figure.guess.value}, figure.is_share()));
-  strip_->showQuality(parts[0], (parts.size() > 1 ? QString("noisy %1, ± %2").arg(name, parts[1])
-                                                  : "held-out " + name) +
-                                    (guess.isEmpty() ? "" : " · a guess: " + guess));
+void TrainPage::on(const Paused& /*paused*/) {
+  showSnapshots();
+  if (controller_.isAtBudget() && shownPlan_->budget)
+    notices_->showBudgetReached(shownPlan_->budget->value, last_.step);
 }
 
-void TrainPage::showEnding(const RunResult& result) {
-  const bool isNoisy = result.scores && result.plan.is_release();
-  const Scores scores = isNoisy ? **result.scores : as_scores(result.evaluation);
-  if (isNoisy) showHeadline(scores);
-  if (result.status == RunResult::Status::stopped) return;
-  if (const std::string weakness = weakness_of(scores, shownData_); !weakness.empty())
-    say(qs(weakness));
+void TrainPage::on(const Notice& notice) {
+  notices_->say(notice.is_danger ? Message::Level::danger : Message::Level::hint, qs(notice.text));
 }
-
-void TrainPage::on(const Notice& notice) { say(qs(notice.text)); }
 
 void TrainPage::on(const RunResult& result) {
   result_ = result;
-  if (result.status == RunResult::Status::budget_reached)
-    say("The run ended early, because one more step would have cost more than the budget.");
-  if (result.plan.is_release() && result.status == RunResult::Status::stopped)
-    say("A Release run certifies its whole planned budget, even when it is stopped early.");
-  showEnding(result);
-  if (result.is_certified) say("File ▸ Export model writes the model with its report.");
-  if (result.lost_steps > 0)
-    say(countText(result.lost_steps) + " steps were lost in a crash, and are still counted.");
+  if (result.scores && result.plan.is_release()) strip_->showHeadline(**result.scores);
+  notices_->showEnding(result, shownData_, timeline_->paceSeconds() > 0);
   if (result.plan.noise_multiplier == 0) pinBaseline(result);
-  replay_->setVisible(result.steered && !result.plan.certificate);
   tracker_.end();
   showPrivacy();
   Q_EMIT resultChanged();
@@ -413,7 +450,7 @@ void TrainPage::on(const Failure& failure) {
   if (controller_.state() == State::starting) clear();
   hasFailed_ = true;
   if (showsRun_) tracker_.end();
-  failure_->say("The run failed: " + qs(failure.message));
+  notices_->say(Message::Level::danger, "The run failed: " + qs(failure.message));
 }
 
 }  // namespace noisefloor::ui

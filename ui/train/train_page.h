@@ -8,24 +8,25 @@
 #include "ui/runs/runs_panel.h"
 #include "ui/train/epsilon_tracker.h"
 #include "ui/train/train_charts.h"
+#include "ui/train/train_notices.h"
 
 class QProgressBar;
-class QPushButton;
 
 namespace noisefloor::ui {
 
 class ClassReport;
 class ExperimentForm;
 class ImportDialog;
-class Note;
 class StatusStrip;
+class Timeline;
 
 /// The Train page: the experiment's form, the budget gauge and the charts, and the current run.
 class TrainPage : public QSplitter {
   Q_OBJECT
 
  public:
-  explicit TrainPage(const fs::path& workspace);
+  /// `options` gives the device for the next run.
+  TrainPage(const fs::path& workspace, std::function<RunOptions()> options);
   ~TrainPage() override;
   TrainPage(const TrainPage&) = delete;
   TrainPage& operator=(const TrainPage&) = delete;
@@ -39,8 +40,6 @@ class TrainPage : public QSplitter {
   const std::optional<RunResult>& result() const { return result_; }
 
   void open(const Experiment& experiment);
-  /// Puts `hint` above the charts.
-  void addHint(QWidget* hint);
   /// Opens the import dialog on the file or folder at `path`, or else on the draft's data.
   void reviewData(const QString& path);
   void askToOpenData(bool wantsFolder);
@@ -48,38 +47,43 @@ class TrainPage : public QSplitter {
   bool commit();
 
   /// Starts a run, or goes on with a paused one.
-  void run(const RunOptions& options);
+  void run();
   /// Takes one step, of a new run if none is going.
-  void step(const RunOptions& options);
+  void step();
 
   /// Draw a stored run, or resume one.
   void showStored(const StoredRun& run);
-  void resumeStored(const std::string& id, const RunOptions& options);
+  void resumeStored(const std::string& id);
 
   void showDiagnostic(TrainCharts::Diagnostic diagnostic);
   void showClassReport();
-  /// Adds a line to the messages above the charts.
-  void say(const QString& message);
+  TrainNotices& notices() { return *notices_; }
+  /// Hides the runs table, or shows it again.
+  void setPresenting(bool isPresenting);
 
  Q_SIGNALS:
   void resultChanged();
+  void wantsResults();
 
  private:
-  void start(const RunOptions& options, bool oneStep);
+  void start(bool oneStep);
   QWidget* makeRightSide();
   void prepareToRun();
   void followRunState();
   void loadOverlays();
   void pinBaseline(const RunResult& result);
+  void connectControls();
+  void handleRequest(TrainNotices::Request request);
+  void branch(std::int64_t step);
   void steer(const std::string& key);
+  void sendPace();
+  void showSnapshots();
   /// Takes the last run, or the last forecast, off the page.
   void clear();
   void showPlan(const RunPlan& plan, const StoredRun* earlier = nullptr,
                 const DataSummary* prepared = nullptr);
   void showStep(const StepReport& report);
   void showQuality(const Evaluation& evaluation);
-  void showHeadline(const Scores& scores);
-  void showEnding(const RunResult& result);
   void showPrivacy();
   void showTime();
   void tick();
@@ -89,11 +93,13 @@ class TrainPage : public QSplitter {
   void on(const Started& started);
   void on(const StepReport& report);
   void on(const Evaluation& evaluation);
+  void on(const Paused& paused);
   void on(const Notice& notice);
   void on(const RunResult& result);
   void on(const Failure& failure);
   void on(const auto& /*other*/) {}
 
+  std::function<RunOptions()> options_;
   ExperimentDraft draft_;
   RunController controller_;
   EpsilonTracker tracker_;
@@ -106,9 +112,8 @@ class TrainPage : public QSplitter {
   TrainCharts* charts_;
   ClassReport* classes_;
   QProgressBar* preparation_;
-  Note* failure_;
-  Note* notices_;
-  QPushButton* replay_;
+  TrainNotices* notices_;
+  Timeline* timeline_;
 
   std::optional<RunPlan> shownPlan_;
   std::string shownId_;
@@ -120,6 +125,7 @@ class TrainPage : public QSplitter {
   bool hasData_ = false;   ///< Whether the current job has read its data.
   bool hasFailed_ = false;
   bool measuresTurn_ = false;
+  bool isPresenting_ = false;
 };
 
 }  // namespace noisefloor::ui

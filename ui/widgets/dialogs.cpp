@@ -4,6 +4,7 @@
 
 #include "engine/spec/progress.h"
 #include "engine/training/failure.h"
+#include "ui/base/setting_names.h"
 #include "ui/base/text.h"
 
 namespace noisefloor::ui {
@@ -21,7 +22,8 @@ bool reportFailure(QWidget* parent, const QString& headline, const std::function
     action();
     return true;
   } catch (const std::exception&) {
-    ask(parent, QMessageBox::Warning, headline + "\n\n" + qs(current_failure().message));
+    ask(parent, QMessageBox::Warning,
+        headline + "\n\n" + withSettingNames(qs(current_failure().message)));
     return false;
   }
 }

@@ -2,7 +2,10 @@
 
 #include <QApplication>
 #include <QEvent>
+#include <QLoggingCategory>
 #include <QPainter>
+
+#include "ui/base/setting_names.h"
 
 namespace noisefloor::ui {
 
@@ -12,8 +15,20 @@ QFont scaledFont(QFont font, double scale, bool bold) {
   return font;
 }
 
-double magnification(const QFont& font) {
-  return std::max(font.pointSizeF() / QApplication::font().pointSizeF(), 1.0);
+void drawFitted(QPainter& painter, const QRectF& box, Qt::Alignment alignment, QString text) {
+  static const QLoggingCategory cutText(cutTextCategory, QtWarningMsg);
+  const QFont usual = painter.font();
+  const auto isTooWide = [&] {
+    return QFontMetricsF(painter.font()).horizontalAdvance(text) > box.width() + 1;
+  };
+  for (int percent = 95; percent >= 80 && isTooWide(); percent -= 5)
+    painter.setFont(scaledFont(usual, percent / 100.0, usual.bold()));
+  if (isTooWide()) {
+    qCDebug(cutText).noquote() << text;
+    text = QFontMetricsF(painter.font()).elidedText(text, Qt::ElideRight, box.width());
+  }
+  painter.drawText(box, static_cast<int>(alignment | Qt::AlignVCenter) | Qt::TextDontClip, text);
+  painter.setFont(usual);
 }
 
 void drawCard(QPainter& painter, const QRectF& bounds, const QPalette& palette) {
@@ -58,7 +73,7 @@ Note::Note(Ink ink) : Label({}, ink, smallText) {
 }
 
 void Note::say(const QString& text) {
-  setText(text);
+  setText(withSettingNames(text));
   setVisible(!text.isEmpty());
 }
 

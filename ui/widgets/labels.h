@@ -2,6 +2,7 @@
 
 #include <QLabel>
 
+#include "ui/base/text_scale.h"
 #include "ui/base/theme.h"
 
 namespace noisefloor::ui {
@@ -11,8 +12,10 @@ inline constexpr double cardRadius = 6;
 
 QFont scaledFont(QFont font, double scale, bool bold = false);
 
-/// The ratio of this font's size to the application's, at least 1. Line widths scale by it.
-double magnification(const QFont& font);
+/// Draws one line of text, a little smaller if that makes it fit. Text that must still be cut short
+/// is logged under cutTextCategory.
+void drawFitted(QPainter& painter, const QRectF& box, Qt::Alignment alignment, QString text);
+inline constexpr const char* cutTextCategory = "noisefloor.cut";
 
 /// The rounded panel that charts and summaries sit on.
 void drawCard(QPainter& painter, const QRectF& bounds, const QPalette& palette);
@@ -45,6 +48,7 @@ class Note : public Label {
  public:
   explicit Note(Ink ink = Ink::muted);
 
+  /// Settings are named as the window names them, and not by their keys.
   void say(const QString& text);
 };
 

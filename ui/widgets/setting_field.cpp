@@ -104,6 +104,7 @@ void SettingField::addSlider(QHBoxLayout* row) {
   slider_->setSingleStep(sliderSteps / 100);
   slider_->setPageStep(sliderSteps / 10);
   ignoreStrayWheel(slider_);
+  connect(slider_, &QSlider::sliderReleased, this, &SettingField::released);
   connect(slider_, &QSlider::valueChanged, this, [this](int step) {
     const double value = sliderLeast_ * std::pow(sliderMost_ / sliderLeast_,
                                                  static_cast<double>(step) / sliderSteps);
@@ -124,7 +125,7 @@ void SettingField::addTextEditor(QHBoxLayout* row) {
   if (setting_.kind != Kind::path) return;
   auto* button = new QToolButton;
   button->setText("…");
-  button->setAccessibleName("Choose a file for " + qs(setting_.key));
+  button->setAccessibleName("Choose a file for " + name_->text());
   connect(button, &QToolButton::clicked, this, &SettingField::browse);
   row->addWidget(button);
 }
@@ -148,6 +149,8 @@ Json SettingField::typedValue() const {
   return setting_.kind == Kind::sizes && list.size() == 1 ? list[0] : list;
 }
 
+bool SettingField::isHeld() const { return slider_ != nullptr && slider_->isSliderDown(); }
+
 void SettingField::commit() {
   if (text_ == nullptr || !text_->isModified()) return;
   text_->setModified(false);
@@ -159,7 +162,7 @@ void SettingField::enter(const Json& value) {
     Setting named = setting_;
     named.key = "This";
     if (value.is_null() && setting_.required) refuse("This needs a value");
-    show(value.is_null() ? value : checked(named, value));
+    display(value.is_null() ? value : checked(named, value));
   } catch (const InputError& error) {
     holdsBadText_ = true;
     problem_->say(qs(error.what()) + '.');
@@ -171,17 +174,17 @@ void SettingField::enter(const Json& value) {
 }
 
 void SettingField::setValue(const Json& value) {
-  if (!holdsBadText_ && (text_ == nullptr || !text_->isModified())) show(value);
+  if (!holdsBadText_ && (text_ == nullptr || !text_->isModified())) display(value);
 }
 
 void SettingField::revert() {
   if (text_ != nullptr) text_->setModified(false);
   holdsBadText_ = false;
   problem_->say({});
-  show(Json(value_));
+  display(Json(value_));
 }
 
-void SettingField::show(const Json& value) {
+void SettingField::display(const Json& value) {
   const bool isNew = value != value_;
   value_ = value;
   if (flag_ != nullptr) flag_->setChecked(value == true);
@@ -202,7 +205,9 @@ void SettingField::setProblem(const QString& problem) {
   if (!holdsBadText_) problem_->say(problem);
 }
 
-void SettingField::setLabelWidth(int width) { name_->setMinimumWidth(width); }
+void SettingField::setLabelWidth(int width) {
+  name_->setMinimumWidth(std::max(width, name_->sizeHint().width()));
+}
 
 void SettingField::setDerived(bool isDerived) {
   QFont font = text_->font();

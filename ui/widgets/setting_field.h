@@ -36,6 +36,8 @@ class SettingField : public QWidget {
   /// text.
   void setProblem(const QString& problem);
   bool holdsBadText() const { return holdsBadText_; }
+  /// Whether the user is holding the slider's handle.
+  bool isHeld() const;
   /// Applies text that was typed and not yet confirmed.
   void commit();
 
@@ -47,12 +49,13 @@ class SettingField : public QWidget {
  Q_SIGNALS:
   /// `value` has passed the setting's checks. Null means the setting's default.
   void edited(const noisefloor::Json& value);
+  void released();
 
  private:
   void addTextEditor(QHBoxLayout* row);
   void addSlider(QHBoxLayout* row);
   Json typedValue() const;
-  void show(const Json& value);
+  void display(const Json& value);
   void browse();
 
   Setting setting_;

@@ -9,6 +9,8 @@ namespace noisefloor::ui {
 
 /// A column of form rows that scrolls if the window is short.
 class SidePanel : public QScrollArea {
+  Q_OBJECT
+
  public:
   explicit SidePanel(const QString& name) : rows(new QVBoxLayout) {
     auto* content = new QWidget;
@@ -28,8 +30,16 @@ class SidePanel : public QScrollArea {
 
   QSize sizeHint() const override { return {minimumWidth() + 2 * gap, 400}; }
 
+  /// The few controls that stay within reach in Present mode, when the panel is hidden.
+  const QWidgetList& essentials() const { return essentials_; }
+
  protected:
+  void addEssential(QWidget* control) { essentials_ << control; }
+
   QVBoxLayout* rows;
+
+ private:
+  QWidgetList essentials_;
 };
 
 }  // namespace noisefloor::ui
