@@ -29,7 +29,7 @@ struct Date {
 
 /// 2020-01-31, 31.01.2020, 1/31/20, 31Jan2020, Jan 31, 2020 or 2020年1月31日, with or without a
 /// time; or a month, such as 2020-01, which is taken as its first day. A time zone is ignored.
-std::optional<Date> parse_date(std::string_view text);
+std::optional<Date> parse_date(std::string_view written);
 
 /// Days since 1970 as 2020-01-31, with the time unless it is midnight.
 std::string format_date(double days);

@@ -144,8 +144,9 @@ Json as_json(const Measures& measures) {
 std::string membership_in_words(const Measures& measures) {
   const auto text = [&](const char* name) { return find_measure(measures, name).text; };
   return fmt::format(
-      "Its advantage (members found less non-members accused) is {} and {}, plain and private. ε = "
-      "{} allows {}, and chance can add {} on so many records.",
+      "The attacker's advantage is the share of members found, less the share of others accused. "
+      "It is {} on the plain model and {} on the private one. ε = {} allows at most {}, and luck "
+      "can add {}.",
       text("plain_advantage"), text("private_advantage"), text("epsilon"),
       text("advantage_at_most"), text("advantage_by_chance"));
 }

@@ -77,6 +77,7 @@ Figure effect_figure(const ColumnEffect& effect, const std::string& unit) {
   const std::vector<double>& heights = effect.curves[0];
   if (effect.values.empty()) {
     std::vector<std::pair<std::string, double>> bars;
+    bars.reserve(heights.size());
     for (std::size_t i = 0; i < heights.size(); ++i)
       bars.emplace_back(effect.categories[i], heights[i]);
     std::ranges::sort(bars, std::greater(), &std::pair<std::string, double>::second);

@@ -79,7 +79,8 @@ Confusion confusion_at(const RiskHistogram& risks, double threshold) {
   Confusion counts{.positives = total_of(risks.positives), .negatives = total_of(risks.negatives)};
   // Noisy counts can be negative. The running maximum keeps a lower threshold from finding fewer.
   std::array<double, 2> sums{};
-  for (std::size_t bin = risks.means.size(); bin-- > 0 && risks.edges[bin + 1] > threshold;) {
+  for (std::size_t bin = risks.means.size(); bin-- > 0;) {
+    if (risks.edges[bin + 1] <= threshold) break;
     const auto [negatives, positives] = shares_above(risks, bin, threshold);
     sums = {sums[0] + negatives * risks.negatives[bin], sums[1] + positives * risks.positives[bin]};
     counts.false_positives = std::clamp(sums[0], counts.false_positives, counts.negatives);

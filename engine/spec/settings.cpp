@@ -266,7 +266,7 @@ void add_privacy(SettingTable& c) {
         in, &PrivacySpec::mode)
       .among({"explore", "release"});
   c.add("privacy.steerable", "Steerable", flag,
-        "Keeps σ live in a Release run, under a Rényi filter, which needs a little more noise.", in,
+        "Lets you move σ during a Release run. The run then needs a little more noise.", in,
         &PrivacySpec::steerable);
   c.add("privacy.target_epsilon", "Budget ε", number,
         "The most that the run may reveal about one person; smaller is more private.", in,
@@ -279,8 +279,9 @@ void add_privacy(SettingTable& c) {
       .range(0, max_noise_multiplier)
       .usually(0.3, 30);
   c.add("privacy.delta", "δ", number,
-        "The chance that the ε bound fails; keep it well below one over the number of records.", in,
-        &PrivacySpec::delta)
+        "A tiny chance of a leak that ε does not limit; keep it well below one over the number of "
+        "records.",
+        in, &PrivacySpec::delta)
       .range(min_delta, 0.999999)
       .usually(1e-12, 1e-2);
   c.add("privacy.max_grad_norm", "Clip C", number,
@@ -322,8 +323,8 @@ void add_privacy(SettingTable& c) {
 void add_training(SettingTable& c) {
   const auto in = &Experiment::training;
   c.add("training.batch_size", "Batch size", integer,
-        "The expected batch; each record joins by its own coin, so the drawn size varies.", in,
-        &TrainingSpec::batch_size)
+        "How many records a step uses on average; each is drawn at random, so the number varies.",
+        in, &TrainingSpec::batch_size)
       .range(1, 1e9)
       .usually(8, 16384);
   c.add("training.epochs", "Epochs", number, "How many times each record is used, on average.", in,
@@ -347,8 +348,8 @@ void add_training(SettingTable& c) {
         in, &TrainingSpec::precision)
       .among({"float32", "bfloat16"});
   c.add("training.ema_decay", "Averaging", number,
-        "How slowly a running average of the weights, which is what gets measured and exported, "
-        "forgets; 0 is off.",
+        "The model that is scored and exported is an average over recent steps; a value nearer to "
+        "1 averages more of them, and 0 is off.",
         in, &TrainingSpec::ema_decay)
       .range(0, 0.999999);
   c.add("training.changes", "Changes", objects,

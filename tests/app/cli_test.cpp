@@ -209,6 +209,33 @@ class CliTest : public QObject {
     }
   }
 
+  void a_branch_goes_back_or_on_past_the_budget() {
+    const QString space = " --json --workspace " + path("branches");
+    scratch_.write("short.json",
+                   R"({"data": {"builtin": "digits"}, "training": {"steps": 100, "batch_size": 64},
+                                     "privacy": {"noise_multiplier": 1, "target_epsilon": 2.5}})");
+    const Json first = cli("train --snapshots " + path("short.json") + space).json();
+    QCOMPARE(first["status"], "budget_reached");
+    const double rate = first["sample_rate"];
+
+    const Json further =
+        cli("branch \"Run 1\" --past-budget --out " + path("further") + space).json();
+    QCOMPARE(further["steps"], 100);
+    const double whole = epsilon({{1, rate, 100}}, 1e-5);
+    QCOMPARE_GT(whole, 2.6);
+    VERIFY_NEAR(further["epsilon"].get<double>(), whole, 1e-9);
+    VERIFY_NEAR(
+        parse_json(read_file(scratch_ / "further/model.json"))["privacy"]["epsilon"].get<double>(),
+        whole, 1e-9);
+    // This branch leaves its parent before that passed the budget, and so keeps to it.
+    QCOMPARE(cli("branch \"Run 2\" --step 7" + space).json()["steps"], first["steps"]);
+    VERIFY_NEAR(cli("branch \"Run 1\" --step 12 --noise-multiplier 4" + space).number("epsilon"),
+                epsilon({{1, rate, 10}, {4, rate, 90}}, 1e-5), 1e-9);
+    VERIFY_CONTAINS(cli("branch \"Run 1\" --noise-multiplier 0" + space).error, "cannot go to 0");
+    cli("train " + path("short.json") + space);
+    VERIFY_CONTAINS(cli("branch \"Run 5\"" + space).error, "has no snapshots");
+  }
+
   void a_killed_run_is_resumed_replayed_and_reported() {
     const QString space = " --json --workspace " + path("killed");
     const fs::path file = scratch_.write(

@@ -41,7 +41,7 @@ class ManualTest : public QObject {
             match.captured(1).isEmpty() ? page : QFileInfo(page).path() + '/' + match.captured(1);
         QVERIFY2(QFileInfo::exists(NOISEFLOOR_SOURCE "/" + target),
                  qPrintable(page + ": " + match.captured()));
-        const QString words = match.captured(2).replace('-', "[-,` ]+");
+        const QString words = match.captured(2).replace('-', "[-,.` ]+");
         QVERIFY2(words.isEmpty() ||
                      textOf(target).contains(QRegularExpression(
                          "\n#+ `?" + words + "`?\n", QRegularExpression::CaseInsensitiveOption)),
@@ -83,12 +83,20 @@ class ManualTest : public QObject {
     QDir::setCurrent((folder / "").c_str());
     const QString run = QString::fromStdString(cli("train experiment.json --json").json()["id"]);
 
+    const auto newest = [] {
+      return QString::fromStdString(cli("runs --json").json()["runs"][0]["id"]);
+    };
     int commands = 0;
     const QRegularExpression command(R"(^(?:build/release/bin/)?noisefloor-cli ([^#\n]*))",
                                      QRegularExpression::MultilineOption);
+    const QRegularExpression saved(R"([Ss]ave this as `([\w.-]+)`[^`]*```json\n([^`]*)```)");
     for (const QString& page : pages()) {
+      for (const auto& match : saved.globalMatch(textOf(page)))
+        folder.write(match.captured(1).toStdString(), match.captured(2).toStdString());
       for (const auto& match : command.globalMatch(blocks(page, "sh").join('\n'))) {
-        const QString words = match.captured(1).replace("RUN", run);
+        // A branch is of the run that its page has just trained.
+        const QString words = match.captured(1).replace(
+            "RUN", match.captured(1).startsWith("branch") ? newest() : run);
         if (words.startsWith("download") ||
             (words.contains("--workers") && !workers::why_no_mpi().empty()))
           continue;

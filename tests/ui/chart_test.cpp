@@ -82,13 +82,22 @@ class ChartTest : public QObject {
     QCOMPARE(view.content().x.high, 1000.0);
   }
 
+  void a_map_of_tied_cells_has_their_one_value() {
+    HeatMap heat{.values = {92, 92, NAN, 92}, .isTable = true};
+    QCOMPARE(heat.range(), std::pair(92.0, 92.0));
+    heat.values[0] = 0;
+    QCOMPARE(heat.range(), std::pair(0.0, 92.0));
+  }
+
   void it_exports() {
     const Scratch scratch;
     ChartView view(
         {.title = "<b>", .x = {"step"}, .y = {"ε"}, .series = {{.name = "=1+\"2\"", .width = 4}}});
     view.edit().series[0].trace.assign({{1, 0.1}, {2, 1.0 / 3}});
     view.show();
-    for (const char* name : {"c.csv", "c.svg", "c.png"}) view.exportTo((scratch / name).c_str());
+    view.saveCsv((scratch / "c.csv").c_str());
+    for (const char* name : {"c.svg", "c.png"})
+      savePicture(view.picture(), {3 * view.size(), 3}, (scratch / name).c_str());
     QCOMPARE(QString::fromStdString(read_file(scratch / "c.csv")).section('\n', 2),
              "\"'=1+\"\"2\"\"\",2,0.3333333333333333\n");
     QVERIFY(QSvgRenderer(QString((scratch / "c.svg").c_str())).isValid());

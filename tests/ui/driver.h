@@ -44,6 +44,22 @@ class Driver {
   }
   QString label(const char* name) const { return find<QLabel>(name)->text(); }
 
+  QString notices(const char* name = "notices") const { return find<ui::Notices>(name)->text(); }
+  QString dangers(const char* name = "notices") const {
+    return find<ui::Notices>(name)->text(ui::Message::Level::danger);
+  }
+  /// Presses the button with this text that is on the screen. Returns false if there is none.
+  bool click(const QString& text) const {
+    QCoreApplication::processEvents();
+    for (QAbstractButton* button : window.findChildren<QAbstractButton*>()) {
+      if (!button->isVisible() || button->text() != text) continue;
+      QTest::mouseClick(button, Qt::LeftButton);
+      return true;
+    }
+    return false;
+  }
+  void showPage(int page) const { find<QTabBar>("pages")->setCurrentIndex(page); }
+
   void type(const char* key, const QString& value) const {
     text(key)->selectAll();
     QTest::keyClicks(text(key), value);

@@ -58,7 +58,7 @@ class ImportTest : public QObject {
     auto* use = driver.find<QPushButton>("import.use");
     const fs::path table = driver.scratch.write("visits.csv", visits());
     drop(driver, table);
-    WAIT_FOR(dialog->isVisible() && driver.label("import.warnings").contains("line 401"));
+    WAIT_FOR(dialog->isVisible() && driver.notices("import.notices").contains("line 401"));
     WAIT_FOR(model->index(1, SchemaModel::underNoise).data().toString().startsWith("about 4"));
     QCOMPARE(model->index(1, SchemaModel::name).data(), "<b>age</b>");
 
@@ -68,7 +68,7 @@ class ImportTest : public QObject {
     VERIFY_CONTAINS(driver.find<QComboBox>("import.label")->currentText(), "result");
     QVERIFY(model->setData(model->index(2, SchemaModel::max), "2", Qt::EditRole));
     QVERIFY(!model->setData(model->index(2, SchemaModel::min), "5", Qt::EditRole));
-    VERIFY_CONTAINS(driver.label("import.problem"), "min must be below max");
+    VERIFY_CONTAINS(driver.dangers("import.notices"), "min must be below max");
     WAIT_FOR(use->isEnabled());
     QCOMPARE(draft.data()->columns[2].values, "0 to 2");
     QVERIFY(model->setData(model->index(2, SchemaModel::kind), "category", Qt::EditRole));
@@ -108,7 +108,8 @@ class ImportTest : public QObject {
     drop(driver, driver.scratch.write("own.csv", table));
     auto* list = driver.find<QComboBox>("import.encoding");
     auto* use = driver.find<QPushButton>("import.use");
-    WAIT_FOR(driver.label("import.problem").contains("is not utf-8 text"));
+    WAIT_FOR(driver.dangers("import.notices").contains("is not utf-8 text"));
+    QVERIFY(list->isVisible());
     QVERIFY(list->isVisible() && !use->isEnabled());
     Driver::choose(list, "Western European (windows-1252)");
     VERIFY_CONTAINS(driver.label("import.encoding.preview"), "äà");
@@ -128,10 +129,10 @@ class ImportTest : public QObject {
     drop(driver, driver.scratch.write("own.csv", std::string("case_id,") + patient_columns +
                                                      patient_rows(900, 1, 3) +
                                                      "Nemo,40,50.5,Atlantis,Plague\n"));
-    WAIT_FOR(driver.label("import.warnings").contains(R"("case_id" repeats)"));
+    WAIT_FOR(driver.notices("import.notices").contains(R"("case_id" repeats)"));
     QVERIFY(!use->isEnabled() && person->currentIndex() < 0);
     Driver::choose(person, "case_id");
-    WAIT_FOR(driver.label("import.warnings").contains(R"(the classes "Plague")"));
+    WAIT_FOR(driver.notices("import.notices").contains(R"(the classes "Plague")"));
 
     QTimer declaring;
     declaring.callOnTimeout([] {
@@ -141,7 +142,7 @@ class ImportTest : public QObject {
       dialog->accept();
     });
     declaring.start(10);
-    QTest::mouseClick(driver.find<QPushButton>("import.declare"), Qt::LeftButton);
+    QVERIFY(driver.click("Declare the classes…"));
     WAIT_FOR(use->isEnabled() && draft.data()->outputs == 3);
     QTest::mouseClick(use, Qt::LeftButton);
     WAIT_FOR(draft.plan().has_value());

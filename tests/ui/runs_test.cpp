@@ -89,7 +89,7 @@ class RunsTest : public QObject {
     const History history = driver.train().result()->history;
     QCOMPARE(history.at(1), (Phase{2, history[0].sample_rate, 29}));
 
-    driver.find<QPushButton>("replay")->click();
+    QVERIFY(driver.click("Replay as Release"));
     QVERIFY(!driver.find<ui::SettingField>("privacy.noise_multiplier")->isEnabled());
     WAIT_FOR(driver.is(State::idle));
     QCOMPARE(driver.find<QComboBox>("mode")->currentText(), "Release");
@@ -112,7 +112,7 @@ class RunsTest : public QObject {
     driver.find<QPushButton>("ledger.set")->window()->close();
     driver.press("run");
     WAIT_FOR(driver.is(State::idle));
-    VERIFY_CONTAINS(driver.label("failure"), "past its cap");
+    VERIFY_CONTAINS(driver.dangers(), "past its cap");
   }
 
   void the_trade_off_is_drawn_and_a_point_opens_its_run() {

@@ -24,12 +24,14 @@ class TrainTest : public QObject {
             });
     WAIT_FOR(driver.train().draft().plan());
     const RunPlan plan = *driver.train().draft().plan();
+    const Experiment before = driver.train().draft().experiment();
     driver.press("run");
     WAIT_FOR(reports.size() >= 10);
-    // Less noise than planned, so the budget must end the run.
+    // Less noise than planned, so the run must pause at its budget.
     QTest::keyClick(driver.slider("privacy.noise_multiplier"), Qt::Key_PageDown);
     const double sigma = driver.text("privacy.noise_multiplier")->text().toDouble();
     QCOMPARE_LT(sigma, plan.noise_multiplier * 0.7);
+    WAIT_FOR(driver.click("Stop here"));
     WAIT_FOR(driver.is(State::idle) && driver.train().tracker().isUpToDate());
 
     const RunResult& result = *driver.train().result();
@@ -58,9 +60,9 @@ class TrainTest : public QObject {
     QCOMPARE(driver.find<ui::ChartView>("loss")->content().marks.value(0).first,
              result.history.front().steps + 1.0);
     QCOMPARE(driver.label("spent"), "ε " + ui::epsilonText(result.epsilon) + " of 3.00");
-    VERIFY_CONTAINS(driver.label("notices"), "had it been planned");
+    VERIFY_CONTAINS(driver.notices(), "had it been planned");
 
-    QVERIFY(!driver.train().draft().holdsBoth());
+    QVERIFY(driver.train().draft().experiment() == before);
 
     driver.find<QAction>("class report")->trigger();
     const auto* table = driver.train().findChild<QTableWidget*>();
@@ -68,7 +70,7 @@ class TrainTest : public QObject {
     QCOMPARE(table->item(1, 2)->text().toInt(), result.evaluation.confusion[1][1]);
 
     Driver::choose(driver.find<QComboBox>("data.source"), "digits");
-    QVERIFY(driver.points("loss", 0).empty() && driver.label("notices").isEmpty());
+    QVERIFY(driver.points("loss", 0).empty() && driver.notices().isEmpty());
   }
 
   void steps_take_the_settings_as_they_stand() {
@@ -172,13 +174,14 @@ class TrainTest : public QObject {
       QVERIFY(driver.open(experiment));
       driver.press("run");
       WAIT_FOR(driver.is(State::idle));
-      VERIFY_CONTAINS(driver.label("failure"), message);
-      QCOMPARE(driver.find<QLabel>("failure")->textFormat(), Qt::PlainText);
+      VERIFY_CONTAINS(driver.dangers(), message);
+      for (const QLabel* label : driver.find<ui::Notices>("notices")->findChildren<QLabel*>())
+        QCOMPARE(label->textFormat(), Qt::PlainText);
     }
     QVERIFY(driver.open(R"({"data": {"builtin": "breast-cancer"}})"));
     driver.press("run");
     WAIT_FOR(driver.train().result());
-    QCOMPARE(driver.label("failure"), "");
+    QCOMPARE(driver.dangers(), "");
   }
 
   void a_baseline_is_one_click_and_stays_on_the_chart() {

@@ -1,5 +1,7 @@
 #include <random>
 
+#include <QSignalSpy>
+
 #include "tests/ui/driver.h"
 
 namespace noisefloor::testing {
@@ -11,14 +13,57 @@ class WindowTest : public QObject {
   Q_OBJECT
 
  private Q_SLOTS:
-  void the_hint_stays_until_it_is_dismissed() {
-    for (const bool isNew : {true, false}) {
-      Driver driver;
-      driver.window.showFirstRunHint();
-      auto* hint = driver.window.findChild<QWidget*>("hint");
-      QCOMPARE(hint != nullptr, isNew);
-      if (hint != nullptr) hint->findChild<QPushButton*>()->click();
-    }
+  void notices_have_levels_and_name_settings_as_the_window_does() {
+    ui::Notices notices(2);
+    QSignalSpy wanted(&notices, &ui::Notices::wantsSetting);
+    using enum ui::Message::Level;
+    notices.resize(700, 100);
+    notices.set("a", {{hint, "One."}, {hint, "Two."}});
+    notices.add(
+        "b", {danger, R"(/x/data.test: column "data.label" is odd; set data.decimal to "comma")"});
+    QCOMPARE(notices.text(danger),
+             R"(/x/data.test: column "data.label" is odd; set “Decimal mark” to "comma")");
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+    QCOMPARE(notices.layout()->count(), 2);
+    const QWidget* first = notices.layout()->itemAt(0)->widget();
+    QCOMPARE(first->accessibleName(), "Danger");
+    first->findChild<QPushButton*>()->click();
+    QCOMPARE(wanted.value(0).value(0).value<std::string>(), "data.decimal");
+  }
+
+  void run_acts_on_the_page_that_is_shown() {
+    Driver driver;
+    QVERIFY(driver.open(
+        R"({"data": {"builtin": "digits"}, "privacy": {"target_epsilon": 2}, "training": {"epochs": 2}})"));
+    WAIT_FOR(driver.train().draft().plan());
+    const RunPlan plan = *driver.train().draft().plan();
+    driver.showPage(4);
+    WAIT_FOR(driver.window.learnPage().runner().isWorking());
+    driver.press("pause");
+    QVERIFY(!driver.window.learnPage().runner().isWorking());
+    driver.press("run");
+    QVERIFY(driver.window.learnPage().runner().isWorking() && driver.is(State::idle));
+
+    driver.showPage(3);
+    driver.press("run");
+    WAIT_FOR(!driver.window.comparePage().outcome().points.empty());
+    QVERIFY(driver.is(State::idle));
+    WAIT_FOR(!driver.window.comparePage().isSweeping());
+    WAIT_FOR(!driver.window.comparePage().findChild<QProgressBar*>()->isVisible());
+
+    driver.showPage(2);
+    QVERIFY(driver.click("Take the open experiment"));
+    WAIT_FOR(driver.window.planPage().isSettled());
+    VERIFY_NEAR(driver.text("plan.noise_multiplier")->text().toDouble() / plan.noise_multiplier, 1,
+                0.01);
+    driver.type("plan.target_epsilon", "5");
+    WAIT_FOR(driver.window.planPage().isSettled());
+    driver.press("run");
+    WAIT_FOR(driver.train().result());
+    VERIFY_NEAR(driver.train().result()->epsilon, 5, 0.05);
+    QVERIFY(driver.click("See the results") && !driver.train().isVisible());
+    const Workspace workspace(default_workspace());
+    for (const RunEntry& run : workspace.runs()) workspace.remove(run.id);
   }
 
   void examples_and_recent_files_open() {
@@ -43,6 +88,11 @@ class WindowTest : public QObject {
     QTRY_COMPARE(topLine(), "Plan");
     Q_EMIT manual->anchorClicked(QUrl("guarantee.md#release-runs"));
     QTRY_COMPARE(topLine(), "Release runs");
+    QTest::keyClicks(driver.find<QLineEdit>("manual.search"), "PARQUET parts\r");
+    const auto* found = driver.find<QListWidget>("manual.pages");
+    QCOMPARE(found->item(0)->text(), "Data › Tables");
+    QTRY_COMPARE(topLine(), "Tables");
+    QCOMPARE(manual->extraSelections().value(0).cursor.selectedText(), "Parquet");
     driver.answer(QMessageBox::Ok);
     driver.find<QAction>("about")->trigger();
     VERIFY_CONTAINS(driver.asked, QString("Qt %1, LibTorch 2.").arg(qVersion()));
@@ -67,7 +117,7 @@ class WindowTest : public QObject {
       driver.answer(QMessageBox::Yes);
       driver.window.close();
       WAIT_FOR(!driver.window.isVisible() && driver.is(State::idle));
-      QCOMPARE(driver.label("failure"), "");
+      QCOMPARE(driver.dangers(), "");
     }
     // Every step that was shown is in the workspace, and every run ended well.
     for (const RunEntry& run : Workspace(default_workspace()).runs()) {

@@ -58,6 +58,14 @@ class Style : public QProxyStyle {
                : QProxyStyle::styleHint(hint, option, widget, answer);
   }
 
+  int pixelMetric(PixelMetric metric, const QStyleOption* option,
+                  const QWidget* widget) const override {
+    // This is the space at each side of a cell's text.
+    const bool isCell =
+        metric == PM_FocusFrameHMargin && widget != nullptr && widget->inherits("QTableView");
+    return isCell ? gap - 3 : QProxyStyle::pixelMetric(metric, option, widget);
+  }
+
   void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
                      const QWidget* widget) const override {
     if ((element == PE_PanelButtonCommand || element == PE_PanelButtonTool) &&

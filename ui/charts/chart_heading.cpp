@@ -52,7 +52,7 @@ QList<ChartHeading::Entry> ChartHeading::entriesOf(const Chart& chart) const {
          .hasScale = least < most});
   }
   for (const Series& series : chart.series) {
-    if (!series.inLegend || (series.trace.points().empty() && !chart.isEmpty())) continue;
+    if (!series.inLegend) continue;
     entries.append({series.name, QPen(color(series.ink), width,
                                       series.style == Qt::SolidLine ? Qt::SolidLine : Qt::DotLine,
                                       Qt::FlatCap)});

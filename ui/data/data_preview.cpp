@@ -5,15 +5,6 @@
 #include "ui/base/text.h"
 
 namespace noisefloor::ui {
-namespace {
-
-void drawElided(QPainter& painter, const QRect& box, Qt::Alignment alignment, const QString& text) {
-  painter.drawText(
-      box, static_cast<int>(alignment | Qt::AlignVCenter),
-      painter.fontMetrics().elidedText(text.simplified(), Qt::ElideRight, box.width()));
-}
-
-}  // namespace
 
 QImage picture(const std::vector<std::uint8_t>& pixels, const Shape& shape) {
   QImage image(static_cast<int>(shape[2]), static_cast<int>(shape[1]), QImage::Format_RGB32);
@@ -55,8 +46,11 @@ void DataPreview::paintEvent(QPaintEvent* event) {
 void DataPreview::drawPictures(QPainter& painter, const QRect& area) const {
   const int line = fontMetrics().height();
   const int side = area.height() - line - 1;
-  const int count =
-      std::clamp(area.width() / (side + 2), 1, static_cast<int>(data_->samples.size()));
+  int least = side + 2;
+  for (const DataSummary::Sample& sample : data_->samples)
+    least =
+        std::max(least, std::min(fontMetrics().horizontalAdvance(qs(sample.label)) + 4, 3 * side));
+  const int count = std::clamp(area.width() / least, 1, static_cast<int>(data_->samples.size()));
   const int pitch = area.width() / count;
   painter.setRenderHint(QPainter::SmoothPixmapTransform);
   for (int i = 0; i < count; ++i) {
@@ -66,38 +60,38 @@ void DataPreview::drawPictures(QPainter& painter, const QRect& area) const {
     QRect frame({}, image.size().scaled(side, side, Qt::KeepAspectRatio));
     frame.moveCenter(cell.center());
     painter.drawImage(frame, image);
-    drawElided(painter, {cell.left(), cell.bottom() + 2, pitch, line}, Qt::AlignHCenter,
-               qs(sample.label));
+    drawFitted(painter, QRect(cell.left(), cell.bottom() + 2, pitch, line), Qt::AlignHCenter,
+               qs(sample.label).simplified());
   }
 }
 
 void DataPreview::drawRows(QPainter& painter, const QRect& area) const {
   const int line = fontMetrics().height();
-  const int labelWidth = area.width() / 4;
-  std::vector<std::size_t> inputs;
-  std::vector<std::string> names;
-  for (const ColumnSummary& column : data_->columns) {
-    const bool isInput =
-        names.size() != data_->label && column.kind != "ignore" && column.kind != "identifier";
-    if (isInput && inputs.size() < 3) inputs.push_back(names.size());
-    names.push_back(column.name);
+  std::vector<std::size_t> shown{*data_->label};
+  for (std::size_t i = 0; i < data_->columns.size() && shown.size() < 8; ++i) {
+    const std::string& kind = data_->columns[i].kind;
+    if (i != data_->label && kind != "ignore" && kind != "identifier") shown.push_back(i);
   }
-  const auto columns = static_cast<int>(inputs.size());
-  const int pitch = (area.width() - labelWidth) / std::max(columns, 1);
-  const auto drawRow = [&](int row, const std::string& label,
-                           const std::vector<std::string>& cells) {
-    const int top = area.top() + row * line;
-    painter.setPen(color(row == 0 ? Ink::muted : Ink::blue));
-    drawElided(painter, {area.left(), top, labelWidth - 4, line}, Qt::AlignLeft, qs(label));
-    painter.setPen(color(row == 0 ? Ink::muted : Ink::text));
-    for (int i = 0; i < columns; ++i) {
-      drawElided(painter, {area.left() + labelWidth + i * pitch, top, pitch - 4, line},
-                 Qt::AlignLeft, qs(cells[inputs[i]]));
+  // There are as many columns as fit whole. Only the first input is cut short, as a text must be.
+  int left = area.left();
+  for (std::size_t place = 0; place < shown.size(); ++place) {
+    QStringList cells{qs(data_->columns[shown[place]].name).simplified()};
+    for (std::size_t i = 0; i < std::min<std::size_t>(4, data_->samples.size()); ++i) {
+      const DataSummary::Sample& sample = data_->samples[i];
+      cells << qs(place == 0 ? sample.label : sample.cells[shown[place]]).simplified();
     }
-  };
-  drawRow(0, names[*data_->label], names);
-  for (int i = 0; i < std::min(4, static_cast<int>(data_->samples.size())); ++i) {
-    drawRow(i + 1, data_->samples[i].label, data_->samples[i].cells);
+    int width = 0;
+    for (const QString& cell : cells)
+      width = std::max(width, fontMetrics().horizontalAdvance(cell));
+    const int room = place == 0 ? area.width() / 2 : area.right() - left;
+    if (width > room && place > 1) return;
+    width = std::min(width, room);
+    for (int row = 0; row < cells.size(); ++row) {
+      painter.setPen(color(row == 0 ? Ink::muted : place == 0 ? Ink::blue : Ink::text));
+      drawFitted(painter, QRect(left, area.top() + row * line, width, line), Qt::AlignLeft,
+                 cells[row]);
+    }
+    left += width + gap;
   }
 }
 

@@ -79,6 +79,14 @@ void RunController::stop() {
   setState(State::stopping);
 }
 
+void RunController::steer(const Steering& steering) {
+  if (steering.noise_multiplier && std::exchange(isAtBudget_, false)) {
+    thread_.pause();
+    Q_EMIT stateChanged();
+  }
+  thread_.steer(steering);
+}
+
 void RunController::drain() {
   for (const auto& [job, progress] : thread_.drain()) {
     if (job != job_) continue;

@@ -35,7 +35,8 @@ class RunController : public QObject {
   void resume();
   void step();
   void stop();
-  void steer(const Steering& steering) { thread_.steer(steering); }
+  /// At the budget, a new σ leaves an ordinary pause, since more steps may fit now.
+  void steer(const Steering& steering);
 
  Q_SIGNALS:
   void stateChanged();

@@ -52,9 +52,9 @@ RunsPanel::RunsPanel(RunList& list)
   row->addWidget(new Label("Runs", Ink::text, 1, true));
   row->addSpacing(gap / 2);
   row->addWidget(count_, 1);
-  for (QAction* action : menu_->actions().first(2) << menu_->actions().at(3)) {
+  for (const int common : {0, 1, 3}) {
     auto* button = new QToolButton;
-    button->setDefaultAction(action);
+    button->setDefaultAction(menu_->actions().at(common));
     button->setAutoRaise(true);
     row->addWidget(button);
   }

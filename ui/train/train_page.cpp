@@ -202,7 +202,9 @@ void TrainPage::sendPace() {
 void TrainPage::followRunState() {
   draft_.setRunning(controller_.isActive());
   panel_->setIdle(!controller_.isActive());
-  if (controller_.state() != State::paused) notices_->clearPause();
+  if (controller_.state() != State::paused ||
+      (std::exchange(wasAtBudget_, false) && !controller_.isAtBudget()))
+    notices_->clearPause();
   showSnapshots();
   runs_.refresh();
 }
@@ -426,7 +428,8 @@ void TrainPage::showQuality(const Evaluation& evaluation) {
 
 void TrainPage::on(const Paused& /*paused*/) {
   showSnapshots();
-  if (controller_.isAtBudget() && shownPlan_->budget)
+  wasAtBudget_ = controller_.isAtBudget();
+  if (wasAtBudget_ && shownPlan_->budget)
     notices_->showBudgetReached(shownPlan_->budget->value, last_.step);
 }
 

@@ -126,6 +126,7 @@ class TrainPage : public QSplitter {
   bool hasFailed_ = false;
   bool measuresTurn_ = false;
   bool isPresenting_ = false;
+  bool wasAtBudget_ = false;
 };
 
 }  // namespace noisefloor::ui

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstring>
 #include <string_view>
 
@@ -20,9 +22,9 @@ struct BinaryCursor {
 
   template <typename Value>
   Value read() {
-    Value value{};
-    std::memcpy(&value, &take(sizeof value).front(), sizeof value);
-    return value;
+    std::array<char, sizeof(Value)> bytes{};
+    std::memcpy(bytes.data(), &take(bytes.size()).front(), bytes.size());
+    return std::bit_cast<Value>(bytes);
   }
 
   BinaryCursor from(std::size_t offset) const {

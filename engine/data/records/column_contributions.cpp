@@ -41,7 +41,10 @@ void note_spelling(TextMap<std::int64_t>& spellings, std::string_view text) {
 
 void ColumnContributions::add(const Cell& cell) {
   ++types[type_of(cell)];
-  if (cell.padding.width > 0) return padded.push_back({cell.number, cell.padding});
+  if (cell.padding.width > 0) {
+    padded.emplace_back(cell.number, cell.padding);
+    return;
+  }
   if (cell.is_value_label) labelled.push_back(cell.number);
   if (cell.is_number()) {
     const double size = std::abs(cell.number);

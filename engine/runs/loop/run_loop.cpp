@@ -45,7 +45,7 @@ class RunLoop {
       } else if (!step()) {
         is_at_budget_ = true;
         if (pauses_at_budget_) {
-          pause();
+          pause({.is_at_budget = true});
         } else {
           result_.status = budget_reached;
         }
@@ -130,7 +130,7 @@ class RunLoop {
       if (command.pace == RunCommand::Pace::stop) return false;
       wait = command.pace == RunCommand::Pace::wait;
       if (wait) {
-        pause();
+        pause({});
         continue;
       }
       const auto now = std::chrono::steady_clock::now();
@@ -147,19 +147,20 @@ class RunLoop {
     if (steering.seconds_per_step)
       step_time_ = std::chrono::duration<double>(*steering.seconds_per_step);
     trainer_.steer(steering);
+    // The next step may fit at another σ.
+    if (steering.noise_multiplier || steering.passes_budget) is_at_budget_ = false;
     if (!steering.passes_budget) return;
     // While a plan has a budget, no greater ε is ever reported, so every copy must lose it.
     result_.plan.budget.reset();
     if (journal_ != nullptr) journal_->pass_budget(trainer_.steps_taken() + 1);
-    is_at_budget_ = false;
   } catch (const InputError& error) {
     context_.report(Notice{fmt::format("That change was not applied: {}", error.what()), true});
   }
 
-  void pause() {
+  void pause(Paused why) {
     evaluate();
     save();
-    context_.report(Paused{is_at_budget_});
+    context_.report(why);
   }
 
   void snapshot() { journal_->snapshot(trainer_.state(), checkpoint_writer()); }

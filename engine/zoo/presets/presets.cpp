@@ -198,7 +198,7 @@ Hyperparameters dense_tuning(const DataSummary& data, double epsilon) {
             .plain_learning_rate = 0.02};
   }
   const bool is_table = data.kind == DataSummary::Kind::table;
-  const Hyperparameters for_table = standardised_table_tuning(data, epsilon);
+  Hyperparameters for_table = standardised_table_tuning(data, epsilon);
   if (is_table && data.classes.size() <= 2) return for_table;
   // A small C gives every record the same say, whatever the inputs' scale.
   return {.learning_rate = data.is_regression() ? 0.2 : 1.0,

@@ -1,6 +1,7 @@
 #include "engine/zoo/presets/table_tuning.h"
 
 #include "engine/accounting/gdp.h"
+#include "engine/base/text.h"
 
 namespace noisefloor {
 namespace {

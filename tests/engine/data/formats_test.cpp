@@ -51,6 +51,7 @@ class FormatsTest : public QObject {
   void every_format_trains_the_same_model() {
     const Dataset clean = load_dataset({.train = scratch_ / "table.csv"});
     std::vector<std::string> kinds;
+    kinds.reserve(clean.summary.columns.size());
     for (const ColumnSummary& column : clean.summary.columns) kinds.push_back(column.kind);
     QCOMPARE(joined(kinds), "number, date, number, category, text, category, category");
     const QByteArray weights = weights_from(scratch_ / "table.csv");
