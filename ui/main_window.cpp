@@ -97,7 +97,16 @@ MainWindow::MainWindow(const fs::path& workspace)
     return "docs/window.md#" + tabs_->tabText(tabs_->currentIndex()).toLower();
   });
 
-  connect(tabs_, &QTabBar::currentChanged, pages, &QStackedWidget::setCurrentIndex);
+  const auto turnTo = [pages](int shown) {
+    // A hidden page has no say in how small the window can be.
+    for (int i = 0; i < pages->count(); ++i) {
+      const auto policy = i == shown ? QSizePolicy::Expanding : QSizePolicy::Ignored;
+      pages->widget(i)->setSizePolicy(policy, policy);
+    }
+    pages->setCurrentIndex(shown);
+  };
+  connect(tabs_, &QTabBar::currentChanged, pages, turnTo);
+  turnTo(0);
   connect(tabs_, &QTabBar::currentChanged, toolbar_, &RunToolbar::updateActions);
   connect(plan_, &PlanPage::commandsChanged, toolbar_, &RunToolbar::updateActions);
   connect(compare_, &ComparePage::commandsChanged, toolbar_, &RunToolbar::updateActions);

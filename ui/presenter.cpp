@@ -1,6 +1,7 @@
 #include "ui/presenter.h"
 
 #include <QAction>
+#include <QApplication>
 #include <QEvent>
 #include <QMainWindow>
 #include <QMenuBar>
@@ -63,7 +64,7 @@ void Presenter::scaleText() {
   if (!present_->isChecked()) return setTextScale(textSize_);
   // Every page is whole in this many lines of text each way.
   constexpr QSizeF needed(58, 42);
-  const double line = QFontMetricsF(window_.font()).height() / textScale();
+  const double line = QFontMetricsF(QApplication::font()).height() / textScale();
   const double fits =
       std::min(window_.width() / needed.width(), window_.height() / needed.height()) / line;
   setTextScale(std::clamp(std::floor(10 * fits) / 10, 1.0, 3.0));

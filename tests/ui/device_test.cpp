@@ -59,8 +59,9 @@ class DeviceTest : public QObject {
     WAIT_FOR(driver.is(State::idle));
     QCOMPARE(driver.train().result()->status, RunResult::Status::stopped);
 
-    driver.train().resumeStored(driver.train().result()->id,
-                                {.device = "cpu", .workspace = default_workspace(), .workers = 2});
+    driver.train().controller().resumeStored(
+        driver.train().result()->id,
+        {.device = "cpu", .workspace = default_workspace(), .workers = 2});
     WAIT_FOR(driver.is(State::idle));
     const RunResult& result = *driver.train().result();
     QCOMPARE(result.compute.workers, 2);

@@ -200,7 +200,7 @@ class LearnTest : public QObject {
             !user.window.menuBar()->isVisible());
     user.window.resize(1440, 900);
     QTRY_COMPARE_GT(std::get<0>(sizes()), 1.25 * std::get<0>(usual));
-    QCOMPARE_GT(std::get<1>(sizes()), 1.25 * std::get<1>(usual));
+    QTRY_COMPARE_GT(std::get<1>(sizes()), 1.25 * std::get<1>(usual));
     user.text("playground.max_grad_norm")->setFocus();
     user.type("playground.max_grad_norm", "2");
     QCOMPARE(user.window.focusWidget(), &user.page());

@@ -81,7 +81,7 @@ class PresentTest : public QObject {
     QVERIFY(driver.open(R"({"data": {"builtin": "breast-cancer"}, "training": {"seed": 1}})"));
     driver.press("step");
     WAIT_FOR(driver.is(State::paused));
-    driver.type("privacy.noise_multiplier", "4");
+    driver.type("privacy.noise_multiplier", "1.5");
     driver.press("run");
     WAIT_FOR(driver.train().controller().isAtBudget() && driver.train().tracker().isUpToDate());
     lookInEveryMode(driver, "budget");
@@ -171,9 +171,9 @@ class PresentTest : public QObject {
     Driver().find<QMenu>("text size")->actions().at(3)->trigger();
     ui::setTextScale(1);
     const Driver driver;
-    VERIFY_NEAR(driver.text("privacy.delta")->font().pointSizeF(), 1.3 * usual, 1e-6);
+    QTRY_COMPARE(driver.text("privacy.delta")->font().pointSizeF(), 1.3 * usual);
     driver.find<QMenu>("text size")->actions().at(1)->trigger();
-    VERIFY_NEAR(driver.text("privacy.delta")->font().pointSizeF(), usual, 1e-6);
+    QTRY_COMPARE(driver.text("privacy.delta")->font().pointSizeF(), usual);
   }
 
   void the_playground_is_saved_and_copied_at_any_size() {

@@ -140,6 +140,8 @@ class RunsTest : public QObject {
     WAIT_FOR(page.outcome().plain.has_value());
     for (const char* chart : {"trade-off", "who pays", "cost"})
       QCOMPARE(driver.points(chart, 0).size(), 6);
+    QVERIFY(!driver.find<ui::ChartView>("sweep map")->isVisible());
+    QCoreApplication::processEvents();
     const auto* view = driver.find<ui::ChartView>("trade-off");
     // A baseline has no privacy, and no export may give it a finite ε.
     const QStringList baselines =

@@ -31,7 +31,8 @@ class TrainTest : public QObject {
     QTest::keyClick(driver.slider("privacy.noise_multiplier"), Qt::Key_PageDown);
     const double sigma = driver.text("privacy.noise_multiplier")->text().toDouble();
     QCOMPARE_LT(sigma, plan.noise_multiplier * 0.7);
-    WAIT_FOR(driver.click("Stop here"));
+    WAIT_FOR(driver.train().controller().isAtBudget());
+    QVERIFY(driver.click("Stop here"));
     WAIT_FOR(driver.is(State::idle) && driver.train().tracker().isUpToDate());
 
     const RunResult& result = *driver.train().result();

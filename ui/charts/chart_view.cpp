@@ -48,7 +48,7 @@ ChartView::ChartView(Chart content, QWidget* parent)
   setInteractive(false);
   setFocusPolicy(Qt::StrongFocus);
   viewport()->setMouseTracking(true);
-  setMinimumSize(160, 130);
+  setMinimumSize(140, 130);
   setAccessibleName(content_.title + " chart");
   setAccessibleDescription(
       "Left and Right move the crosshair, + and − zoom, 0 resets, Up and Down move a draggable "

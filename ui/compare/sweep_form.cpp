@@ -14,10 +14,7 @@ using enum Setting::Kind;
 namespace {
 
 std::vector<std::string> axisNames() {
-  std::vector<std::string> names;
-  names.reserve(sweep_keys.size());
-  for (const char* key : sweep_keys) names.push_back(experiment_setting(key).label);
-  return names;
+  return {"budget", "noise", "clipping bound", "learning rate", "batch size"};
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ class SceneWidget : public QWidget {
   void pointDrawn(noisefloor::classroom::Point point);
 
  protected:
-  /// Lays out `cards` in a row of equal widths.
+  /// Lays out `cards` in cells of equal size.
   void place(std::initializer_list<QWidget*> cards);
 };
 

@@ -69,6 +69,12 @@ class ArrowsView : public Canvas {
   void draw(QPainter& painter) override {
     const SlowStep& step = animation_.step;
     if (step.points.empty()) return;
+    if (animation_.progress(gradients) == 0) {
+      painter.setPen(color(Ink::muted));
+      return painter.drawText(room(),
+                              "In the next stage, each record in the batch gets an arrow here.",
+                              QTextOption(Qt::AlignCenter));
+    }
     fitView();
     painter.setPen(pen(color(Ink::grid), 1));
     const QPointF origin = view_.map(QPointF());

@@ -35,7 +35,7 @@ class BarDelegate : public QStyledItemDelegate {
 
 BarTable::BarTable(const QString& name) : QTableWidget(0, 3) {
   styleTable(this, name);
-  horizontalHeader()->setMaximumSectionSize(16 * fontMetrics().height());
+  horizontalHeader()->setMaximumSectionSize(24 * fontMetrics().height());
   horizontalHeader()->setSectionResizeMode(2, QHeaderView::Stretch);
   setFrameShape(QFrame::NoFrame);
   setAlternatingRowColors(false);

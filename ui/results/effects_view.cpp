@@ -60,7 +60,7 @@ EffectsView::EffectsView()
   for (QWidget* part :
        std::initializer_list<QWidget*>{titledCard(title, columns_), curve_, categoriesCard_}) {
     part->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
-    row->addWidget(part, row->count() == 0 ? 2 : 3);
+    row->addWidget(part, 1);
   }
   connect(columns_, &QTableWidget::currentCellChanged, this, &EffectsView::showEffect);
 }

@@ -64,8 +64,8 @@ ResultsPage::ResultsPage(fs::path workspace)
   scores_->verticalHeader()->hide();
 
   auto* side = new QWidget;
-  side->setFixedWidth(21 * fontMetrics().height());
-  auto* left = new QVBoxLayout(side);
+  side->setFixedWidth(19 * fontMetrics().height());
+  auto* left = side_ = new QVBoxLayout(side);
   left->setContentsMargins({});
   left->addWidget(threshold_);
   left->addWidget(titledCard(new Label("Held-out scores", Ink::text, 1, true), scores_), 1);
@@ -150,7 +150,7 @@ void ResultsPage::showRun(const QString& title) {
   const bool hasThreshold = !results_.scores.risks.empty();
   threshold_->setVisible(hasThreshold);
   if (hasThreshold) threshold_->display(results_);
-  charts_->display(results_);
+  charts_->display(results_, *side_);
   effects_->display(results_);
   showScores();
 }

@@ -8,6 +8,8 @@
 
 class QTableWidget;
 
+class QBoxLayout;
+
 namespace noisefloor::ui {
 
 class EffectsView;
@@ -48,6 +50,7 @@ class ResultsPage : public QStackedWidget {
   Label* guess_;
   Note* source_;
   Notices* weakness_;
+  QBoxLayout* side_ = nullptr;
   ThresholdCard* threshold_;
   QTableWidget* scores_;
   ScoreCharts* charts_;

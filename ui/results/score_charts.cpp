@@ -75,8 +75,7 @@ Chart confusionMatrix(const Scores& scores, const std::vector<std::string>& clas
 
 ScoreCharts::ScoreCharts()
     : roc_(curveChart("roc", "ROC", "false-positive rate", "true-positive rate", "guess")),
-      precision_(
-          curveChart("precision", "Precision against recall", "recall", "precision", "guess")),
+      precision_(curveChart("precision", "Precision–recall", "recall", "precision", "guess")),
       calibration_(curveChart("calibration", "Calibration", "predicted probability",
                               "observed share", "ideal")),
       matrix_(new ChartView({.title = "Predicted against true"})),
@@ -94,12 +93,13 @@ ScoreCharts::ScoreCharts()
   connect(calibration_, &ChartView::levelDragged, this, &ScoreCharts::thresholdDragged);
 }
 
-void ScoreCharts::display(const Results& results) {
+void ScoreCharts::display(const Results& results, QBoxLayout& side) {
   const Scores& scores = results.scores;
   const bool isBinary = !scores.risks.empty();
   const std::vector<std::string>& classes = results.data.classes;
   // With over two classes, no confusion matrix is released under noise.
   matrix_->setVisible(!isBinary && (classes.empty() || !results.is_noisy));
+  (matrix_->isHidden() ? static_cast<QBoxLayout&>(*layout()) : side).addWidget(classCard_, 2);
   classCard_->setVisible(!isBinary && !classes.empty());
   QList<Bar> bars;
   for (std::size_t i = 0; i < scores.class_accuracy.size(); ++i) {

@@ -4,6 +4,8 @@
 #include "ui/charts/chart_view.h"
 #include "ui/results/bar_table.h"
 
+class QBoxLayout;
+
 namespace noisefloor::ui {
 
 /// The charts of a model's held-out scores: ROC, precision against recall and calibration for two
@@ -15,7 +17,8 @@ class ScoreCharts : public QWidget {
  public:
   ScoreCharts();
 
-  void display(const Results& results);
+  /// The accuracy by class goes into `side` if the confusion matrix needs the room.
+  void display(const Results& results, QBoxLayout& side);
   /// Marks the threshold on the three charts for two classes.
   void showThreshold(const RiskHistogram& risks, double threshold);
 

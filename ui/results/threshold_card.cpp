@@ -41,7 +41,7 @@ ThresholdCard::ThresholdCard()
   matrix_->horizontalHeader()->setDefaultAlignment(Qt::AlignCenter);
   matrix_->horizontalHeader()->setSectionResizeMode(QHeaderView::Stretch);
   matrix_->verticalHeader()->setSectionResizeMode(QHeaderView::Stretch);
-  matrix_->setFixedHeight(3 * fontMetrics().height() + 6 * gap);
+  matrix_->setFixedHeight(4 * fontMetrics().height() + 6 * gap);
 
   auto* heading = new QHBoxLayout;
   heading->addWidget(new Label("Threshold", Ink::text, 1, true), 1);
@@ -67,10 +67,10 @@ void ThresholdCard::display(const Results& results) {
   QStringList truths;
   QStringList calls;
   for (const std::int64_t i : {positive, 1 - positive}) {
-    const QString name =
-        fontMetrics().elidedText(qs(results.data.classes[i]).simplified(), Qt::ElideRight, 7 * gap);
+    const QString name = fontMetrics().elidedText(qs(results.data.classes[i]).simplified(),
+                                                  Qt::ElideRight, 5 * fontMetrics().height());
     truths << "is " + name;
-    calls << "called " + name;
+    calls << "called\n" + name;
   }
   matrix_->setVerticalHeaderLabels(truths);
   matrix_->setHorizontalHeaderLabels(calls);

@@ -13,11 +13,11 @@ namespace {
 constexpr std::size_t mostLayersShown = 24;
 
 constexpr const char* pathToAModel =
-    "1.  Choose the data, or drop your own file on this window.\n"
-    "2.  Choose a model, or keep the one that suits the data.\n"
-    "3.  Set the budget ε. A lower one is more private.\n"
-    "4.  Press Run. While it trains, try dragging σ or C.\n"
-    "5.  Read the Results, and export the model from there.";
+    "1.  Choose data, or drop a file here.\n"
+    "2.  Keep the model, or choose another.\n"
+    "3.  Set the budget ε. Lower is more private.\n"
+    "4.  Press Run, and try dragging σ or C.\n"
+    "5.  Read the Results, and export the model.";
 constexpr const char* whyReleaseIsBlank =
     "It shows nothing exact about its records, so that its guarantee holds. When it ends, the "
     "Results page has its scores, with noise.";

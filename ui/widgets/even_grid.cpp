@@ -11,25 +11,43 @@ EvenGrid::EvenGrid(QWidget* parent, int mostColumns, Cells cells)
 
 EvenGrid::~EvenGrid() { qDeleteAll(items_); }
 
-QList<QList<QLayoutItem*>> EvenGrid::rows() const {
+QList<QList<QLayoutItem*>> EvenGrid::rows(int columns) const {
   QList<QList<QLayoutItem*>> rows;
   for (QLayoutItem* item : items_) {
     if (item->isEmpty()) continue;
-    if (rows.empty() || rows.back().size() == mostColumns_) rows.emplace_back();
+    if (rows.empty() || rows.back().size() == columns) rows.emplace_back();
     rows.back().append(item);
   }
   return rows;
 }
 
-QSize EvenGrid::minimumSize() const {
+int EvenGrid::columnsFor(QSize room) const {
+  if (cells_ == Cells::fit || room.isEmpty()) return mostColumns_;
+  constexpr double bestShape = 1.25;
+  const auto oddness = [&](int columns) {
+    const auto all = rows(columns);
+    if (all.empty()) return 0.0;
+    const double shape = 1.0 * room.width() / static_cast<double>(all[0].size()) / room.height() *
+                         static_cast<double>(all.size());
+    return std::abs(std::log(shape / bestShape));
+  };
+  int best = mostColumns_;
+  for (int columns = mostColumns_ - 1; columns > 0; --columns) {
+    if (oddness(columns) < oddness(best) && sizeWith(columns).height() <= room.height())
+      best = columns;
+  }
+  return best;
+}
+
+QSize EvenGrid::sizeWith(int columns) const {
   QSize size(0, 0);
-  for (const auto& row : rows()) {
+  for (const auto& row : rows(columns)) {
     QSize cell(0, 0);
     for (const QLayoutItem* item : row) cell = cell.expandedTo(item->minimumSize());
     size = {std::max(size.width(), static_cast<int>(row.size()) * (cell.width() + gap) - gap),
             size.height() + cell.height() + (size.isNull() ? 0 : gap)};
   }
-  return size.grownBy(contentsMargins());
+  return size;
 }
 
 void EvenGrid::setGeometry(const QRect& bounds) {
@@ -40,7 +58,7 @@ void EvenGrid::setGeometry(const QRect& bounds) {
 int EvenGrid::arrange(const QRect& bounds, bool moves) const {
   const bool fills = cells_ == Cells::fill;
   const QRect room = bounds.marginsRemoved(contentsMargins());
-  const auto all = rows();
+  const auto all = rows(columnsFor(room.size()));
   const int across = fills ? gap : 3 * gap;
   int top = room.top();
   for (const auto& row : all) {

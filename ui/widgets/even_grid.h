@@ -25,13 +25,16 @@ class EvenGrid : public QLayout {
   }
 
   QSize sizeHint() const override { return minimumSize(); }
-  QSize minimumSize() const override;
+  QSize minimumSize() const override { return sizeWith(mostColumns_).grownBy(contentsMargins()); }
   bool hasHeightForWidth() const override { return cells_ == Cells::fit; }
   int heightForWidth(int width) const override { return arrange({0, 0, width, 0}, false); }
   void setGeometry(const QRect& bounds) override;
 
  private:
-  QList<QList<QLayoutItem*>> rows() const;
+  QList<QList<QLayoutItem*>> rows(int columns) const;
+  /// In a tall room, fewer columns keep the cells from becoming slivers.
+  int columnsFor(QSize room) const;
+  QSize sizeWith(int columns) const;
   /// Returns the height that the rows take.
   int arrange(const QRect& bounds, bool moves) const;
 

@@ -259,14 +259,15 @@ class RunLoop {
   }
 
   /// The model is evaluated at most 100 times in a run, and for at most a twelfth of the run's time
-  /// unless an evaluation is very quick. Evaluating changes no weight, so its timing cannot change
-  /// a seeded run. A Release run evaluates at fixed steps, so as to reveal nothing of step times.
+  /// unless an evaluation is very quick or the run is slowed down. Evaluating changes no weight, so
+  /// its timing cannot change a seeded run. A Release run evaluates at fixed steps, so as to reveal
+  /// nothing of step times.
   bool evaluation_is_due() const {
     if (hides_held_out() || !context_.wants_curves) return false;
-    const std::int64_t times = is_release()                   ? 20
-                               : seconds_ >= next_evaluation_ ? 100
-                               : is_quick_                    ? 40
-                                                              : 0;
+    const std::int64_t times = is_release()                                             ? 20
+                               : seconds_ >= next_evaluation_ || step_time_.count() > 0 ? 100
+                               : is_quick_                                              ? 40
+                                                                                        : 0;
     return (trainer_.steps_taken() - result_.evaluation.step) * times >= trainer_.plan().steps;
   }
 

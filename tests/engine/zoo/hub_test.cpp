@@ -176,16 +176,16 @@ class HubTest : public QObject {
   }
 
   void each_refusal_of_the_hub_has_its_own_message() {
-    for (const auto& [answer, message] : std::vector<std::array<std::string, 2>>{
+    for (const auto& refusal_case : std::vector<std::array<std::string, 2>>{
              {"401 No\r\nX-Error-Code: GatedRepo", "is gated"},
              {"401 No\r\nX-Error-Code: RepoNotFound", "no such model"},
              {"404 No\r\nX-Error-Code: RevisionNotFound", "has no revision"},
              {"429 No\r\nRetry-After: 3000", "try again in 51 minutes"}}) {
       WebServer hub = hub_with(files_, files_);
       hub.tamper = [&](const std::string&, std::string& reply) {
-        reply = "HTTP/1.0 " + answer + "\r\n\r\n";
+        reply = fmt::format("HTTP/1.0 {}\r\n\r\n", refusal_case[0]);
       };
-      VERIFY_CONTAINS(failure_of([&] { download("maker/tiny"); }), message.c_str());
+      VERIFY_CONTAINS(failure_of([&] { download("maker/tiny"); }), refusal_case[1].c_str());
     }
     // The last server is gone, and its address is still the hub's.
     qunsetenv("HF_HUB_OFFLINE");
