@@ -110,9 +110,9 @@ std::string reason_to_train_again(const StoredRun& run) {
   const char* cause =
       entry.has_narrow_guarantee
           ? "The ε of this run is from an earlier version, and covers only its training rows"
-      : run.plan.experiment.training.seed ? "Whoever knows this run's seed can remove its noise"
-                                          : "A run that can be steered, stopped or picked by its "
-                                            "exact figures depends on its own noise";
+      : run.plan.experiment.training.seed
+          ? "Whoever knows this run's seed can remove its noise"
+          : "This run showed exact figures as it trained, and that rules out a guarantee";
   const bool has_own_threshold =
       !std::isnan(run.threshold) && run.threshold != run.evaluation.threshold;
   return fmt::format("{}, so Export trains its settings once more, as a Release run.{}", cause,

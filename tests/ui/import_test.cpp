@@ -196,7 +196,13 @@ class ImportTest : public QObject {
     WAIT_FOR(dialog->isVisible() && driver.find<QPushButton>("import.use")->isEnabled());
     QCOMPARE(dialog->findChild<QListWidget*>()->count(),
              driver.train().draft().data()->test_records);
+    const auto* size = driver.find<QWidget>("import.data.image_size");
+    QVERIFY(!size->isVisible() && driver.click("More options"));
+    QCoreApplication::processEvents();
+    const QPoint place = size->mapTo(dialog, QPoint());
     driver.type("import.data.image_size", "12");
+    QCoreApplication::processEvents();
+    QVERIFY(size->isVisible() && size->mapTo(dialog, QPoint()) == place);
     WAIT_FOR(driver.train().draft().data() != nullptr);
     QCOMPARE(driver.train().draft().data()->input.shape, (Shape{3, 12, 12}));
     QTest::keyClick(dialog, Qt::Key_Escape);

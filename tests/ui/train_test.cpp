@@ -239,7 +239,9 @@ class TrainTest : public QObject {
     }
     Driver again;
     QCOMPARE(again.window.height(), 650);
-    QCOMPARE(again.train().sizes().front(), split.front());
+    // The test's screen is narrower than the window was.
+    again.window.resize(1000, 650);
+    QTRY_COMPARE(again.train().sizes().front(), split.front());
     QSettings().clear();
   }
 

@@ -107,7 +107,7 @@ void DataSection::display() {
   preview_->display(data, isAbsent ? "This set is not on this machine yet."
                           : draft_.problem() && draft_.problem()->key.starts_with("model.")
                               ? "The data waits for the model."
-                          : draft_.problem() ? "The data could not be read."
+                          : draft_.problem() ? "The data is not ready."
                                              : "Reading…");
   facts_->say(data ? qs(count_line(*data)) : "");
 }

@@ -196,7 +196,13 @@ QLayout* ImportDialog::makeViews() {
   columns_->setItemDelegate(new SchemaDelegate(columns_));
   columns_->setSelectionMode(QAbstractItemView::SingleSelection);
   styleTable(columns_, "Columns");
-  columns_->horizontalHeader()->setMinimumSectionSize(8 * gap);
+  // The columns that are typed into keep their width.
+  for (int field = SchemaModel::kind; field <= SchemaModel::categories; ++field) {
+    columns_->horizontalHeader()->setSectionResizeMode(field, QHeaderView::Interactive);
+    columns_->setColumnWidth(
+        field, (field == SchemaModel::kind || field == SchemaModel::categories ? 7 : 4) *
+                   fontMetrics().height());
+  }
   columns_->horizontalHeader()->setMaximumSectionSize(45 * gap);
   connect(columns_, &QTableView::clicked, this, [this](const QModelIndex& index) {
     if (index.flags().testFlag(Qt::ItemIsEditable)) columns_->edit(index);
@@ -264,8 +270,7 @@ void ImportDialog::display() {
                                 format_shape(data->input.shape) +
                                 (data->input.is_tokens ? " tokens" : " inputs"))
               : !hasFailed ? "Reading…"
-              : draft_.problem()->key == "data.schema" ? "The columns below are not ready."
-                                                       : "The data could not be read.");
+                           : "The red notice below says what is still needed.");
   progress_->setVisible(!data && !hasFailed);
   use_->setEnabled(data && data->person_question.empty() && !data->question);
   displayPersons();
@@ -312,7 +317,11 @@ void ImportDialog::displayRemarks() {
       (!draft_.data() || (problem->key.starts_with("data.") && problem->key != "data.person"));
   const auto messageOf = [&](Message::Level level, const std::string& text,
                              const std::string& key) {
+    // The dialog's title names the file already.
     Message message{level, qs(text)};
+    if (const QString path = qs(draft_.experiment().data.train.string()) + ": ";
+        message.text.startsWith(path))
+      message.text.remove(0, path.size());
     if (key == "data.schema" && draft_.data() && !draft_.data()->is_regression())
       message.buttons.append({"Declare the classes…", [this] { askForClasses(); }});
     return message;

@@ -88,9 +88,13 @@ QString SchemaModel::text(int row, int field) const {
   }
   if (field == examples) {
     QStringList cells;
-    for (std::size_t i = 0; i < std::min<std::size_t>(data_->samples.size(), 8); ++i)
-      cells << qs(data_->samples[i].cells[row]).simplified();
-    return cells.join("  ·  ");
+    for (const DataSummary::Sample& sample : data_->samples) {
+      const QString cell = qs(sample.cells[row]).simplified();
+      if (cell.isEmpty() || cells.contains(cell)) continue;
+      if (!cells.empty() && cells.join(" · ").size() + cell.size() > 21) break;
+      cells << cell;
+    }
+    return cells.join(" · ");
   }
   const Json value = shown_[row].value(keys.at(field), Json());
   if (value.is_null()) return {};

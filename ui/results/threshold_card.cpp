@@ -36,6 +36,8 @@ ThresholdCard::ThresholdCard()
   matrix_->setObjectName("threshold.matrix");
   styleTable(matrix_, "Confusion matrix", {});
   matrix_->setAlternatingRowColors(false);
+  matrix_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  matrix_->horizontalHeader()->setStretchLastSection(false);
   matrix_->setEditTriggers(QAbstractItemView::NoEditTriggers);
   matrix_->setSelectionMode(QAbstractItemView::NoSelection);
   matrix_->horizontalHeader()->setDefaultAlignment(Qt::AlignCenter);
