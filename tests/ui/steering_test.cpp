@@ -22,6 +22,7 @@ class SteeringTest : public QObject {
   void a_held_slider_forecasts_the_step_at_which_the_run_then_pauses() {
     Driver driver;
     QVERIFY(driver.open(digits));
+    WAIT_FOR(driver.train().draft().plan());
     const Experiment before = driver.train().draft().experiment();
     driver.press("step");
     WAIT_FOR(stepsShown(driver) == 1 && driver.is(State::paused));
