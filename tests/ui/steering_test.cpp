@@ -84,6 +84,22 @@ class SteeringTest : public QObject {
     QCOMPARE_LE(epsilon(driver.train().result()->history, 1e-5), 3);
   }
 
+  void a_run_that_waits_at_its_budget_can_branch() {
+    Driver driver;
+    QVERIFY(driver.open(digits));
+    driver.press("step");
+    WAIT_FOR(driver.is(State::paused));
+    driver.type("privacy.noise_multiplier", "0.9");
+    driver.press("run");
+    WAIT_FOR(driver.train().controller().isAtBudget());
+    driver.find<QSlider>("go back")->setValue(0);
+    QVERIFY(driver.click("Branch"));
+    WAIT_FOR(driver.is(State::paused));
+    QVERIFY(driver.click("Go on"));
+    WAIT_FOR(driver.is(State::idle));
+    QCOMPARE(driver.train().result()->status, RunResult::Status::finished);
+  }
+
   void a_pace_stretches_the_run_and_can_be_lifted() {
     Driver driver;
     QVERIFY(driver.open(digits));

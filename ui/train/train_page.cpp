@@ -202,9 +202,8 @@ void TrainPage::sendPace() {
 void TrainPage::followRunState() {
   draft_.setRunning(controller_.isActive());
   panel_->setIdle(!controller_.isActive());
-  if (controller_.state() != State::paused ||
-      (std::exchange(wasAtBudget_, false) && !controller_.isAtBudget()))
-    notices_->clearPause();
+  const bool hasLeftBudget = std::exchange(wasAtBudget_, false) && !controller_.isAtBudget();
+  if (hasLeftBudget || controller_.state() != State::paused) notices_->clearPause();
   showSnapshots();
   runs_.refresh();
 }
