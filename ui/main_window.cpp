@@ -216,7 +216,7 @@ void MainWindow::addFileMenu() {
   for (const bool wantsFolder : {false, true}) {
     idleActions_ << menu->addAction(
         wantsFolder ? "Pred&ict for a folder…" : "&Predict for a file…", this, [this, wantsFolder] {
-          askToPredict(this, train_->result(), wantsFolder, toolbar_->options());
+          askToPredict(this, results_->shownRun(), wantsFolder, toolbar_->options());
         });
     idleActions_.back()->setObjectName(wantsFolder ? "predict folder" : "predict");
   }

@@ -21,6 +21,8 @@ std::string task_of(const Json& encoding) {
 void add_scores(const Prepared& data, const Scores& scores, Report::Section& section) {
   for (const Headline& figure : all_scores(scores))
     section.rows.push_back({"Held-out " + figure.name, beside_guess(figure)});
+  if (std::string caveat = accuracy_caveat(scores); !caveat.empty())
+    section.rows.push_back({"Which score counts", std::move(caveat)});
   if (!scores.risks.empty())
     section.rows.push_back({"Threshold", describe_threshold(scores.risks, scores.threshold, data)});
   if (scores.confusion.size() == 2 && scores.confusion[0].size() == 2) {

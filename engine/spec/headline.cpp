@@ -72,6 +72,13 @@ std::vector<Headline> all_scores(const Scores& scores) {
   return all;
 }
 
+std::string accuracy_caveat(const Scores& scores) {
+  return headline_of(scores).name == "AUC" && scores.accuracy.value < scores.guess_accuracy.value
+             ? "The guess has the higher accuracy only because it never flags the rare outcome. Go "
+               "by the AUC."
+             : "";
+}
+
 std::optional<bool> beats_a_guess(const Scores& scores) {
   if (is_regression(scores)) {
     const double lead = 0.99 * scores.guess_rmse.value - scores.rmse.value;

@@ -27,6 +27,9 @@ std::string beside_guess(const Headline& figure);
 /// The accuracy, the AUC, the RMSE and the loss, as far as they apply, with the headline first.
 std::vector<Headline> all_scores(const Scores& scores);
 
+/// Why a model of a rare outcome may have less accuracy than a guess; nothing for other models.
+std::string accuracy_caveat(const Scores& scores);
+
 /// Whether the model beats a guess by more than noise and chance explain. Nothing if the scores are
 /// missing, or too noisy to tell.
 std::optional<bool> beats_a_guess(const Scores& scores);

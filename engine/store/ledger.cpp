@@ -122,7 +122,7 @@ std::string Ledger::describe() const {
   text += cap ? fmt::format(", of a cap of {}.", format_number(*cap)) : ", and there is no cap.";
   text += caveats();
   if (const std::int64_t explored = std::ssize(charges) - charged_runs(); explored > 0)
-    text += fmt::format(" It lists {} without a charge, since those are not exported with an ε.",
+    text += fmt::format(" It lists {} without a charge, because such runs stay on your computer.",
                         counted(explored, "Explore run"));
   return text;
 }

@@ -180,6 +180,9 @@ class ImportTest : public QObject {
     QVERIFY(!QString::fromStdString(card.dump())
                  .contains(QRegularExpression("atlantis|plague|someone",
                                               QRegularExpression::CaseInsensitiveOption)));
+    driver.answer(QMessageBox::Cancel);
+    driver.find<QAction>("predict")->trigger();
+    VERIFY_CONTAINS(driver.asked, "is certified, with ε = 3.00");
   }
 
   void pictures_are_shown_and_cancel_brings_the_experiment_back() {

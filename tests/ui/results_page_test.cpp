@@ -43,6 +43,7 @@ class ResultsPageTest : public QObject {
     for (int i = 0; i < 19; ++i) QTest::keyClick(slider, Qt::Key_Right);
     VERIFY_CONTAINS(driver.label("threshold.meaning"), "probability of 2%");
     QCOMPARE_GT(found(), before + 30);
+    VERIFY_CONTAINS(driver.label("results.caveat"), "Go by the AUC");
     const fs::path card = driver.train().result()->folder / model_card_file;
     WAIT_FOR(parse_json(read_file(card))["decision"]["threshold"] == 0.02);
     Q_EMIT driver.find<ui::ChartView>("calibration")->levelDragged(0.251);

@@ -1,5 +1,6 @@
 #include "engine/store/snapshots.h"
 #include "tests/ui/driver.h"
+#include "ui/base/text.h"
 
 namespace noisefloor::testing {
 namespace {
@@ -66,6 +67,30 @@ class SteeringTest : public QObject {
       VERIFY_NEAR(reported, costAt(200), 1e-6);
     QVERIFY(!result.is_certified && driver.train().draft().experiment() == before);
     WAIT_FOR(driver.text("privacy.target_epsilon")->text() == "3");
+    QCOMPARE(driver.label("spent"), "ε " + ui::epsilonText(result.epsilon) + " of 3.00");
+
+    QVERIFY(driver.click("Branch"));
+    WAIT_FOR(driver.is(State::paused));
+    VERIFY_CONTAINS(driver.dangers(), "past its budget");
+    VERIFY_CONTAINS(driver.notices(), "The branch waits");
+    QCOMPARE(driver.find<ui::ChartView>("epsilon")->content().level->value, 3);
+  }
+
+  void a_steered_bound_reaches_the_next_run_only_if_it_is_kept() {
+    Driver driver;
+    QVERIFY(driver.open(digits));
+    const Experiment before = driver.train().draft().experiment();
+    driver.press("step");
+    WAIT_FOR(driver.is(State::paused));
+    driver.type("privacy.max_grad_norm", "17");
+    driver.press("run");
+    WAIT_FOR(driver.is(State::idle));
+    QVERIFY(driver.train().draft().experiment() == before);
+    QCOMPARE_NE(driver.text("privacy.max_grad_norm")->text(), "17");
+    QVERIFY(driver.click("Keep its C and rate"));
+    Experiment kept = before;
+    kept.privacy.max_grad_norm = 17;
+    QVERIFY(driver.train().draft().experiment() == kept);
   }
 
   void more_noise_at_the_budget_goes_on_within_it() {
@@ -148,6 +173,7 @@ class SteeringTest : public QObject {
     WAIT_FOR(driver.is(State::idle));
     QCOMPARE(read_file(driver.train().result()->folder / weights_file),
              read_file(branch.folder / weights_file));
+    WAIT_FOR(driver.find<ui::ChartView>("quality")->content().series.size() == 1);
   }
 
   void a_release_run_neither_branches_nor_passes_its_budget() {

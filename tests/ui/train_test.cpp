@@ -61,7 +61,7 @@ class TrainTest : public QObject {
     QCOMPARE(driver.find<ui::ChartView>("loss")->content().marks.value(0).first,
              result.history.front().steps + 1.0);
     QCOMPARE(driver.label("spent"), "ε " + ui::epsilonText(result.epsilon) + " of 3.00");
-    VERIFY_CONTAINS(driver.notices(), "had it been planned");
+    VERIFY_CONTAINS(driver.notices(), "fixed in advance");
 
     QVERIFY(driver.train().draft().experiment() == before);
 

@@ -194,12 +194,14 @@ void ChartPainter::drawOver(const QPalette& palette) {
 
 void ChartPainter::drawMarks() {
   // Marks that are close together share a label, which has the last value of each setting.
-  const double labelRoom = 9 * line_;
   QMap<QString, QString> changes;
   double start = 0;
+  const auto widthOf = [&](const QString& text) {
+    return painter_.fontMetrics().horizontalAdvance(text) + 4;
+  };
   const auto writeLabel = [&] {
     const QString text = changes.values().join(", ");
-    const double width = painter_.fontMetrics().horizontalAdvance(text) + 4;
+    const double width = widthOf(text);
     if (!chart_.guide)
       drawText({std::min(start, plot_.right() - width), plot_.top() - line_, width, line_},
                Qt::AlignLeft, text, Ink::muted);
@@ -209,7 +211,9 @@ void ChartPainter::drawMarks() {
   for (const auto& [step, text] : chart_.marks) {
     const double at = chart_.toPixel({step, 1}, plot_).x();
     if (at < plot_.left() || at > plot_.right()) continue;
-    if (at > start + labelRoom) writeLabel();
+    if (std::min(at, plot_.right() - widthOf(text)) >
+        start + widthOf(changes.values().join(", ")) + line_)
+      writeLabel();
     if (changes.isEmpty()) start = at;
     for (const QString& change : text.split(", ", Qt::SkipEmptyParts))
       changes[change.section(' ', 0, 0)] = change;

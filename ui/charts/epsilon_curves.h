@@ -38,8 +38,9 @@ inline std::vector<std::int64_t> sampleSteps(std::int64_t begin, std::int64_t en
 }
 
 inline void addEpsilonSeries(Chart& chart, bool isForecast = false) {
-  for (const auto& [name, ink] :
-       {std::pair("PRV", Ink::blue), {"RDP", Ink::orange}, {"GDP estimate", Ink::purple}}) {
+  for (const auto& [name, ink] : {std::pair("PRV", Ink::blue),
+                                  {"RDP (looser)", Ink::orange},
+                                  {"GDP (estimate)", Ink::purple}}) {
     chart.series.push_back({QString(name) + (isForecast ? " forecast" : ""), ink,
                             isForecast         ? 1.4
                             : ink == Ink::blue ? 2.4

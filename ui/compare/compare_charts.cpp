@@ -60,7 +60,7 @@ void addCurve(Chart& chart, const SweepOutcome& outcome, const Series& style,
 QString tradeOffKey(const SweepOutcome& outcome) {
   QStringList parts;
   if (!outcome.points.empty() && outcome.points[0].runs.size() > 1) parts << "band: the repeats";
-  if (!std::ranges::all_of(outcome.points, &Point::is_on_front)) parts << "grey: off the front";
+  if (!std::ranges::all_of(outcome.points, &Point::is_on_front)) parts << "grey: beaten by another";
   if (!outcome.dropped.empty()) parts << "light: left early";
   return parts.join(" · ");
 }

@@ -97,8 +97,8 @@ void SweepForm::addGrid() {
 void SweepForm::addView() {
   rows->addWidget(sectionHeading("Charts"));
   const std::vector<std::string> names = axisNames();
-  for (const auto& [key, label, axis] : {std::tuple("sweep.up", "Map, up", &view_.up),
-                                         {"sweep.across", "Map, across", &view_.across}}) {
+  for (const auto& [key, label, axis] : {std::tuple("sweep.up", "Map's rows", &view_.up),
+                                         {"sweep.across", "Map's columns", &view_.across}}) {
     addField({.key = key,
               .kind = choice,
               .help = "An axis of the map of two settings, if the sweep varies it.",

@@ -188,6 +188,7 @@ void ImportDialog::reveal(const std::string& key) {
   if (more_->isAncestorOf(control)) showsMore_->setChecked(true);
   control->show();
   control->setFocus();
+  if (auto* list = qobject_cast<QComboBox*>(control)) list->showPopup();
 }
 
 QLayout* ImportDialog::makeViews() {

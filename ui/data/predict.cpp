@@ -21,14 +21,16 @@ namespace noisefloor::ui {
 namespace {
 
 /// The folder of a model, or nothing if the user cancels.
-fs::path askForModel(QWidget* parent, const std::optional<RunResult>& shown) {
+fs::path askForModel(QWidget* parent, const std::optional<StoredRun>& shown) {
   if (shown) {
-    const QString privacy = shown->is_certified
-                                ? "is certified, with ε = " + epsilonText(shown->epsilon)
-                                : "is not certified";
+    const RunEntry& run = shown->entry;
+    const QString privacy = run.is_certified ? "is certified, with ε = " + epsilonText(run.epsilon)
+                                             : "is not certified";
     QMessageBox box(QMessageBox::Question, "Predict",
-                    "Which model should predict? The run on the Train page " + privacy + '.',
+                    QString("Which model should predict? The Results page shows “%1”, which %2.")
+                        .arg(qs(run.title()), privacy),
                     QMessageBox::Yes | QMessageBox::No | QMessageBox::Cancel, parent);
+    box.setTextFormat(Qt::PlainText);
     box.button(QMessageBox::Yes)->setText("This &run's");
     box.button(QMessageBox::No)->setText("An &exported one…");
     const int answer = box.exec();
@@ -71,7 +73,7 @@ bool askForSetting(QWidget* parent, const InputError& problem, DataSpec& records
 
 }  // namespace
 
-void askToPredict(QWidget* parent, const std::optional<RunResult>& shown, bool wantsFolder,
+void askToPredict(QWidget* parent, const std::optional<StoredRun>& shown, bool wantsFolder,
                   const RunOptions& options) {
   const fs::path folder = askForModel(parent, shown);
   if (folder.empty()) return;

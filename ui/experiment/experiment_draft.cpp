@@ -111,7 +111,8 @@ void ExperimentDraft::clearConflictingSettings(const std::string& key) {
 
 void ExperimentDraft::set(const std::string& key, const Json& value) {
   live_.erase(key);
-  if (isRunning_ && key == "privacy.noise_multiplier") {
+  if (isRunning_ && (key == "privacy.noise_multiplier" || key == "privacy.max_grad_norm" ||
+                     key == "optimizer.learning_rate")) {
     if (!value.is_null()) live_[key] = value;
     Q_EMIT changed();
     Q_EMIT edited(key);
@@ -161,6 +162,16 @@ void ExperimentDraft::showSettingsOf(const TrainerState& state) {
            {"optimizer.learning_rate", state.learning_rate}};
   if (state.noise_multiplier > 0) live_["privacy.noise_multiplier"] = state.noise_multiplier;
   Q_EMIT changed();
+}
+
+std::map<std::string, Json> ExperimentDraft::steeredSettings() const {
+  std::map<std::string, Json> steered = live_;
+  const Experiment own = data_ ? with_defaults(experiment_, *prepared()) : experiment_;
+  std::erase_if(steered, [&](const auto& setting) {
+    return setting.first == "privacy.noise_multiplier" ||
+           setting.second == experiment_setting(setting.first).get(own);
+  });
+  return steered;
 }
 
 void ExperimentDraft::replan(bool dataChanged) {

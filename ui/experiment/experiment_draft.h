@@ -56,12 +56,14 @@ class ExperimentDraft : public QObject {
   void setData(std::shared_ptr<const DataSummary> data);
   void setDataProblem(const Failure& failure);
 
-  /// During a run the draft is not planned again. A σ that is set then lasts only for that run, so
-  /// steering never changes the next run's budget.
+  /// During a run the draft is not planned again. A σ, C or rate that is set then lasts only for
+  /// that run, so steering never changes the next one.
   void setRunning(bool isRunning);
   bool isRunning() const { return isRunning_; }
   /// Shows the σ, C and rate from which a stored run goes on, for as long as it runs.
   void showSettingsOf(const TrainerState& state);
+  /// The current run's C and rate, by key, where they differ from the experiment's.
+  std::map<std::string, Json> steeredSettings() const;
 
  Q_SIGNALS:
   /// Anything that a form shows has changed.

@@ -65,8 +65,8 @@ class WorldsWidget : public SceneWidget {
     return {
         QString("The attacker finds %1 of members, and wrongly accuses %2 of non-members")
             .arg(text("found"), text("accused")),
-        QString("This is ε = %1 at δ = %2. By that alone, an attacker who accuses so many wrongly "
-                "finds at most %3 of members. The exact limit for this noise is %4.")
+        QString("This is ε = %1 at δ = %2. With that many wrong accusations, ε promises that at "
+                "most %3 of members are found. For this noise, the true limit is %4.")
             .arg(text("epsilon"), numberText(worlds.delta), text("allowed_by_epsilon"),
                  text("found_at_most"))};
   }

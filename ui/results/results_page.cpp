@@ -48,6 +48,7 @@ ResultsPage::ResultsPage(fs::path workspace)
       headline_(new Label({}, Ink::text, 1.55, true)),
       guess_(new Label({}, Ink::muted)),
       source_(new Note),
+      caveat_(new Note),
       weakness_(new Notices(2)),
       threshold_(new ThresholdCard),
       scores_(new QTableWidget(0, 3)),
@@ -62,13 +63,17 @@ ResultsPage::ResultsPage(fs::path workspace)
   scores_->setFrameShape(QFrame::NoFrame);
   scores_->setEditTriggers(QAbstractItemView::NoEditTriggers);
   scores_->verticalHeader()->hide();
+  scores_->horizontalHeader()->setStretchLastSection(false);
+  caveat_->setObjectName("results.caveat");
 
   auto* side = new QWidget;
   side->setFixedWidth(19 * fontMetrics().height());
   auto* left = side_ = new QVBoxLayout(side);
   left->setContentsMargins({});
   left->addWidget(threshold_);
-  left->addWidget(titledCard(new Label("Held-out scores", Ink::text, 1, true), scores_), 1);
+  QWidget* card = titledCard(new Label("Held-out scores", Ink::text, 1, true), scores_);
+  card->layout()->addWidget(caveat_);
+  left->addWidget(card, 1);
   auto* right = new QVBoxLayout;
   right->addWidget(charts_, 1);
   right->addWidget(effects_, 1);
@@ -129,11 +134,12 @@ void ResultsPage::display(const std::string& id) {
   placeholder_->setText(noResults);
   weakness_->set("saving", {});
   setCurrentIndex(0);
+  run_.reset();
   if (id.empty()) return;
   try {
-    const StoredRun run = Workspace(workspace_).run(id);
-    results_ = results_of(run);
-    showRun(qs(run.entry.title() + ", on " + run.entry.data));
+    run_ = Workspace(workspace_).run(id);
+    results_ = results_of(*run_);
+    showRun(qs(run_->entry.title() + ", on " + run_->entry.data));
     setCurrentIndex(1);
   } catch (const std::exception& error) {
     placeholder_->setText("There are no results to show: " + qs(error.what()));
@@ -169,6 +175,7 @@ void ResultsPage::showScores() {
           ? ""
           : "A guess scores " + qs(score_text({figure.guess.value}, figure.is_share())));
   weakness_->set("weakness", {{Message::Level::danger, qs(weakness_of(scores, results_.data))}});
+  caveat_->say(qs(accuracy_caveat(scores)));
   const auto rows = scoreRows(scores, results_.data);
   scores_->setRowCount(static_cast<int>(rows.size()));
   for (int row = 0; row < rows.size(); ++row) {

@@ -30,6 +30,7 @@ class ResultsPage : public QStackedWidget {
 
   /// Shows a run that has ended. With no id, it says how to get one.
   void display(const std::string& id);
+  const std::optional<StoredRun>& shownRun() const { return run_; }
   void sayExported(const QString& text);
 
  Q_SIGNALS:
@@ -43,12 +44,14 @@ class ResultsPage : public QStackedWidget {
   void saveThreshold();
 
   fs::path workspace_;
+  std::optional<StoredRun> run_;
   Results results_;
   QTimer saving_;  ///< Runs while the threshold has been moved and is not yet saved.
   Label* placeholder_;
   Label* headline_;
   Label* guess_;
   Note* source_;
+  Note* caveat_;
   Notices* weakness_;
   QBoxLayout* side_ = nullptr;
   ThresholdCard* threshold_;

@@ -122,8 +122,8 @@ void RunList::take(std::vector<RunEntry> entries) {
   Q_EMIT changed();
 }
 
-void RunList::tick(const std::string& id) {
-  ticked_.insert(id);
+void RunList::setTicked(const std::string& id, bool isTicked) {
+  if (ticked_.erase(id); isTicked) ticked_.insert(id);
   if (rowCount() > 0) Q_EMIT dataChanged(index(0, name), index(rowCount() - 1, name));
 }
 

@@ -41,7 +41,7 @@ class RunList : public QAbstractTableModel {
   /// The runs to draw over the charts: those that are ticked, and the pinned runs on the data with
   /// this fingerprint.
   std::vector<RunEntry> overlaid(const std::string& fingerprint) const;
-  void tick(const std::string& id);
+  void setTicked(const std::string& id, bool isTicked);
   /// Reads the workspace again, off the window's thread.
   void refresh();
 

@@ -9,6 +9,11 @@
 
 namespace noisefloor::ui {
 
+/// The budget that the user set. A run that has gone past it no longer has it in its plan.
+inline std::optional<double> budgetOf(const RunPlan& plan) {
+  return plan.budget ? plan.budget->value : plan.experiment.privacy.target_epsilon;
+}
+
 /// Keeps a run's ε curves and their forecast up to date, on a thread of its own.
 class EpsilonTracker : public QObject {
   Q_OBJECT

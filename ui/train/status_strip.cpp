@@ -74,7 +74,7 @@ void StatusStrip::showPrivacy(double spent, double limit, double delta, const QS
   const bool isPrivate = std::isfinite(spent);
   epsilon_.value->setText(
       isPrivate ? QString("ε %1 of %2").arg(epsilonText(spent), epsilonText(limit)) : "No privacy");
-  epsilon_.value->setInk(isPrivate ? Ink::text : Ink::warning);
+  epsilon_.value->setInk(isPrivate && spent <= limit ? Ink::text : Ink::warning);
   epsilon_.meaning->setText(
       isPrivate ? QString("δ %1 · %2 upper bound").arg(numberText(delta), accountant)
                 : "no noise is added");

@@ -111,8 +111,8 @@ void TrainCharts::begin(const RunPlan& plan, bool isRegression, bool isRun) {
 
   Chart& epsilon = epsilon_->edit();
   epsilon.level.reset();
-  if (plan.budget)
-    epsilon.level = Level{plan.budget->value, "budget " + numberText(plan.budget->value)};
+  if (const auto budget = budgetOf(plan); budget && plan.noise_multiplier > 0)
+    epsilon.level = Level{*budget, "budget " + numberText(*budget)};
 
   layers_->edit().series.clear();
   for (std::size_t i = 0; i < std::min(plan.model.groups.size(), mostLayersShown); ++i) {

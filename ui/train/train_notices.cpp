@@ -36,8 +36,8 @@ void TrainNotices::clearRun() {
 
 void TrainNotices::showSteering() {
   set("steering", {{Message::Level::hint,
-                    "This run is steered, so its ε is no guarantee. It is what the same schedule "
-                    "would have cost had it been planned.",
+                    "This run is steered, so its ε is no guarantee. It shows what these changes "
+                    "would cost if they were fixed in advance.",
                     {}}});
 }
 
@@ -60,17 +60,20 @@ void TrainNotices::showBudgetPassed() {
       "This run has gone past its budget. An export is trained again, within the budget.");
 }
 
-void TrainNotices::showEnding(const RunResult& result, const Prepared& data, bool wasPaced) {
+void TrainNotices::showEnding(const RunResult& result, const Prepared& data, bool wasPaced,
+                              bool mayKeep) {
   using enum Message::Level;
   using enum RunResult::Status;
   const RunPlan& plan = result.plan;
   clearPause();
   if (result.steered && !plan.certificate) {
-    set("steering",
-        {{hint,
-          "This run was steered, so its ε is no guarantee. It is what the same schedule would have "
-          "cost had it been planned. The next run starts from the budget that you set.",
-          {button("Replay as Release", Request::replay)}}});
+    QList<Message::Button> buttons{button("Replay as Release", Request::replay)};
+    if (mayKeep) buttons.prepend(button("Keep its C and rate", Request::keep));
+    set("steering", {{hint,
+                      "This run was steered, so its ε is no guarantee. It shows what these changes "
+                      "would cost if they were fixed in advance. The next run starts from the "
+                      "settings that you had before.",
+                      buttons}});
   } else if (result.status == finished && !plan.certificate && !wasPaced && result.seconds < 3) {
     set("steering", {{hint,
                       "That run was too quick to steer.",

@@ -10,7 +10,7 @@ class TrainNotices : public Notices {
   Q_OBJECT
 
  public:
-  enum class Request : std::uint8_t { goOn, stop, results, replay, runSlowly, reviewData };
+  enum class Request : std::uint8_t { goOn, stop, results, replay, keep, runSlowly, reviewData };
 
   TrainNotices();
 
@@ -26,7 +26,8 @@ class TrainNotices : public Notices {
   void showBudgetPassed();
   /// Takes away the two that wait for the user to go on.
   void clearPause() { set("pause", {}); }
-  void showEnding(const RunResult& result, const Prepared& data, bool wasPaced);
+  /// `mayKeep` offers to put the C and the rate that the run ended with into the experiment.
+  void showEnding(const RunResult& result, const Prepared& data, bool wasPaced, bool mayKeep);
 
  Q_SIGNALS:
   void requested(noisefloor::ui::TrainNotices::Request request);

@@ -140,6 +140,9 @@ void TrainPage::handleRequest(TrainNotices::Request request) {
   if (request == results) Q_EMIT wantsResults();
   if (request == replay)
     Q_EMIT panel_->requested(RunsPanel::Request::replay, std::string(shownId_));
+  if (request == keep) {
+    for (const auto& [key, value] : steered_) draft_.set(key, value);
+  }
   if (request == reviewData && !controller_.isActive()) this->reviewData({});
   if (request == runSlowly) {
     timeline_->slowDown();
@@ -156,6 +159,7 @@ void TrainPage::askToOpenData(bool wantsFolder) { form_->dataSection().askToOpen
 
 void TrainPage::open(const Experiment& experiment) {
   clear();
+  hideBranchParents();
   form_->revert();
   draft_.replace(experiment);
 }
@@ -168,6 +172,7 @@ void TrainPage::step() { controller_.isActive() ? controller_.step() : start(tru
 
 void TrainPage::start(bool oneStep) {
   if (!commit()) return;
+  hideBranchParents();
   prepareToRun();
   controller_.start(draft_.experiment(), options_(), oneStep);
   sendPace();
@@ -181,8 +186,12 @@ void TrainPage::resumeStored(const std::string& id) {
 
 void TrainPage::branch(std::int64_t step) {
   prepareToRun();
-  runs_.tick(shownId_);
+  runs_.setTicked(branchParents_.emplace_back(shownId_), true);
   controller_.branch(shownId_, step, options_());
+}
+
+void TrainPage::hideBranchParents() {
+  for (const std::string& id : std::exchange(branchParents_, {})) runs_.setTicked(id, false);
 }
 
 void TrainPage::prepareToRun() {
@@ -252,7 +261,7 @@ void TrainPage::showStored(const StoredRun& run) {
         Message::Level::hint,
         "This run is from an earlier version, and its ε covers only one training row. Export "
         "trains it once more.");
-  if (result_) notices_->showEnding(*result_, shownData_, true);
+  if (result_) notices_->showEnding(*result_, shownData_, true, false);
   showSnapshots();
   panel_->select(shownId_);
   loadOverlays();
@@ -331,7 +340,7 @@ void TrainPage::showPrivacy() {
                        : showsRun_ && result_                  ? result_->epsilon
                                                                : tracker_.spent();
   strip_->showPrivacy(
-      spent, plan.budget ? plan.budget->value : std::max(tracker_.expected(), spent), plan.delta(),
+      spent, budgetOf(plan).value_or(std::max(tracker_.expected(), spent)), plan.delta(),
       (plan.is_release() ? "Release · " : "") + qs(plan.experiment.privacy.accountant).toUpper());
 }
 
@@ -396,6 +405,7 @@ void TrainPage::on(const Started& started) {
       started.earlier->entry.steps == started.earlier->entry.shared_steps &&
       controller_.startsPaused())
     notices_->showBranch(started.earlier->entry);
+  if (started.earlier && started.earlier->entry.passed_budget_at > 0) notices_->showBudgetPassed();
   // σ may have been moved while the run was starting.
   if (const auto noise = draft_.complete().privacy.noise_multiplier) tracker_.setNoise(*noise);
 }
@@ -439,7 +449,8 @@ void TrainPage::on(const Notice& notice) {
 void TrainPage::on(const RunResult& result) {
   result_ = result;
   if (result.scores && result.plan.is_release()) strip_->showHeadline(**result.scores);
-  notices_->showEnding(result, shownData_, timeline_->paceSeconds() > 0);
+  steered_ = draft_.steeredSettings();
+  notices_->showEnding(result, shownData_, timeline_->paceSeconds() > 0, !steered_.empty());
   if (result.plan.noise_multiplier == 0) pinBaseline(result);
   tracker_.end();
   showPrivacy();

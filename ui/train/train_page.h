@@ -75,6 +75,7 @@ class TrainPage : public QSplitter {
   void connectControls();
   void handleRequest(TrainNotices::Request request);
   void branch(std::int64_t step);
+  void hideBranchParents();
   void steer(const std::string& key);
   void sendPace();
   void showSnapshots();
@@ -119,6 +120,8 @@ class TrainPage : public QSplitter {
   std::string shownId_;
   Prepared shownData_;
   std::optional<RunResult> result_;
+  std::map<std::string, Json> steered_;     ///< The C and the rate that the last run ended with.
+  std::vector<std::string> branchParents_;  ///< The runs that branching has put on the charts.
   StepReport last_;
   QElapsedTimer sinceStart_;
   bool showsRun_ = false;  ///< Whether the charts show a run, and not the draft's forecast.

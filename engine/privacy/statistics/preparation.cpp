@@ -226,7 +226,7 @@ std::string describe_budget_split(const Overhead& overhead, double epsilon, doub
           ? (1 - count) * std::min(std::pow(mu * overhead.preparation_sigma, -2), 1.0)
           : 0;
   return fmt::format(
-      "Of the budget, counting takes {:.0f}%, {}and training{} {:.0f}%.", 100 * count,
+      "Of the budget, counting the records takes {:.0f}%, {}and training{} {:.0f}%.", 100 * count,
       preparation > 0 ? fmt::format("preparing the data {:.0f}%, ", 100 * preparation) : "",
       overhead.has_noisy_scores ? " and scoring" : "", 100 * (1 - count - preparation));
 }

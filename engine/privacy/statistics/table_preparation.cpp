@@ -293,7 +293,7 @@ class TablePreparation {
     for (const auto& [name, count] : kept) shares_[i].push_back(count / units_);
     if (const std::int64_t buckets = column.buckets.value_or(0))
       shares_[i].resize(kept.size() + buckets, (present - covered) / units_ / buckets);
-    found_[i] = fmt::format("{} named{}", kept.size(), column.buckets ? ", the rest hashed" : "");
+    found_[i] = fmt::format("{} kept{}", kept.size(), column.buckets ? ", the rest hashed" : "");
   }
 
   /// Short texts, such as titles, look like identifiers. They are text if no other input is left.
