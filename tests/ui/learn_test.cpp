@@ -1,3 +1,5 @@
+#include <QScreen>
+
 #include "tests/ui/driver.h"
 #include "ui/learn/canvas.h"
 
@@ -59,6 +61,24 @@ class LearnTest : public QObject {
       }
     }
     QCOMPARE(user.page().lesson().state(), State::closed);
+  }
+
+  void a_result_that_waits_behind_a_question_leaves_no_ghost() {
+    Learner user;
+    auto* lessons = user.find<QComboBox>("learn.lessons");
+    Driver::choose(lessons, lessons->itemText(4));
+    WAIT_FOR(user.page().result().has_value());
+    const auto onScreen = [&] {
+      QTest::qWait(300);
+      return user.window.screen()->grabWindow(user.window.winId()).toImage();
+    };
+    user.key(Qt::Key_PageDown);
+    QCOMPARE(user.page().lesson().state(), State::asking);
+    user.window.resize(user.window.size() - QSize(0, 40));
+    const QImage shown = onScreen();
+    QVERIFY(!shown.isNull());
+    user.window.update();
+    QCOMPARE(onScreen(), shown);
   }
 
   void the_playground_trains_on_while_it_is_steered_and_drawn_on() {

@@ -2,7 +2,6 @@
 
 #include <QAction>
 #include <QFileDialog>
-#include <QGraphicsOpacityEffect>
 #include <QKeyEvent>
 #include <QProgressBar>
 #include <QPushButton>
@@ -14,6 +13,7 @@
 #include "ui/learn/scene_form.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/empty_state.h"
+#include "ui/widgets/veil.h"
 
 namespace noisefloor::ui {
 
@@ -146,6 +146,7 @@ QWidget* LearnPage::makeRightSide() {
   for (const auto make : {makePlaygroundWidget, makeStepWidget, makeWorldsWidget,
                           makeMembershipWidget, makeReconstructionWidget, makeAuditWidget})
     sceneWidgets_->addWidget(make());
+  veil_ = new Veil(sceneWidgets_);
   auto* side = new QWidget;
   auto* column = new QVBoxLayout(side);
   column->setContentsMargins(0, gap, gap, 0);
@@ -183,7 +184,7 @@ void LearnPage::connectLesson() {
     for (Scene& one : scenes_) {
       if (one.experiment) one = Scene(one.view());
     }
-    if (is_attack(view_) || !result_ || sceneWidgets_->graphicsEffect() != nullptr) {
+    if (is_attack(view_) || !result_ || !veil_->isHidden()) {
       setScene(scene());
       begin();
     }
@@ -355,12 +356,8 @@ void LearnPage::showSummary(const SceneWidget::Summary& summary, Ink ink) {
 }
 
 void LearnPage::setDimmed(bool isDimmed) {
-  auto* effect = isDimmed ? new QGraphicsOpacityEffect : nullptr;
-  if (isDimmed) {
-    effect->setOpacity(0.45);
-    detail_->setText("That was the step before. What will the new settings do?");
-  }
-  sceneWidgets_->setGraphicsEffect(effect);
+  if (isDimmed) detail_->setText("That was the step before. What will the new settings do?");
+  veil_->setVisible(isDimmed);
 }
 
 void LearnPage::updateControls() {

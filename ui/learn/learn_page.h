@@ -89,6 +89,7 @@ class LearnPage : public QWidget {
   SceneForm* form_;
   LessonCard* lesson_;
   QStackedWidget* sceneWidgets_ = nullptr;
+  QWidget* veil_ = nullptr;
   Label* headline_ = nullptr;
   Label* detail_ = nullptr;
   QProgressBar* progress_ = nullptr;
