@@ -68,17 +68,18 @@ class LearnTest : public QObject {
     auto* lessons = user.find<QComboBox>("learn.lessons");
     Driver::choose(lessons, lessons->itemText(4));
     WAIT_FOR(user.page().result().has_value());
-    const auto onScreen = [&] {
-      QTest::qWait(300);
-      return user.window.screen()->grabWindow(user.window.winId()).toImage();
-    };
+    user.key(Qt::Key_F5);
+    QTest::qWait(300);
     user.key(Qt::Key_PageDown);
     QCOMPARE(user.page().lesson().state(), State::asking);
-    user.window.resize(user.window.size() - QSize(0, 40));
-    const QImage shown = onScreen();
-    QVERIFY(!shown.isNull());
-    user.window.update();
-    QCOMPARE(onScreen(), shown);
+    QTest::qWait(300);
+    const auto pixels = [](const QPixmap& picture) {
+      return picture.toImage().convertToFormat(QImage::Format_RGB32);
+    };
+    // What is on the screen equals a fresh painting.
+    QTRY_COMPARE(pixels(user.window.screen()->grabWindow(user.window.winId())),
+                 pixels(user.window.grab()));
+    user.key(Qt::Key_Escape);
   }
 
   void the_playground_trains_on_while_it_is_steered_and_drawn_on() {
