@@ -1,5 +1,6 @@
 #include "ui/runs/run_overlays.h"
 
+#include "engine/store/workspace.h"
 #include "ui/base/text.h"
 #include "ui/charts/epsilon_curves.h"
 
