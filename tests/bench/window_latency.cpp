@@ -140,7 +140,7 @@ void report_playground() {
   const QTemporaryDir workspace;
   ui::MainWindow window(workspace.path().toStdString());
   window.show();
-  window.findChild<QTabBar*>("pages")->setCurrentIndex(3);
+  window.findChild<QTabBar*>("pages")->setCurrentIndex(4);  // Learn
   PaintCounter paintings;
   window.findChild<QWidget*>("Private model")->installEventFilter(&paintings);
   const auto sliders =
