@@ -61,7 +61,6 @@ bool ExperimentDocument::mayDiscard() {
 }
 
 void ExperimentDocument::askToOpen() {
-  if (!mayDiscard()) return;
   const QString path = QFileDialog::getOpenFileName(&window_, "Open experiment", path_,
                                                     "Experiments (*.json);;All files (*)");
   if (!path.isEmpty()) open(path);

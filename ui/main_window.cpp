@@ -198,10 +198,11 @@ PageCommands MainWindow::commands() {
 void MainWindow::addFileMenu() {
   QMenu* menu = menuBar()->addMenu("&File");
   idleActions_ << menu->addAction("&New experiment", QKeySequence::New, this, [this] {
-    if (document_.mayDiscard()) document_.reset();
+    if (mayReplaceExperiment()) document_.reset();
   });
-  idleActions_ << menu->addAction("&Open experiment…", QKeySequence::Open, this,
-                                  [this] { document_.askToOpen(); });
+  idleActions_ << menu->addAction("&Open experiment…", QKeySequence::Open, this, [this] {
+    if (mayReplaceExperiment()) document_.askToOpen();
+  });
   const auto open = [this](const QString& path) { openPath(path); };
   idleActions_ << addRecentFiles(menu, open) << addExamples(menu, open);
   menu->addAction("&Save experiment", QKeySequence::Save, this, [this] { document_.save(); });

@@ -74,8 +74,8 @@ std::string describe_threshold(const RiskHistogram& risks, double threshold, con
                                         format_number(100 * threshold, 3));
   if (!(counts.flagged() >= 1 && counts.positives >= 1)) return start + " That finds none.";
   return fmt::format(
-      "{} That finds {}{:.0f}% of them, and {:.0f}% of those that it flags are right.", start,
-      risks.noise > 0 ? "about " : "", 100 * counts.recall(), 100 * counts.precision());
+      "{} That finds {}{:.0f}% of the real cases, and {:.0f}% of those that it flags are right.",
+      start, risks.noise > 0 ? "about " : "", 100 * counts.recall(), 100 * counts.precision());
 }
 
 std::vector<std::pair<std::string, std::string>> describe_groups(const Scores& scores,

@@ -31,6 +31,18 @@ class WindowTest : public QObject {
     QCOMPARE(wanted.value(0).value(0).value<std::string>(), "data.decimal");
   }
 
+  void a_new_experiment_is_shown_from_any_page() {
+    Driver driver;
+    const auto actions = driver.window.findChildren<QAction*>();
+    const auto action = std::ranges::find(actions, QString("&New experiment"), &QAction::text);
+    QVERIFY(action != actions.end());
+    for (int page = 1; page < 5; ++page) {
+      driver.showPage(page);
+      (*action)->trigger();
+      QVERIFY(driver.train().isVisible());
+    }
+  }
+
   void run_acts_on_the_page_that_is_shown() {
     Driver driver;
     QVERIFY(driver.open(
