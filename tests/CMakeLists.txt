@@ -42,6 +42,12 @@ foreach(target app_tests engine_tests ui_tests)
 endforeach()
 target_compile_definitions(app_tests PRIVATE NOISEFLOOR_MPIRUN="${MPIEXEC_EXECUTABLE}")
 add_test(NAME tools/environment_test COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/environment_test.sh)
+# These check imported models and the Python package against PyTorch.
+foreach(name oracle operators refusals tasks runs package)
+  add_test(NAME python/${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/python/run.sh $<TARGET_FILE_DIR:noisefloor-cli>
+           ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${name}.py)
+  set_tests_properties(python/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endforeach()
 
 # The project's own parsers, built once more under the address sanitizer.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT NOISEFLOOR_SANITIZER STREQUAL thread)

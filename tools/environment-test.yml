@@ -1,4 +1,5 @@
-# What `./dev test` adds: to write tables as other programs do, and to check an export as a recipient would.
+# What `./dev test` adds: to write tables as other programs do, to check an export as a recipient
+# would, and to check imported models and the Python package against PyTorch.
 name: noisefloor-test
 channels:
   - conda-forge
@@ -12,3 +13,11 @@ dependencies:
   - pyarrow
   - pyreadstat
   - xlwt
+  - pytorch=*=cpu_*
+  - torchvision=*=cpu_*
+  - transformers
+  - peft
+  - pip
+  - pytest
+  - setuptools
+  - tqdm

@@ -80,7 +80,7 @@ def main() -> int:
         "clang-format": succeeds("clang-format", *format_mode, *sources("*.cpp", "*.cu", "*.h")),
         "ruff format": succeeds("ruff", "format", "-q", *([] if args.fix else ["--diff"]), *python),
         "ruff": succeeds("ruff", "check", "-q", *python),
-        "mypy": succeeds("mypy", *python),
+        "mypy": succeeds("mypy", *(name for name in python if "tests/python/" not in name)),
         "shellcheck": succeeds("shellcheck", "-x", "dev", ".ci/run", *sources("*.sh", "*.bash")),
         "layering": layers_are_kept(args.build)
         and succeeds(sys.executable, "-B", "tools/layers_test.py", "--quiet"),

@@ -386,7 +386,12 @@ bool MainWindow::openPath(const QString& path) {
   }
   showPage(Page::train);
   if (is_experiment_file(path.toStdString())) return document_.mayDiscard() && document_.open(path);
-  train_->reviewData(QFileInfo(path).absoluteFilePath());
+  const QFileInfo file(path);
+  if (file.suffix().toLower() == "pt2") {
+    train_->useModelFile(file.absoluteFilePath());
+  } else {
+    train_->reviewData(file.absoluteFilePath());
+  }
   return false;
 }
 

@@ -42,6 +42,7 @@ Command add_audit(CLI::App& program);
 Command add_attack(CLI::App& program);
 Command add_lesson(CLI::App& program);
 Command add_devices(CLI::App& program);
+Command add_settings(CLI::App& program);
 Command add_selftest(CLI::App& program);
 Command add_worker(CLI::App& program);
 

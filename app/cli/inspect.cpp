@@ -108,7 +108,7 @@ Output inspect_command(const InspectFlags& flags) {
   Output output{{{"rows", data.rows},
                  {"train_records", data.train_records},
                  {"test_records", data.test_records},
-                 {"task", data.is_regression() ? "regression" : "classification"},
+                 {"task", data.task()},
                  {"label", data.columns.at(*data.label).name},
                  {"unit", data.unit},
                  {"person", data.person.empty() ? Json() : Json(data.person)},

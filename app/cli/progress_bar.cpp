@@ -10,12 +10,10 @@
 
 namespace noisefloor::cli {
 
-ProgressBar::ProgressBar() : is_terminal_(platform::has_terminal()) {}
+ProgressBar::ProgressBar(double log_seconds)
+    : is_terminal_(platform::has_terminal()), interval_(is_terminal_ ? 0.2 : log_seconds) {}
 
-bool ProgressBar::is_due() const {
-  return std::chrono::steady_clock::now() - last_ >=
-         std::chrono::milliseconds(is_terminal_ ? 200 : 5000);
-}
+bool ProgressBar::is_due() const { return std::chrono::steady_clock::now() - last_ >= interval_; }
 
 void ProgressBar::show(double fraction, std::string_view text) {
   constexpr int width = 16;

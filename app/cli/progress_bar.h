@@ -8,10 +8,13 @@
 
 namespace noisefloor::cli {
 
+inline constexpr double usual_log_seconds = 5;
+
 /// One line on standard error. A terminal sees it redrawn in place; a log gets a line now and then.
 class ProgressBar {
  public:
-  ProgressBar();
+  /// `log_seconds` is the time between two lines of a log.
+  explicit ProgressBar(double log_seconds = usual_log_seconds);
   ~ProgressBar() { clear(); }
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
@@ -26,6 +29,7 @@ class ProgressBar {
 
  private:
   bool is_terminal_;
+  std::chrono::duration<double> interval_;
   bool is_shown_ = false;
   std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
 };

@@ -21,7 +21,7 @@ namespace {
 /// Turns the run thread's progress into lines on standard error.
 class ProgressPrinter {
  public:
-  explicit ProgressPrinter(Output& output) : output_(output) {}
+  ProgressPrinter(Output& output, double log_seconds) : output_(output), bar_(log_seconds) {}
 
   void operator()(const Activity& activity) {
     if (bar_.is_due()) bar_.show(activity.fraction, activity.text);
@@ -66,7 +66,9 @@ class ProgressPrinter {
                           quality_, format_duration(report.seconds * (1 - done) / done)));
   }
   void operator()(const Evaluation& test) {
-    quality_ = quality(test.accuracy, test.has_rare_outcome() ? test.auc : NAN, test.rmse);
+    quality_ = !std::isnan(test.perplexity)
+                   ? "perplexity " + format_number(test.perplexity)
+                   : quality(test.accuracy, test.has_rare_outcome() ? test.auc : NAN, test.rmse);
   }
 
   void operator()(const Notice& notice) {
@@ -155,6 +157,10 @@ void RunFlags::add_to(CLI::App& app) {
          [this](std::int64_t megabytes) { options.memory_limit = megabytes << 20; },
          "Megabytes for a step's working tensors on the CPU; by default half of the machine's.")
       ->check(CLI::Range(1, 1 << 30));
+  app.add_option("--progress-seconds", progress_seconds,
+                 "The time between two lines of progress, where standard error is not a terminal.")
+      ->check(CLI::Range(0.01, 1e6))
+      ->capture_default_str();
   app.add_option("--checkpoint-seconds", options.checkpoint_seconds,
                  "The work between two checkpoints.")
       ->check(CLI::Range(0.01, 1e6))
@@ -196,7 +202,7 @@ void follow(RunThread& thread, const std::string& source,
 
 StoredRun watch_run(RunThread& thread, const RunFlags& flags, const std::string& source,
                     Output& output) {
-  ProgressPrinter printer(output);
+  ProgressPrinter printer(output, flags.progress_seconds);
   follow(thread, source, [&](const Progress& progress) {
     std::visit(printer, progress);
     return std::holds_alternative<RunResult>(progress);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/cli/command.h"
+#include "app/cli/progress_bar.h"
 #include "engine/base/safe_writing.h"
 #include "engine/runs/run_thread.h"
 #include "engine/store/run_records.h"
@@ -18,6 +19,7 @@ struct RunFlags {
   OutputRules rules_for(const Experiment& experiment) const;
 
   RunOptions options;
+  double progress_seconds = usual_log_seconds;
   fs::path out;
   OutputRules rules;
 };

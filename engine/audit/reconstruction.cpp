@@ -141,9 +141,11 @@ void check_supported(const RunPlan& plan, const RunData& data, std::int64_t reco
     refuse("reconstruction needs grey or colour pictures, but a record of {} is {} values",
            printable(data.summary.name), format_shape(input.shape));
   }
-  if (input.is_pretrained)
+  if (data.summary.has_many_labels()) refuse("reconstruction needs one label for each record");
+  if (plan.model.has_own_weights())
     refuse(
-        "reconstruction cannot search through a pretrained model; choose one such as cnn or mlp");
+        "reconstruction cannot search through a pretrained or imported model; choose one such as "
+        "cnn or mlp");
   if (std::ranges::count(plan.model.layers, "scattering", &LayerSummary::type) > 0)
     refuse("reconstruction cannot search through scattering; choose a model such as cnn or mlp");
   if (checked(record_setting(), record) > data.train.size()) {

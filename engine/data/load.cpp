@@ -46,6 +46,15 @@ Dataset read_dataset(const DataSpec& spec, const InputFormat& wanted, const Moni
   if (!spec.labels.empty() && format != Format::image_folder)
     refuse_key("data.labels", "data.labels is for a folder of pictures, which {} is not",
                spec.train.string());
+  if (format != Format::numpy && spec.has_array_task())
+    refuse_key("data.task",
+               "data.task is {}, which needs arrays, as in an .npz file, but {} is not one",
+               spec.task, spec.train.string());
+  if (format != Format::numpy && wanted.inputs.size() > 1)
+    refuse_key(
+        "model.file",
+        "the model has {} inputs, so it needs an .npz file with an array for each, which {} is not",
+        wanted.inputs.size(), spec.train.string());
   if (format == Format::delimited) return load_table_data(spec, monitor, wanted.tokenizer);
   const bool declares_classes = spec.schema.size() == 1 && spec.schema[0].contains("categories");
   for (const auto& [key, value] :
@@ -56,7 +65,7 @@ Dataset read_dataset(const DataSpec& spec, const InputFormat& wanted, const Moni
       refuse_key(key, "{} is about columns, but {} is not a table", key, spec.train.string());
   }
   return format == Format::image_folder ? load_image_data(spec, wanted.picture_side, monitor)
-                                        : load_array_data(spec, monitor);
+                                        : load_array_data(spec, wanted.inputs, monitor);
 }
 
 Dataset read_plain(const DataSpec& spec, const InputFormat& wanted, const Monitor& monitor) {
@@ -142,7 +151,7 @@ Dataset load_dataset(const DataSpec& spec, const Monitor& monitor, const InputFo
   if (!summary.person_question.empty())
     summary.remarks.push_back({summary.person_question, true, "data.person"});
   summary.class_counts.resize(summary.classes.size());
-  if (!summary.is_regression()) {
+  if (summary.task() == "classification") {
     for (const std::int64_t label : elements<const std::int64_t>(data.test.y))
       ++summary.class_counts[label];
   }

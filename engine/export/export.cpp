@@ -7,6 +7,7 @@
 #include "engine/export/model_card.h"
 #include "engine/export/onnx.h"
 #include "engine/export/report.h"
+#include "engine/nn/graph/program.h"
 #include "engine/spec/builtin_data.h"
 
 namespace noisefloor {
@@ -69,7 +70,9 @@ class EarlierExport {
     if (fs::last_write_time(folder_ / name) >
         fs::last_write_time(folder_ / model_card_file) + std::chrono::seconds(10))
       return false;
-    if (name == scorer_file || name == onnx_file) return false;
+    if (name == scorer_file || name == onnx_file || name == graph::graph_file ||
+        name == graph::constants_file)
+      return false;
     if (name == schema_file)
       return card_["encoding"].contains("columns") &&
              read_named_file(folder_ / name) == json_text(card_["encoding"]["columns"]);
@@ -87,11 +90,12 @@ class EarlierExport {
   Json card_;
 };
 
-std::vector<std::string> names_in_export(bool is_pretrained, bool has_schema) {
+std::vector<std::string> names_in_export(bool is_pretrained, bool is_imported, bool has_schema) {
   std::vector<std::string> names =
       is_pretrained ? pretrained::hub_file_names() : std::vector<std::string>{loader_file};
   names.insert(names.end(),
                {model_card_file, weights_file, metrics_file, "report.html", "report.pdf"});
+  if (is_imported) names.insert(names.end(), {graph::graph_file, graph::constants_file});
   if (has_schema) names.insert(names.end(), {schema_file, scorer_file, onnx_file});
   return names;
 }
@@ -108,7 +112,11 @@ bool has_columns(const DataSpec& spec) {
 
 ExportFiles export_files(const Publication& publication, const Monitor& monitor) {
   ExportFiles files;
-  if (publication.base.is_null()) {
+  if (!publication.imported.is_null()) {
+    for (const char* name : {weights_file, graph::graph_file, graph::constants_file})
+      files[name] = read_named_file(publication.weights.parent_path() / name);
+    files[loader_file] = read_named_file(resource_folder() / "export" / "load_weights.py");
+  } else if (publication.base.is_null()) {
     files[weights_file] = read_named_file(publication.weights);
     files[loader_file] = read_named_file(resource_folder() / "export" / loader_file);
   } else {
@@ -116,7 +124,7 @@ ExportFiles export_files(const Publication& publication, const Monitor& monitor)
   }
   if (const Json& encoding = publication.data->encoding; encoding.contains("columns"))
     files[schema_file] = json_text(encoding["columns"]);
-  if (has_scorer(*publication.data))
+  if (has_scorer(publication))
     files[scorer_file] = read_named_file(resource_folder() / "export" / scorer_file);
   if (auto onnx = onnx_model(publication)) files[onnx_file] = std::move(*onnx);
   files[metrics_file] = metrics_csv(publication);
@@ -134,7 +142,7 @@ void write_export(const ExportFiles& files, const fs::path& out, const OutputRul
   check_writable(out);
   const EarlierExport earlier(out);
   for (const auto& [name, bytes] : files) earlier.check(name, rules);
-  std::vector<std::string> stale = names_in_export(true, true);
+  std::vector<std::string> stale = names_in_export(true, true, true);
   stale.emplace_back(loader_file);
   std::erase_if(stale,
                 [&](const auto& name) { return files.contains(name) || !earlier.wrote(name); });
@@ -153,14 +161,14 @@ void check_export_folder(const Experiment& experiment, const fs::path& out,
   const bool meets_schema =
       std::ranges::any_of(std::array{schema_file, scorer_file, onnx_file}, is_there) &&
       has_columns(experiment.data);
-  for (const std::string& name :
-       names_in_export(!experiment.model.pretrained.empty(), meets_schema))
+  for (const std::string& name : names_in_export(!experiment.model.pretrained.empty(),
+                                                 !experiment.model.file.empty(), meets_schema))
     earlier.check(name, rules);
 }
 
 std::vector<fs::path> inputs_of(const Experiment& experiment) {
-  return {experiment.data.train, experiment.data.test, experiment.data.labels,
-          experiment.model.pretrained, experiment.model.weights};
+  return {experiment.data.train,       experiment.data.test,     experiment.data.labels,
+          experiment.model.pretrained, experiment.model.weights, experiment.model.file};
 }
 
 std::string report_file(const Publication& publication, const fs::path& path) {

@@ -62,6 +62,10 @@ Json scores_to_json(const Prepared& data, const Scores& scores) {
     json[key] = finite_or_null(score.value);
     if (score.margin > 0) margins[key] = score.margin;
   }
+  if (headline_of(scores).name == "perplexity") {
+    json["test_perplexity"] = finite_or_null(scores.perplexity.value);
+    if (scores.perplexity.margin > 0) margins["test_perplexity"] = scores.perplexity.margin;
+  }
   const auto add_parts = [&](const char* key, const std::vector<Score>& parts) {
     json[key] = Json::array();
     for (const Score& part : parts) {
@@ -139,6 +143,8 @@ Json model_card(const Publication& publication) {
   } else if (!publication.class_weights.empty()) {
     card["decision"] = {{"class_weights", publication.class_weights}};
   }
+  if (publication.padding >= 0) card["padding"] = publication.padding;
+  if (!publication.imported.is_null()) card["imported"] = publication.imported;
   if (const Json& base = publication.base; !base.is_null()) {
     card["pretrained"] = {{"name", base.at("name")},
                           {"revision", base.at("revision")},

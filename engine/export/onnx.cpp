@@ -167,7 +167,7 @@ class OnnxWriter {
 }  // namespace
 
 std::optional<std::string> onnx_model(const Publication& publication) {
-  return has_scorer(*publication.data) ? OnnxWriter(publication).write() : std::nullopt;
+  return has_scorer(publication) ? OnnxWriter(publication).write() : std::nullopt;
 }
 
 }  // namespace noisefloor

@@ -11,6 +11,8 @@
 #include "engine/data/table/unusable_cells.h"
 #include "engine/export/hub_export.h"
 #include "engine/export/model_card.h"
+#include "engine/nn/graph/imported_model.h"
+#include "engine/nn/loss.h"
 #include "engine/training/compute_config.h"
 #include "engine/training/inference.h"
 #include "engine/training/selftest/selftest.h"
@@ -29,7 +31,21 @@ struct Card {
   std::string guarantee;
   Json encoding;
   std::vector<double> decision_weights;
+  std::int64_t padding = -1;
+  std::shared_ptr<const graph::ImportedModel> imported;
+
+  std::string task() const {
+    return encoding.value("task", classes.empty() ? "regression" : "classification");
+  }
 };
+
+std::shared_ptr<const graph::ImportedModel> imported_model(const fs::path& folder,
+                                                           const Json& fitting) {
+  return std::make_shared<const graph::ImportedModel>(
+      std::make_shared<const graph::Program>(graph::read_program(folder, folder / weights_file)),
+      graph::ImportedModel::Options{fitting.at("inputs"), fitting.at("batch_norm"),
+                                    fitting.at("has_two_classes")});
+}
 
 std::string describe_guarantee(const Json& privacy) {
   if (privacy.at("epsilon").is_null()) return "The model has no privacy guarantee.";
@@ -63,6 +79,9 @@ Card read_card(const fs::path& path, const DataSpec& source) {
       card.input.is_tokens =
           encoding.at("input") == "token ids" || (card.encoder && card.encoder->gives_tokens());
       card.input.is_pretrained = json.contains("pretrained");
+      card.padding = json.value("padding", -1);
+      if (json.contains("imported"))
+        card.imported = imported_model(path.parent_path(), json["imported"]);
       if (json.contains("privacy")) card.guarantee = describe_guarantee(json["privacy"]);
       return card;
     } catch (const Json::exception& error) {
@@ -90,6 +109,7 @@ struct Inputs {
   std::string heading;
   std::vector<std::string> names;   ///< The cells that start each record's row.
   std::vector<std::string> labels;  ///< In canonical form, for a table; empty where there is none.
+  Tensor tokens;                    ///< The labels of next_token.
 };
 
 Inputs read_table(const RowEncoder& encoder, DataSpec spec, const Monitor& monitor,
@@ -174,14 +194,19 @@ Inputs read_plain_inputs(const Card& card, const DataSpec& source, const Monitor
            path.string());
   if (format == Format::image || format == Format::image_folder)
     return read_pictures(card, source, monitor, result);
-  const RawSplits splits = read_arrays(path, false, monitor);
+  DataSpec spec{.person = false, .task = card.task(), .channels = card.channels};
+  if (card.encoding.contains("padding")) spec.padding = card.encoding["padding"];
+  if (card.encoding.at("input") == "as given") spec.integers = "numbers";
+  const RawSplits splits = read_model_arrays(
+      path, spec, card.imported ? card.imported->program().inputs() : std::vector<ModelInput>(),
+      false, monitor);
   if (splits.test.x.defined())
     result.remarks.emplace_back(
         "The file has a training and a test split; these are for the test split.");
   return in_file(path, [&] {
-    Inputs inputs{as_model_inputs(splits.test.x.defined() ? splits.test.x : splits.train.x,
-                                  card.channels, card.encoding.at("input") == "as given"),
-                  "record"};
+    const RawRecords& records = splits.test.x.defined() ? splits.test : splits.train;
+    Inputs inputs{.x = records.x, .heading = "record"};
+    if (spec.task == "next_token") inputs.tokens = records.y;
     if (const bool are_tokens = inputs.x.scalar_type() == at::kInt;
         inputs.x.sizes().slice(1) != at::IntArrayRef(card.input.shape) ||
         are_tokens != card.input.is_tokens) {
@@ -189,9 +214,12 @@ Inputs read_plain_inputs(const Card& card, const DataSpec& source, const Monitor
              format_shape(inputs.x.sizes().slice(1)), are_tokens ? "token ids" : "values",
              format_shape(card.input.shape), card.input.is_tokens ? "token ids" : "values");
     }
-    if (card.encoding.contains("vocabulary"))
-      inputs.x = inputs.x.remainder(
-          std::max(card.encoding["vocabulary"].get<std::int64_t>(), std::int64_t{1}));
+    if (card.encoding.contains("vocabulary")) {
+      const auto size = std::max(card.encoding["vocabulary"].get<std::int64_t>(), std::int64_t{1});
+      inputs.x = inputs.x.remainder(size);
+      if (inputs.tokens.defined()) inputs.tokens = inputs.tokens.fmod(size);
+    }
+    if (card.imported) card.imported->check_tokens(inputs.x);
     for (std::int64_t i = 1; i <= inputs.x.size(0); ++i) inputs.names.push_back(std::to_string(i));
     return inputs;
   });
@@ -270,6 +298,49 @@ void write_regression(const Card& card, const Inputs& inputs, const Tensor& outp
   result.rmse = std::sqrt(squares / labelled);
 }
 
+void write_labels(const Card& card, const Inputs& inputs, const Tensor& outputs,
+                  Predictions& result) {
+  const Tensor probabilities = outputs.sigmoid().contiguous();
+  const std::int64_t width = outputs.size(1);
+  result.csv = inputs.heading + ",prediction";
+  for (std::int64_t label = 0; label < width; ++label) result.csv += fmt::format(",P({})", label);
+  for (std::int64_t i = 0; i < result.rows; ++i) {
+    const auto row = elements<const float>(probabilities).subspan(i * width, width);
+    std::vector<std::int64_t> found;
+    for (std::int64_t label = 0; label < width; ++label) {
+      if (row[label] >=
+          card.decision_weights.at(0) / (card.decision_weights[0] + card.decision_weights.at(1)))
+        found.push_back(label);
+    }
+    result.csv +=
+        fmt::format("\n{},{},{:.6g}", inputs.names[i], fmt::join(found, " "), fmt::join(row, ","));
+  }
+}
+
+/// For each record: the likeliest token after its last, and its perplexity.
+Condense next_and_perplexity(std::int64_t padding) {
+  return [=](const Tensor& outputs, const Tensor& tokens) {
+    if (tokens.max().item<std::int64_t>() >= outputs.size(2))
+      refuse("the model scores {} tokens, but the data has the token id {}", outputs.size(2),
+             tokens.max().item<std::int64_t>());
+    const Tensor is_real = (tokens >= 0) & (tokens != padding);
+    const Tensor last = (is_real * at::arange(tokens.size(1), tokens.options())).amax(1, true);
+    const Loss loss = find_loss("", {.encoding = {{"task", "next_token"}}}, padding);
+    return at::stack({outputs.argmax(2).gather(1, last).squeeze(1).to(at::kFloat),
+                      loss(outputs, tokens).losses.exp()},
+                     1);
+  };
+}
+
+void write_tokens(const Card& /*card*/, const Inputs& inputs, const Tensor& outputs,
+                  Predictions& result) {
+  result.csv = inputs.heading + ",prediction,perplexity";
+  for (std::int64_t i = 0; i < result.rows; ++i) {
+    result.csv += fmt::format("\n{},{:.0f},{:.6g}", inputs.names[i], outputs[i][0].item<double>(),
+                              outputs[i][1].item<double>());
+  }
+}
+
 }  // namespace
 
 Predictions predict_file(const fs::path& folder, const DataSpec& source, const RunOptions& options,
@@ -288,19 +359,28 @@ Predictions predict_file(const fs::path& folder, const DataSpec& source, const R
   if (result.rows == 0) refuse("{}: it has no records", source.train.string());
   if (card.input.is_tokens) card.input.vocabulary = inputs.x.max().item<std::int64_t>() + 1;
 
-  const NamedTensors weights = is_merged ? NamedTensors() : read_safetensors(folder / weights_file);
+  const NamedTensors weights =
+      is_merged || card.imported ? NamedTensors() : read_safetensors(folder / weights_file);
   const Records records{.x = inputs.x.to(device),
+                        .y = inputs.tokens.defined() ? inputs.tokens.to(device) : Tensor(),
                         .lengths = base && base->tokenizer ? lengths_of(inputs.x) : Tensor()};
   const Tensor outputs = in_file(folder, [&] {
     // A new adapter adds zero, so a merged model can be built with its adapter layers left in.
-    Model model(card.layers, card.input, Key::from_seed(0), device, {},
-                base ? pretrained::initial_weights(*base, card.layers) : InitialWeights());
-    if (!is_merged) model.load(weights);
-    return predict(model.layers(), records, Shards(compute), base ? 16 : 128,
-                   [&](double share) { monitor("Predicting", share); });
+    Model model = card.imported ? card.imported->make_model(device)
+                                : Model(card.layers, card.input, Key::from_seed(0), device, {},
+                                        base ? pretrained::initial_weights(*base, card.layers)
+                                             : InitialWeights());
+    if (!is_merged && !card.imported) model.load(weights);
+    return predict(
+        model.layers(), records, Shards(compute), base || card.imported ? 16 : 128,
+        [&](double share) { monitor("Predicting", share); },
+        inputs.tokens.defined() ? next_and_perplexity(card.padding) : Condense());
   });
-  (card.classes.empty() ? write_regression : write_classes)(card, inputs, outputs.cpu().flatten(1),
-                                                            result);
+  const auto write = card.task() == "next_token"    ? write_tokens
+                     : card.task() == "multi_label" ? write_labels
+                     : card.classes.empty()         ? write_regression
+                                                    : write_classes;
+  write(card, inputs, outputs.cpu().flatten(1), result);
   result.csv += '\n';
   if (!outputs.isfinite().all().item<bool>())
     result.remarks.emplace_back(
@@ -324,8 +404,12 @@ std::string describe_predictions(const Predictions& result, const fs::path& file
 }
 
 std::vector<fs::path> prediction_inputs(const fs::path& folder, const fs::path& source) {
-  std::vector<fs::path> inputs{source, folder / model_card_file, folder / weights_file,
-                               folder / base_file};
+  std::vector<fs::path> inputs{source,
+                               folder / model_card_file,
+                               folder / weights_file,
+                               folder / base_file,
+                               folder / graph::graph_file,
+                               folder / graph::constants_file};
   for (const std::string& name : pretrained::hub_file_names()) inputs.push_back(folder / name);
   return inputs;
 }

@@ -64,13 +64,17 @@ struct Publication {
   /// For more, what the probabilities are multiplied by before the greatest is picked; or nothing.
   std::vector<double> class_weights;
   std::int64_t trainable = 0;
+  std::int64_t padding = -1;  ///< The token that next_token never predicts.
   /// A pretrained model's source, name, revision, fingerprint and config, or null. The source may
   /// be a local path, so it is used to load the model and is never exported.
   Json base;
+  Json imported;     ///< How the model of model.file was fitted to the records' layout, or null.
   fs::path weights;  ///< The run's weights file. The path is never exported.
 };
 
 /// Whether the export has score.py, which is for tables of numbers and categories.
-inline bool has_scorer(const Prepared& data) { return data.encoding.at("input") == "columns"; }
+inline bool has_scorer(const Publication& publication) {
+  return publication.data->encoding.at("input") == "columns" && publication.imported.is_null();
+}
 
 }  // namespace noisefloor

@@ -72,6 +72,10 @@ Publication publish(const StoredRun& run) {
                    .trainable = run.plan.model.trainable,
                    .base = run.data.pretrained,
                    .weights = run.folder / weights_file};
+  for (const char* key : {"inputs", "batch_norm", "has_two_classes", "group_norms"}) {
+    if (run.data.imported.contains(key)) made.imported[key] = run.data.imported[key];
+  }
+  if (run.data.predicts_tokens()) made.padding = padding_token(run.plan, run.data);
   if (made.base.is_object()) made.base.erase("mean_length");
   // The held-out records are public, or else the run has no noise and claims nothing.
   if (!run.plan.overhead.has_noisy_scores)

@@ -78,6 +78,10 @@ std::string not_covered(const Publication& publication) {
   if (!publication.base.is_null()) {
     text += fmt::format(" The starting weights of {}, which count as public.",
                         publication.base.at("name").get<std::string>());
+  } else if (!publication.imported.is_null()) {
+    text +=
+        " The model's starting weights, buffers and constants count as public, as far as they come "
+        "from other data.";
   } else if (!publication.model.weights.empty()) {
     text += " The starting weights count as public, as far as they come from other data.";
   }

@@ -120,7 +120,9 @@ void add_effects(const Publication& publication, Report::Section& section) {
 }
 
 const char* loading_code(const Publication& publication) {
-  if (has_scorer(*publication.data)) return R"py(import score; score.predict("new.csv"))py";
+  if (has_scorer(publication)) return R"py(import score; score.predict("new.csv"))py";
+  if (!publication.imported.is_null())
+    return R"py(from load_model import load; load(".", model))py";
   if (publication.base.is_null()) return R"py(from load_model import load; model = load("."))py";
   return publication.data->takes_tokens
              ? R"py(transformers.AutoModelForSequenceClassification.from_pretrained("."))py"
@@ -137,6 +139,11 @@ void add_model_section(const Publication& publication, Report& report) {
                              format_count(publication.trainable))}}});
   if (data.encoding.contains("columns"))
     section.rows.push_back({"Predicts", task_of(data.encoding)});
+  if (!publication.imported.is_null() && !publication.imported.at("group_norms").empty()) {
+    section.rows.push_back(
+        {"BatchNorm",
+         "It was trained as GroupNorm. load_model.py makes the same change to your model."});
+  }
   if (!publication.credit.empty()) section.rows.push_back({"Credit", publication.credit});
   if (publication.scores) {
     add_scores(data, **publication.scores, section);

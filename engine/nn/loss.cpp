@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <ATen/ops/constant_pad_nd.h>
 #include <c10/core/GradMode.h>
 
 #include "engine/base/text.h"
@@ -20,6 +21,25 @@ LossValues cross_entropy(const Tensor& outputs, const Tensor& labels) {
 LossValues mean_squared_error(const Tensor& outputs, const Tensor& labels) {
   const Tensor error = outputs - labels;
   return {error.square().mean(1), error * (2.0 / static_cast<double>(outputs.size(1)))};
+}
+
+/// The mean over a record's labels, each of which has its own log-odds.
+LossValues binary_cross_entropy(const Tensor& outputs, const Tensor& labels) {
+  const Tensor losses =
+      outputs.clamp_min(0) - outputs * labels + outputs.abs().neg_().exp_().log1p_();
+  return {losses.mean(1), (outputs.sigmoid() - labels) / static_cast<double>(outputs.size(1))};
+}
+
+/// The mean over a record's tokens that are predicted.
+LossValues next_token_loss(const Tensor& outputs, const Tensor& tokens, std::int64_t padding) {
+  const Tensor next = next_tokens(tokens, padding);
+  const Tensor is_scored = (next >= 0).unsqueeze(2);
+  const Tensor shares = is_scored / is_scored.sum(1, true).clamp_min(1);
+  const Tensor places = next.clamp_min(0).unsqueeze(2);
+  Tensor values = outputs.log_softmax(2);
+  const Tensor picked = values.gather(2, places);
+  values.exp_().scatter_(2, places, picked.expm1()).mul_(shares);
+  return {(at::where(is_scored, picked, 0) * shares).flatten(1).sum(1).neg_(), values};
 }
 
 std::map<std::string, Loss>& registry() {
@@ -50,7 +70,22 @@ void register_loss(const std::string& name, Loss loss) {
     refuse("a loss named \"{}\" is registered already", name);
 }
 
-Loss find_loss(const std::string& name, const DataSummary& data) {
+Tensor next_tokens(const Tensor& tokens, std::int64_t padding) {
+  const Tensor next = at::constant_pad_nd(tokens.slice(1, 1), {0, 1}, -1);
+  return at::where(next == padding, -1, next);
+}
+
+Loss find_loss(const std::string& name, const DataSummary& data, std::int64_t padding) {
+  if (data.predicts_tokens() || data.has_many_labels()) {
+    if (!name.empty() && name != "cross_entropy")
+      refuse_key("model.loss",
+                 "data.task is {}, which is trained with cross-entropy; leave model.loss out",
+                 data.task());
+    if (data.has_many_labels()) return binary_cross_entropy;
+    return [padding](const Tensor& outputs, const Tensor& tokens) {
+      return next_token_loss(outputs, tokens, padding);
+    };
+  }
   if (name == (data.is_regression() ? "cross_entropy" : "mse")) {
     refuse_key("model.loss", "model.loss is {}, but the labels are {}; see data.task", name,
                data.is_regression() ? "quantities" : "classes");

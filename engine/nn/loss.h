@@ -25,6 +25,10 @@ inline bool is_built_in_loss(const std::string& name) {
 }
 
 /// An empty name gives cross-entropy for classes and the mean squared error for quantities.
-Loss find_loss(const std::string& name, const DataSummary& data);
+/// For next_token, outputs are [n, positions, vocabulary], and `padding` is never predicted.
+Loss find_loss(const std::string& name, const DataSummary& data, std::int64_t padding = -1);
+
+/// The token that follows each position of `tokens` [n, positions]; negative if none is predicted.
+Tensor next_tokens(const Tensor& tokens, std::int64_t padding);
 
 }  // namespace noisefloor

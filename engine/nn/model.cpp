@@ -27,6 +27,20 @@ Model::Model(const Json& layers, TensorSpec input, const Key& key, at::Device de
     : is_pretrained_(input.is_pretrained),
       layers_(LayerBuilder::build(layers, input, layout_)),
       record_canaries_(canaries.record) {
+  allocate(&key, device, canaries, initial);
+}
+
+Model::Model(ModelLayout layout, Sequence layers, at::Device device, const CanaryWeights& canaries,
+             const InitialWeights& initial)
+    : is_pretrained_(true),
+      layout_(std::move(layout)),
+      layers_(std::move(layers)),
+      record_canaries_(canaries.record) {
+  allocate(nullptr, device, canaries, initial);
+}
+
+void Model::allocate(const Key* key, at::Device device, const CanaryWeights& canaries,
+                     const InitialWeights& initial) {
   std::int64_t size = 0;
   for (Parameter& parameter : layout_.parameters) {
     parameter.offset = size;
@@ -36,7 +50,7 @@ Model::Model(const Json& layers, TensorSpec input, const Key& key, at::Device de
     canaries_.push_back({.shape = {canaries.count, 1}, .group = group, .offset = size});
   values_ = at::zeros({size}, at::TensorOptions(device).dtype(at::kFloat));
   for (std::uint32_t number = 0; Parameter& parameter : layout_.parameters) {
-    const Stream stream{&key, Purpose::weights, 0, number++};
+    const Stream stream{key, Purpose::weights, 0, number++};
     Tensor start = initial ? initial(parameter) : Tensor();
     if (!start.defined()) start = starting_value(parameter, stream);
     if (parameter.channels_last) start = start.movedim(1, -1).contiguous();
@@ -49,7 +63,7 @@ Model::Model(const Json& layers, TensorSpec input, const Key& key, at::Device de
 }
 
 std::size_t Model::fixed_layers() const {
-  if (is_pretrained_) return frozen_prefix(layout_.summaries);
+  if (is_pretrained_) return layers_.layers.size() > 1 ? frozen_prefix(layout_.summaries) : 0;
   std::size_t count = 0;
   bool is_worthwhile = false;
   for (const auto& layer : layers_.layers) {

@@ -26,10 +26,14 @@ class Model {
   Model(const Json& layers, TensorSpec input, const Key& key, at::Device device,
         const CanaryWeights& canaries = {}, const InitialWeights& initial = {});
 
+  /// For layers that are built already, and whose starting weights are all in `initial`.
+  Model(ModelLayout layout, Sequence layers, at::Device device, const CanaryWeights& canaries,
+        const InitialWeights& initial);
+
   Tensor forward(const Tensor& x, Pass& pass) const { return layers_.forward(x, pass); }
 
   const Sequence& layers() const { return layers_; }
-  /// Whether no layer comes from register_layer.
+  /// Whether no layer is imported, or comes from register_layer.
   bool is_built_in() const { return layout_.is_built_in; }
 
   /// How many of the first layers are fixed and costly, so that their output is worth keeping.
@@ -51,12 +55,14 @@ class Model {
   std::int64_t group_count() const { return std::ssize(layout_.groups); }
 
   /// Views of the weights under the names, and in the layouts, of the matching nn.Sequential.
-  /// A pretrained model's frozen ones are left out, here and in load.
+  /// A pretrained or imported model's frozen ones are left out, here and in load.
   NamedTensors weights() const;
   /// Refuses a set that lacks a weight, has an extra one, or has one of another shape.
   void load(const NamedTensors& weights);
 
  private:
+  void allocate(const Key* key, at::Device device, const CanaryWeights& canaries,
+                const InitialWeights& initial);
   bool is_own(const Parameter& parameter) const { return parameter.trainable || !is_pretrained_; }
 
   bool is_pretrained_;

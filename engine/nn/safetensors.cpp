@@ -20,13 +20,26 @@ Shape whole_numbers(const Json& entry, const char* key) {
   return list.get<Shape>();
 }
 
-Tensor read_entry(const Json& entry, std::string_view data) {
+const std::map<Json, at::ScalarType>& stored_types() {
   static const std::map<Json, at::ScalarType> types{
-      {"F16", at::kHalf}, {"BF16", at::kBFloat16}, {"F32", at::kFloat}, {"F64", at::kDouble}};
+      {"F16", at::kHalf}, {"BF16", at::kBFloat16}, {"F32", at::kFloat},       {"F64", at::kDouble},
+      {"I64", at::kLong}, {"I32", at::kInt},       {"I16", at::kShort},       {"I8", at::kChar},
+      {"U8", at::kByte},  {"BOOL", at::kBool},     {"C64", at::kComplexFloat}};
+  return types;
+}
+
+Tensor as_stored(const Tensor& tensor) {
+  return tensor.to(at::kCPU, tensor.is_floating_point() ? at::kFloat : tensor.scalar_type())
+      .contiguous();
+}
+
+Tensor read_entry(const Json& entry, std::string_view data, Integers integers) {
+  const auto& types = stored_types();
   const Shape shape = whole_numbers(entry, "shape");
   const Shape range = whole_numbers(entry, "data_offsets");
   const auto type = types.find(entry.value("dtype", Json()));
-  if (type == types.end()) {
+  if (type == types.end() ||
+      (integers == Integers::refused && !c10::isFloatingType(type->second))) {
     refuse("its dtype is {}; expected F32, F64, F16 or BF16",
            describe(entry.value("dtype", Json())));
   }
@@ -40,7 +53,7 @@ Tensor read_entry(const Json& entry, std::string_view data) {
 
 }  // namespace
 
-NamedTensors read_safetensors(const fs::path& path, bool skips_counters) {
+NamedTensors read_safetensors(const fs::path& path, Integers integers) {
   return in_file(path, [&] {
     const std::string bytes = read_file(path);
     std::uint64_t length = 0;
@@ -60,36 +73,51 @@ NamedTensors read_safetensors(const fs::path& path, bool skips_counters) {
     std::size_t unclaimed = rest.size() - length;
     for (const auto& item : header.items()) {
       if (item.key() == "__metadata__") continue;
-      if (skips_counters && item.value().is_object() &&
-          item.value().value("dtype", Json()) == "I64")
-        continue;
-      const Tensor tensor = in_file("tensor " + in_quotes(item.key()),
-                                    [&] { return read_entry(item.value(), rest.substr(length)); });
+      const Tensor tensor = in_file("tensor " + in_quotes(item.key()), [&] {
+        return read_entry(item.value(), rest.substr(length), integers);
+      });
       if (tensor.nbytes() > unclaimed) refuse("its tensors overlap");
       unclaimed -= tensor.nbytes();
-      tensors[item.key()] = tensor.to(at::kFloat);
+      if (tensor.is_floating_point() || integers == Integers::kept)
+        tensors[item.key()] = as_stored(tensor);
     }
     return tensors;
   });
 }
 
+std::string tensor_hash(const Tensor& tensor) {
+  const Tensor values =
+      (tensor.is_complex() ? tensor.cpu() : tensor.to(at::kCPU, at::kFloat)).contiguous();
+  return sha256({static_cast<const char*>(values.const_data_ptr()), values.nbytes()});
+}
+
 std::string weights_hash(const NamedTensors& tensors) {
   std::vector<std::string> hashes;
-  for (const auto& [name, tensor] : tensors) {
-    const Tensor values = tensor.to(at::kCPU, at::kFloat).contiguous();
-    hashes.push_back(sha256({static_cast<const char*>(values.const_data_ptr()), values.nbytes()}));
-  }
+  for (const auto& [name, tensor] : tensors) hashes.push_back(tensor_hash(tensor));
   std::ranges::sort(hashes);
   return sha256(joined(hashes));
+}
+
+std::string hashes_with_parts(const NamedTensors& tensors, const NamedTensors& parts) {
+  std::string hashes = weights_hash(tensors);
+  for (const auto& [name, part] : parts) {
+    if (part.is_floating_point() && part.numel() > 0 &&
+        part.min().item<double>() < part.max().item<double>())
+      hashes += ' ' + tensor_hash(part);
+  }
+  return hashes;
 }
 
 std::string safetensors_bytes(const NamedTensors& tensors) {
   Json header{{"__metadata__", {{"format", "pt"}}}};
   std::size_t offset = 0;
   for (const auto& [name, tensor] : tensors) {
-    const std::size_t end = offset + tensor.numel() * sizeof(float);
+    const at::ScalarType type = tensor.is_floating_point() ? at::kFloat : tensor.scalar_type();
+    const std::size_t end = offset + tensor.numel() * c10::elementSize(type);
+    const auto stored =
+        std::ranges::find(stored_types(), type, &std::pair<const Json, at::ScalarType>::second);
     header[name] = {
-        {"dtype", "F32"}, {"shape", tensor.sizes().vec()}, {"data_offsets", {offset, end}}};
+        {"dtype", stored->first}, {"shape", tensor.sizes().vec()}, {"data_offsets", {offset, end}}};
     offset = end;
   }
   std::string text = header.dump();
@@ -99,7 +127,7 @@ std::string safetensors_bytes(const NamedTensors& tensors) {
   bytes.reserve(sizeof length + length + offset);
   bytes += text;
   for (const auto& [name, tensor] : tensors) {
-    const Tensor values = tensor.to(at::kCPU, at::kFloat).contiguous();
+    const Tensor values = as_stored(tensor);
     bytes.append(static_cast<const char*>(values.const_data_ptr()), values.nbytes());
   }
   return bytes;

@@ -11,14 +11,23 @@ namespace noisefloor {
 
 using NamedTensors = std::map<std::string, Tensor>;
 
-/// Reads F16, BF16, F32 and F64 tensors as float32. I64 tensors, such as the counters in a Hugging
-/// Face model, are skipped with `skips_counters` and refused without it.
-NamedTensors read_safetensors(const fs::path& path, bool skips_counters = false);
+/// What becomes of integers and booleans, such as the counters in a Hugging Face model.
+enum class Integers { refused, skipped, kept };
+
+/// Reads F16, BF16, F32 and F64 tensors as float32.
+NamedTensors read_safetensors(const fs::path& path, Integers integers = Integers::refused);
+
+/// A hash of a tensor's values as float32.
+std::string tensor_hash(const Tensor& tensor);
 
 /// A hash of the values alone, so that renaming or re-saving the weights does not change it.
 std::string weights_hash(const NamedTensors& tensors);
 
-/// Both write float32.
+/// That hash, and the hash of each of `parts` whose values are not all the same, with spaces
+/// between them. A part is then recognised in another model too, as under a new head or adapters.
+std::string hashes_with_parts(const NamedTensors& tensors, const NamedTensors& parts);
+
+/// Both write floats as float32.
 std::string safetensors_bytes(const NamedTensors& tensors);
 void write_safetensors(const fs::path& path, const NamedTensors& tensors);
 

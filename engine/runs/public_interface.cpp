@@ -93,6 +93,8 @@ Experiment experiment_of(std::string_view settings) {
   // The caller knows that the count and the test records are not protected.
   json["data"] = {{"train", "tensors"}, {"public", "held_out"}};
   Experiment experiment = experiment_from_json(json, fs::current_path());
+  if (!experiment.model.file.empty() || experiment.data.has_array_task())
+    refuse("model.file, next_token and multi_label need their data in files");
   if (!experiment.model.pretrained.empty())
     refuse("model.pretrained needs its data in files, which it encodes itself");
   return experiment;

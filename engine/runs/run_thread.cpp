@@ -38,8 +38,9 @@ class RunThread::DataCache {
     const auto stamp = [&](const fs::path& path) {
       stamps[path] = {fs::last_write_time(path, ignored), fs::file_size(path, ignored)};
     };
-    for (const fs::path& path : {experiment.data.train, experiment.data.test,
-                                 experiment.data.labels, fs::path(experiment.model.pretrained)}) {
+    for (const fs::path& path :
+         {experiment.data.train, experiment.data.test, experiment.data.labels,
+          fs::path(experiment.model.pretrained), experiment.model.file}) {
       stamp(path);
       fs::recursive_directory_iterator entry(path, fs::directory_options::skip_permission_denied,
                                              ignored);

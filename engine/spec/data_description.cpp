@@ -9,9 +9,13 @@ std::string data_name(const DataSpec& spec) {
 }
 
 std::string count_line(const DataSummary& data) {
-  return fmt::format("{}{} to train on · {} held out · {}", format_count(data.train_records),
-                     data.unit == "person" ? " people" : "", format_count(data.test_records),
-                     data.is_regression() ? "regression" : format_count(data.outputs) + " classes");
+  return fmt::format(
+      "{}{} to train on · {} held out · {}", format_count(data.train_records),
+      data.unit == "person" ? " people" : "", format_count(data.test_records),
+      data.is_regression() ? "regression"
+      : data.predicts_tokens()
+          ? "next token"
+          : format_count(data.outputs) + (data.has_many_labels() ? " labels" : " classes"));
 }
 
 std::string column_values(const ColumnSummary& column) {

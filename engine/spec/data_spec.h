@@ -23,7 +23,8 @@ struct DataSpec {
   /// person. With null, the column names are used to guess.
   Json person;
   std::string task = "auto";
-  Json schema;  ///< A list of columns, or null.
+  std::optional<std::int64_t> padding;  ///< The id of the token that pads a sequence.
+  Json schema;                          ///< A list of columns, or null.
   std::string sheet;
   std::string encoding = "utf-8";
   std::optional<std::int64_t> header;  ///< Its line; 0 for none.
@@ -46,6 +47,9 @@ struct DataSpec {
 
   /// With a public schema nothing has to be fitted, so every record is trained on.
   bool holds_out() const { return declared_public != "schema"; }
+
+  /// Whether the task is one whose labels only arrays hold.
+  bool has_array_task() const { return task == "next_token" || task == "multi_label"; }
 
   Protection protection() const {
     if (!builtin.empty() || declared_public == "all") return Protection::none;

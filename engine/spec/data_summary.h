@@ -57,7 +57,8 @@ struct DataSummary {
   std::string credit;
   Kind kind = Kind::array;
   TensorSpec input;
-  std::vector<std::string> classes;  ///< Empty for regression.
+  std::vector<std::string>
+      classes;  ///< Empty for regression and next_token. Each of many labels is "no" or "yes".
   /// For a table: each class's share of the units. It is empty if that is not known.
   std::vector<double> class_shares;
   std::int64_t outputs = 0;     ///< What the model must give for each record.
@@ -94,6 +95,8 @@ struct DataSummary {
   /// The pretrained model that the records are encoded for, or null. It has the keys source (which
   /// may be a path), name, revision, fingerprint, config and, for texts, mean_length.
   Json pretrained;
+  /// What is known of the model in model.file, or null. See ImportedModel::description.
+  Json imported;
 
   std::vector<ColumnSummary> columns;
   std::optional<std::size_t> label;        ///< Which of `columns` it is.
@@ -108,7 +111,14 @@ struct DataSummary {
   };
   std::vector<Sample> samples;
 
-  bool is_regression() const { return classes.empty(); }
+  /// data.task, as it was given or found.
+  std::string task() const {
+    if (encoding.contains("task")) return encoding["task"];
+    return classes.empty() ? "regression" : "classification";
+  }
+  bool is_regression() const { return task() == "regression"; }
+  bool predicts_tokens() const { return task() == "next_token"; }
+  bool has_many_labels() const { return task() == "multi_label"; }
   /// Of two classes, the one that a threshold is about: the second, unless the first is rare.
   std::int64_t positive_class() const {
     return class_shares.size() == 2 && class_shares[0] < 0.35 ? 0 : 1;

@@ -51,6 +51,12 @@ void check_model(const Experiment& experiment) {
         refuse_key(key, "{} {}", key, reason);
     }
   };
+  if (!model.file.empty()) {
+    refuse_if_set({"model.preset", "model.layers", "model.weights", "model.pretrained"},
+                  "cannot go with model.file, which gives the model and its weights; keep one");
+  } else {
+    refuse_if_set({"model.batch_norm"}, "is for a model from PyTorch; set model.file too");
+  }
   if (!model.pretrained.empty()) {
     refuse_if_set(
         {"model.preset", "model.layers", "model.weights"},
@@ -123,6 +129,7 @@ Experiment as_baseline(Experiment experiment, Baseline baseline) {
 }
 
 std::string model_name(const Experiment& experiment) {
+  if (!experiment.model.file.empty()) return experiment.model.file.stem().string();
   const std::string& source = experiment.model.pretrained;
   if (source.empty()) return experiment.model.preset;
   std::string name = (fs::path(source) / "").parent_path().filename().string();

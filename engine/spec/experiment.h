@@ -24,6 +24,8 @@ struct ModelSpec {
   Json layers;  ///< Null where there is a preset.
   fs::path weights;
   std::string loss;
+  fs::path file;  ///< An archive from torch.export.save.
+  std::string batch_norm = "refuse";
   std::string pretrained;  ///< A folder or a hub name. The settings below go with it.
   std::optional<std::string> train;
   std::int64_t lora_rank = 8;
@@ -95,10 +97,11 @@ struct Experiment {
   bool operator==(const Experiment&) const = default;
 };
 
-/// Whether two experiments read the same records in the same way. A pretrained model affects that,
-/// through its tokenizer or its picture size.
+/// Whether two experiments read the same records in the same way. A pretrained or imported model
+/// affects that, through its tokenizer or the shape of its input.
 inline bool reads_same_data(const Experiment& a, const Experiment& b) {
-  return a.data == b.data && a.model.pretrained == b.model.pretrained;
+  return a.data == b.data && a.model.pretrained == b.model.pretrained &&
+         a.model.file == b.model.file && a.model.batch_norm == b.model.batch_norm;
 }
 
 /// The experiment that the window opens on.

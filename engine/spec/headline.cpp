@@ -16,6 +16,10 @@ bool is_regression(const Scores& scores) {
   return !std::isnan(scores.rmse.value) || scores.rmse.margin > 0;
 }
 
+bool predicts_tokens(const Scores& scores) {
+  return !std::isnan(scores.perplexity.value) || scores.perplexity.margin > 0;
+}
+
 std::optional<bool> accuracy_beats_a_guess(const Scores& scores) {
   const double guess = scores.guess_accuracy.value;
   const double lead = scores.accuracy.value - guess;
@@ -49,6 +53,8 @@ std::string score_text(const Score& score, bool is_share) {
 
 Headline headline_of(const Scores& scores) {
   if (is_regression(scores)) return {"RMSE", scores.rmse, scores.guess_rmse};
+  if (predicts_tokens(scores))
+    return {"perplexity", scores.perplexity, {std::exp(scores.guess_loss.value)}};
   if (!scores.risks.empty() && scores.guess_accuracy.value > 1 - rare_outcome_share)
     return {"AUC", scores.auc, {0.5}};
   return {"accuracy", scores.accuracy, scores.guess_accuracy};
@@ -84,6 +90,10 @@ std::optional<bool> beats_a_guess(const Scores& scores) {
     const double lead = 0.99 * scores.guess_rmse.value - scores.rmse.value;
     if (std::isnan(lead)) return {};
     return lead > std::hypot(scores.rmse.margin, scores.guess_rmse.margin);
+  }
+  if (predicts_tokens(scores)) {
+    const double lead = 0.99 * scores.guess_loss.value - scores.loss.value;
+    return std::isnan(lead) ? std::nullopt : std::optional(lead > scores.loss.margin);
   }
   if (scores.risks.empty() || std::isnan(scores.auc.value)) {
     const std::optional<bool> by_accuracy = accuracy_beats_a_guess(scores);

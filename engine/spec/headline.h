@@ -9,7 +9,7 @@ namespace noisefloor {
 
 /// The score that suits a task, beside what a guess would score.
 struct Headline {
-  std::string name;  ///< "accuracy", "AUC" for a rare outcome, or "RMSE".
+  std::string name;  ///< "accuracy", "AUC" for a rare outcome, "RMSE" or "perplexity".
   Score score;
   Score guess;
 

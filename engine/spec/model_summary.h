@@ -61,7 +61,12 @@ struct ModelSummary {
   std::int64_t values_per_example = 0;  ///< Roughly what a training pass holds for one example.
   bool is_sequential = false;
   bool is_pretrained = false;
+  bool is_imported = false;
+  Shape output;
   std::optional<LayerError> fault;
+
+  /// Whether its frozen weights come from a file of its own.
+  bool has_own_weights() const { return is_pretrained || is_imported; }
 };
 
 /// The summary of the model's outermost layer number `index`.

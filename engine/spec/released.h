@@ -67,6 +67,7 @@ struct Scores {
   Score loss;
   Score auc;
   Score rmse;
+  Score perplexity;  ///< For next_token.
   std::vector<Score> class_accuracy;
   std::vector<Score> group_accuracy;
   std::vector<std::vector<std::int64_t>> confusion;  ///< [true][predicted]; it may be empty.

@@ -69,8 +69,9 @@ struct Evaluation {
   std::int64_t step = 0;
   double loss = NAN;
   double accuracy = NAN;
-  double auc = NAN;   ///< For two classes.
-  double rmse = NAN;  ///< For regression, in the label's units.
+  double auc = NAN;         ///< For two classes.
+  double rmse = NAN;        ///< For regression, in the label's units.
+  double perplexity = NAN;  ///< For next_token: e to the power of the loss.
   std::vector<double> class_accuracy;
   std::vector<double> group_accuracy;
   std::vector<std::vector<std::int64_t>> confusion;  ///< [true][predicted], for up to 100 classes.

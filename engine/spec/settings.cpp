@@ -106,9 +106,16 @@ void add_data(SettingTable& c) {
         "The column that names the person, whose rows are protected together; false if each row is "
         "a different person.",
         data, &DataSpec::person);
-  c.add("data.task", "Task", choice, "Whether the label is a class or a quantity.", data,
-        &DataSpec::task)
-      .among({"auto", "classification", "regression"});
+  c.add("data.task", "Task", choice,
+        "Whether the model predicts a class, a quantity, several yes-or-no labels, or each next "
+        "token.",
+        data, &DataSpec::task)
+      .among({"auto", "classification", "regression", "multi_label", "next_token"});
+  c.add("data.padding", "Padding token", integer,
+        "The id that fills out short sequences, and is never predicted; by default the padding_idx "
+        "of the model's embedding.",
+        data, &DataSpec::padding)
+      .range(-1, 1e7);
   c.add("data.schema", "Schema", objects,
         "What is public knowledge of each column's kind, bounds and categories; the rest is found "
         "under noise.",
@@ -199,6 +206,15 @@ void add_model(SettingTable& c) {
         model, &ModelSpec::weights);
   c.add("model.loss", "Loss", text, "cross_entropy, mse, or a loss that a program has registered.",
         model, &ModelSpec::loss);
+  c.add("model.file", "Model file", path,
+        "Your own PyTorch model, as a .pt2 from torch.export.save; ε does not cover the data that "
+        "it was trained on.",
+        model, &ModelSpec::file);
+  c.add("model.batch_norm", "BatchNorm", choice,
+        "What takes the place of BatchNorm, which mixes examples: GroupNorm, or its statistics "
+        "frozen as they are.",
+        model, &ModelSpec::batch_norm)
+      .among({"refuse", "group_norm", "frozen"});
   c.add("model.pretrained", "Pretrained", text,
         "A folder or a huggingface.co name of a BERT or a ResNet to start from; ε does not cover "
         "the data that it was trained on.",

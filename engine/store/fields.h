@@ -55,8 +55,8 @@ void fields(Of<Correction> auto& value, auto& visit) { NOISEFLOOR_VISIT(member, 
 
 void fields(Of<Evaluation> auto& value, auto& visit) {
   NOISEFLOOR_VISIT(member, step, class_accuracy, group_accuracy, confusion);
-  NOISEFLOOR_VISIT(figure, loss, accuracy, auc, rmse, guess_accuracy, guess_loss, guess_rmse, units,
-                   threshold);
+  NOISEFLOOR_VISIT(figure, loss, accuracy, auc, rmse, perplexity, guess_accuracy, guess_loss,
+                   guess_rmse, units, threshold);
   NOISEFLOOR_VISIT(optional, group_auc, group_rmse, risks, grid);
 }
 
@@ -68,7 +68,7 @@ void fields(Of<Score> auto& value, auto& visit) {
 void fields(Of<Scores> auto& value, auto& visit) {
   NOISEFLOOR_VISIT(member, accuracy, loss, auc, rmse, class_accuracy, group_accuracy, confusion);
   NOISEFLOOR_VISIT(optional, guess_accuracy, guess_loss, guess_rmse, group_auc, group_rmse, risks,
-                   grid, correction);
+                   grid, correction, perplexity);
   NOISEFLOOR_VISIT(figure, units, threshold);
 }
 
@@ -94,7 +94,7 @@ void fields(Of<DataSummary> auto& value, auto& visit) {
                    unit, train_records, test_records, encoding, groups, identity.fingerprint,
                    identity.sequence, pretrained, expects_text, overhead);
   NOISEFLOOR_VISIT(figure, default_delta);
-  NOISEFLOOR_VISIT(optional, class_shares);
+  NOISEFLOOR_VISIT(optional, class_shares, imported);
 }
 
 void fields(Of<Certificate> auto& value, auto& visit) {

@@ -1,6 +1,8 @@
 #include "engine/store/ledger.h"
 
+#include <iterator>
 #include <set>
+#include <sstream>
 
 #include "engine/accounting/rdp.h"
 #include "engine/accounting/renyi_filter.h"
@@ -50,6 +52,11 @@ Ledger::Charge charge_of(const StoredRun& run) {
   if (certificate.scores_sigma > 0 && std::isfinite(certificate.scores_sigma))
     charge.scores_history = plan.overhead.before({{certificate.scores_sigma, 1, 1}});
   return charge;
+}
+
+std::vector<std::string> words_of(const std::string& text) {
+  std::istringstream words(text);
+  return {std::istream_iterator<std::string>(words), {}};
 }
 
 Json views_of(const DataIdentity& identity) {
@@ -252,15 +259,18 @@ void Ledgers::merge(std::int64_t from, std::int64_t into) const {
 void Ledgers::inherit(const Ledger& ledger, StoredRun& run) const {
   if (run.data.protection == Protection::none) return;
   Certificate& certificate = *run.plan.certificate;
+  const char* key = run.plan.experiment.model.file.empty() ? "model.weights" : "model.file";
   for (const auto& row : database_.query(
-           "WITH RECURSIVE line(hash) AS (VALUES (?1) UNION SELECT parent FROM weights JOIN line "
-           "USING (hash)) SELECT min(name), certified_run FROM line JOIN weights USING (hash) JOIN "
-           "data_sets USING (fingerprint) WHERE ledger = ?2 GROUP BY certified_run",
-           {run.starting_weights, ledger.id})) {
+           R"(WITH RECURSIVE line(hash) AS (SELECT value FROM json_each(?1) UNION
+                SELECT parents.value FROM weights JOIN line USING (hash),
+                  json_each('["' || replace(weights.parent, ' ', '","') || '"]') AS parents)
+              SELECT min(name), certified_run FROM line JOIN weights USING (hash)
+              JOIN data_sets USING (fingerprint) WHERE ledger = ?2 GROUP BY certified_run)",
+           {Json(words_of(run.starting_weights)).dump(), ledger.id})) {
     const auto source = std::ranges::find_if(
         ledger.charges, [&](const Ledger::Charge& charge) { return row[1] == charge.run; });
     if (source == ledger.charges.end()) {
-      refuse_key("model.weights",
+      refuse_key(key,
                  "the starting weights were trained on this data ({}) by a run that was not "
                  "certified, so no ε would cover them; start from others",
                  in_quotes(row[0].get<std::string>()));
@@ -268,7 +278,7 @@ void Ledgers::inherit(const Ledger& ledger, StoredRun& run) const {
     if (source->person != run.data.person ||
         (!source->covers_all && run.data.protection == Protection::all)) {
       refuse_key(
-          "model.weights",
+          key,
           "the starting weights were trained on this data ({}) with another data.person, or with "
           "more of it public, so their ε does not cover what this run would; start from others",
           in_quotes(row[0].get<std::string>()));
@@ -369,13 +379,24 @@ std::int64_t Ledgers::charge(StoredRun& run) const {
   return ledger.id;
 }
 
-void Ledgers::note_weights(const std::string& hash, const std::string& fingerprint,
+void Ledgers::note_weights(const std::string& hashes, const std::string& fingerprint,
                            const std::string& starting_weights,
                            const std::string& certified_run) const {
-  // A run that is stopped before its first step gives back the weights that it started from.
-  if (hash != starting_weights)
-    database_.query("INSERT OR IGNORE INTO weights VALUES (?, ?, ?, ?)",
-                    {hash, fingerprint, starting_weights, certified_run});
+  // Of the starting weights' hashes, one for each run that made any is enough to find that run.
+  const std::vector<std::string> start = words_of(starting_weights);
+  std::vector<std::string> parents;
+  for (const auto& row : database_.query(
+           "SELECT min(hash) FROM weights WHERE hash IN (SELECT value FROM json_each(?)) GROUP BY "
+           "fingerprint, certified_run, parent",
+           {Json(start).dump()}))
+    parents.push_back(row[0]);
+  for (const std::string& hash : words_of(hashes)) {
+    // A run that is stopped before its first step gives back the weights that it started from.
+    if (std::ranges::count(start, hash) > 0) continue;
+    database_.query(
+        "INSERT OR IGNORE INTO weights VALUES (?, ?, ?, ?)",
+        {hash, fingerprint, start.size() == 1 ? start[0] : joined(parents, " "), certified_run});
+  }
 }
 
 }  // namespace noisefloor

@@ -80,8 +80,9 @@ class Ledgers {
   /// ledger's order too. Returns the ledger's id.
   std::int64_t charge(StoredRun& run) const;
 
-  /// Remembers which data made these weights, and in which run if that was certified.
-  void note_weights(const std::string& hash, const std::string& fingerprint,
+  /// Remembers which data made these weights, and in which run if that was certified. Weights are
+  /// known by one hash, or by several with spaces between them, of which any one is enough.
+  void note_weights(const std::string& hashes, const std::string& fingerprint,
                     const std::string& starting_weights, const std::string& certified_run) const;
 
  private:

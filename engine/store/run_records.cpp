@@ -117,6 +117,7 @@ Json metrics_to_json(const StepReport& report) { return {{"training", written(re
 Json metrics_to_json(const Evaluation& evaluation) {
   Evaluation brief{evaluation.step, evaluation.loss, evaluation.accuracy, evaluation.auc,
                    evaluation.rmse};
+  brief.perplexity = evaluation.perplexity;
   brief.guess_accuracy = evaluation.guess_accuracy;
   return {{"held_out", written(brief)}};
 }

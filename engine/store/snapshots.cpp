@@ -20,7 +20,7 @@ std::vector<fs::path> entries_in(const fs::path& folder) {
 std::int64_t snapshot_interval(const RunPlan& plan) {
   // Beside each weight there is its average, and up to two moments of the optimizer.
   const std::int64_t bytes =
-      16 * (plan.model.is_pretrained ? plan.model.trainable : plan.model.parameters);
+      16 * (plan.model.has_own_weights() ? plan.model.trainable : plan.model.parameters);
   const std::int64_t count =
       std::min(most_snapshots, most_snapshot_bytes / std::max<std::int64_t>(bytes, 1) - 1);
   return plan.certificate || count < 1 ? 0 : (plan.steps + count - 1) / count;

@@ -69,7 +69,7 @@ std::int64_t fitting_chunk_size(const RunPlan& plan, const ComputeConfig& comput
     const std::int64_t for_sequences = plan.model.is_sequential ? 48 * 4 * values_per_example : 0;
     const std::int64_t least = std::clamp(for_sequences, 8 * megabyte, 64 * megabyte);
     const std::int64_t weights =
-        plan.model.is_pretrained ? plan.model.parameters : plan.model.trainable;
+        plan.model.has_own_weights() ? plan.model.parameters : plan.model.trainable;
     bytes =
         std::min(std::clamp(24 * weights, least, (plan.model.is_pretrained ? 512 : 256) * megabyte),
                  compute.memory_limit / compute.shards / 2);

@@ -26,11 +26,13 @@ void predict_by_length(const Sequence& layers, const Records& records, const Sha
 }
 
 Tensor predict(const Sequence& layers, const Records& records, const Shards& shards,
-               std::int64_t chunk_size, const std::function<void(double)>& progress) {
+               std::int64_t chunk_size, const std::function<void(double)>& progress,
+               const Condense& condense) {
   const auto forward = [&](std::int64_t begin, std::int64_t end) {
     Pass pass;
-    return layers.forward(
-        records.rows(at::arange(begin, end, records.x.options().dtype(at::kLong))).x, pass);
+    const Records rows = records.rows(at::arange(begin, end, records.x.options().dtype(at::kLong)));
+    const Tensor outputs = layers.forward(rows.x, pass);
+    return condense ? condense(outputs, rows.y) : outputs;
   };
   const Tensor first = forward(0, 1);
   Shape shape = first.sizes().vec();

@@ -6,9 +6,13 @@
 
 namespace noisefloor {
 
+/// Reduces the outputs and labels of some records to what has to be kept of them.
+using Condense = std::function<Tensor(const Tensor& outputs, const Tensor& labels)>;
+
 /// The outputs of `layers` for every record, on their device. `progress` gets the share done.
 Tensor predict(const Sequence& layers, const Records& records, const Shards& shards,
-               std::int64_t chunk_size, const std::function<void(double)>& progress = {});
+               std::int64_t chunk_size, const std::function<void(double)>& progress = {},
+               const Condense& condense = {});
 
 /// The same for texts, in groups of similar length. `take` gets each group's record numbers and
 /// outputs. It is called from several threads at once, and again for a group if memory runs out.

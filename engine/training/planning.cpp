@@ -81,8 +81,8 @@ void add_notices(RunPlan& plan, const DataSummary& data) {
                       format_epsilon(whole)));
     }
   }
-  if (const std::int64_t outputs = outer_layer(plan.model, plan.layers.size() - 1).output[0];
-      outputs > data.outputs) {
+  if (const std::int64_t outputs = plan.model.output.at(0);
+      outputs > data.outputs && !data.predicts_tokens()) {
     plan.notices.push_back(
         fmt::format("The model has {} outputs for {} classes; the rest only add noise.", outputs,
                     data.outputs));
@@ -128,6 +128,7 @@ RunPlan plan_run(const Experiment& experiment, const DataSummary& data, bool is_
   RunPlan plan{.given = experiment};
   plan.experiment = with_defaults(experiment, data);
   plan.layers = model_layers(plan.experiment, data);
+  if (!data.imported.is_null()) check_imported(data);
   complete_plan(plan, data);
   if (const auto& fault = plan.model.fault) {
     const std::string advice =
@@ -158,13 +159,17 @@ PreparationSettings preparation_settings(const Experiment& experiment, const Dat
   if (const Json& layers = experiment.model.layers; !layers.empty() && !exact.has_schema()) {
     // A single dummy class lets the last layer have any width. The vocabulary is left out, since
     // the greatest token id comes from one record and may not decide anything here.
-    const ModelSummary model = summarise_model(
-        layers, {.input = {exact.input.shape, exact.input.is_tokens}, .classes = {""}});
+    DataSummary any{.input = {exact.input.shape, exact.input.is_tokens}, .classes = {""}};
+    if (exact.predicts_tokens()) any.encoding["task"] = exact.task();
+    const ModelSummary model = summarise_model(layers, any);
     if (model.fault) return settings;
-    if (const auto fault = summarise_model(layers, {.input = exact.input, .classes = {""}}).fault)
+    any.input = exact.input;
+    if (const auto fault = summarise_model(layers, any).fault)
       refuse_key(fault->key(), "{}", fault->what());
-    settings.model_outputs = outer_layer(model, layers.size() - 1).output[0];
+    settings.model_outputs = model.output.back();
   }
+  if (!exact.imported.is_null() && !exact.has_schema())
+    settings.model_outputs = exact.imported.at("output").back();
   return settings;
 }
 

@@ -9,6 +9,7 @@ namespace {
 
 Model starting_model(const RunPlan& plan, const RunData& data, const Key& key, at::Device device,
                      const CanaryWeights& canaries) {
+  if (data.imported) return data.imported->make_model(device, canaries);
   TensorSpec input = data.summary.input;
   input.vocabulary = data.greatest_token + 1;
   Model model(plan.layers, input, key, device, canaries,
@@ -95,6 +96,7 @@ Replica::Replica(const RunPlan& plan, const RunData& data, Loss loss, const Comp
       determinism_(compute.is_repeatable ? hold_determinism(device_) : nullptr),
       augmented_copies_(plan.experiment.training.augmentation_multiplicity),
       shards_(compute),
+      imported_(data.imported),
       model_(starting_model(plan, data, key_, device_, canaries)),
       train_(data.train.to(device_)),
       test_(data.test.to(device_)),
@@ -110,9 +112,10 @@ ClippedBatch Replica::clipped_sum(const Request& request) {
   return {sum_.sums(), sum_.unclipped(), values};
 }
 
-Tensor Replica::outputs(const Records& records) const {
-  return records.size() == 0 ? Tensor()
-                             : predict(model_.layers(), records, shards_, sum_.chunk_size());
+Tensor Replica::outputs(const Records& records, const Condense& condense) const {
+  return records.size() == 0
+             ? Tensor()
+             : predict(model_.layers(), records, shards_, sum_.chunk_size(), {}, condense);
 }
 
 void Replica::use_fixed_features(const RunPlan& plan, const RunData& data,

@@ -2,11 +2,12 @@
 
 #include "engine/spec/run_plan.h"
 #include "engine/training/clipped_sum.h"
+#include "engine/training/inference.h"
 #include "engine/zoo/run_data.h"
 
 namespace noisefloor {
 
-/// A list of layers and the data, on one device. Each worker process has one. It is used only on
+/// A model and the data, on one device. Each worker process has one. It is used only on
 /// the thread that makes it.
 class Replica final : public GradientSource {
  public:
@@ -16,9 +17,11 @@ class Replica final : public GradientSource {
   ClippedBatch clipped_sum(const Request& request) override;
 
   /// The model's outputs for records as its first layer takes them; undefined if there are none.
-  Tensor outputs(const Records& records) const;
+  Tensor outputs(const Records& records, const Condense& condense = {}) const;
 
   const Model& model() const { return model_; }
+  /// Null unless the model is from model.file.
+  const graph::ImportedModel* imported() const { return imported_.get(); }
   const Records& train() const { return train_; }
   const Records& test() const { return test_; }
 
@@ -37,6 +40,7 @@ class Replica final : public GradientSource {
   std::shared_ptr<void> determinism_;
   std::int64_t augmented_copies_;
   Shards shards_;
+  std::shared_ptr<const graph::ImportedModel> imported_;
   Model model_;
   Records train_;
   Records test_;

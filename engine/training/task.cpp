@@ -57,7 +57,9 @@ std::optional<double> target_mean(const DataSummary& data) {
 Task::Task(const Dataset& data, const RunPlan& plan)
     : test_groups_(data.test_groups),
       class_weights_(class_weights(plan.experiment, data.summary)),
-      loss_(find_loss(plan.experiment.model.loss, data.summary)) {
+      padding_(padding_token(plan, data.summary)),
+      has_many_labels_(data.summary.has_many_labels()),
+      loss_(find_loss(plan.experiment.model.loss, data.summary, padding_)) {
   const DataSummary& summary = data.summary;
   const std::int64_t positive = summary.positive_class();
   const bool is_binary = summary.classes.size() == 2;
@@ -71,6 +73,7 @@ Task::Task(const Dataset& data, const RunPlan& plan)
       .positive_share = summary.class_shares.empty() ? NAN : summary.class_shares.at(positive),
       .corrects = is_additive(plan.layers) && is_built_in_loss(plan.experiment.model.loss) &&
                   (is_binary || summary.is_regression())};
+  if (summary.predicts_tokens()) scored_.tokens = plan.model.output.back();
   if (!is_binary) return;
   const std::vector<double>& weights = class_weights_;
   threshold_ = weights.empty() ? 0.5 : weights[1 - positive] / (weights[0] + weights[1]);
@@ -92,16 +95,56 @@ Loss Task::training_loss(at::Device device) const {
   };
 }
 
+Condense Task::condense() const {
+  if (scored_.tokens == 0) return {};
+  return [loss = loss_, padding = padding_](const Tensor& outputs, const Tensor& tokens) {
+    const Tensor next = next_tokens(tokens, padding);
+    const Tensor scored = (next >= 0).sum(1).to(at::kFloat);
+    return at::stack(
+        {loss(outputs, tokens).losses, (outputs.argmax(2) == next).sum(1) / scored.clamp_min(1),
+         scored.clamp_max(1)},
+        1);
+  };
+}
+
+Tensor Task::losses(const Tensor& outputs, const Tensor& labels) const {
+  return scored_.tokens > 0 ? outputs.select(1, 0) : loss_(outputs, labels).losses;
+}
+
+std::vector<Outcome> Task::label_outcomes(const Tensor& outputs, const Records& records) const {
+  const Tensor weights = records.weights() / static_cast<double>(outputs.size(1));
+  const Tensor odds = outputs.to(at::kCPU, at::kDouble).nan_to_num().contiguous();
+  const Tensor labels = records.y.to(at::kCPU, at::kLong).contiguous();
+  std::vector<Outcome> outcomes;
+  for (const double output : elements<const double>(odds)) {
+    const std::int64_t label = elements<const std::int64_t>(labels)[outcomes.size()];
+    const double margin = label == 1 ? output : -output;
+    outcomes.push_back(
+        {.weight = elements<const double>(weights)[outcomes.size() / outputs.size(1)],
+         .loss = std::max(-margin, 0.0) + std::log1p(std::exp(-std::abs(margin))),
+         .label = label,
+         .guess = logistic(output) >= threshold_ ? 1 : 0,
+         .output = output});
+  }
+  return outcomes;
+}
+
 std::vector<Outcome> Task::outcomes_of(const Tensor& outputs, const Records& records) const {
   std::vector<Outcome> outcomes(records.size());
   if (outcomes.empty()) return outcomes;
+  if (has_many_labels_) return label_outcomes(outputs, records);
   const auto fill = [&]<typename T>(T Outcome::* field, const Tensor& values) {
     const Tensor dense = values.to(at::kCPU, c10::CppTypeToScalarType<T>::value).contiguous();
     for (auto row = outcomes.begin(); const T value : elements<const T>(dense))
       (*row++).*field = value;
   };
+  fill(&Outcome::loss, losses(outputs, records.y));
+  if (scored_.tokens > 0) {
+    fill(&Outcome::weight, records.weights() * outputs.select(1, 2).cpu());
+    fill(&Outcome::share_right, outputs.select(1, 1));
+    return outcomes;
+  }
   fill(&Outcome::weight, records.weights());
-  fill(&Outcome::loss, loss_(outputs, records.y).losses);
   for (std::size_t i = 0; i < test_groups_.size(); ++i) outcomes[i].group = test_groups_[i];
   if (scored_.classes == 0) {
     fill(&Outcome::squared_error, (outputs - records.y).to(at::kDouble).square().mean(1));
@@ -154,6 +197,12 @@ Evaluation Task::exact_scores(const Tensor& outputs, const Records& test) const 
   Evaluation result{.loss = mean_of(outcomes, &Outcome::loss),
                     .units = static_cast<double>(test.units()),
                     .threshold = threshold_};
+  if (scored_.tokens > 0) {
+    result.accuracy = mean_of(outcomes, &Outcome::share_right);
+    result.perplexity = std::exp(result.loss);
+    result.guess_loss = std::log(static_cast<double>(scored_.tokens));
+    return result;
+  }
   if (scored_.classes > 0) {
     score_classes(outcomes, result);
     return result;

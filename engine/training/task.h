@@ -4,17 +4,23 @@
 #include "engine/nn/loss.h"
 #include "engine/privacy/statistics/noisy_scores.h"
 #include "engine/spec/run_values.h"
+#include "engine/training/inference.h"
 
 namespace noisefloor {
 
-/// Classification or regression on one data set: its loss, and how a model is scored on the
-/// held-out records. In every score, a person's rows weigh 1 together.
+/// The task of one data set: its loss, and how a model is scored on the held-out records. In every
+/// score, a person's rows weigh 1 together. Each of many labels is scored as a row with two
+/// classes.
 class Task {
  public:
   Task(const Dataset& data, const RunPlan& plan);
 
-  /// The loss that is reported, which has no class weights.
-  const Loss& loss() const { return loss_; }
+  /// What the `outputs` of the functions below must have gone through. For next_token it keeps only
+  /// each record's loss, its share of right tokens and whether it has any; otherwise it is empty.
+  Condense condense() const;
+
+  /// Each record's loss as it is reported, with no class weights.
+  Tensor losses(const Tensor& outputs, const Tensor& labels) const;
   /// The loss that is trained on, for outputs on `device`.
   Loss training_loss(at::Device device) const;
 
@@ -37,12 +43,15 @@ class Task {
 
  private:
   std::vector<Outcome> outcomes_of(const Tensor& outputs, const Records& records) const;
+  std::vector<Outcome> label_outcomes(const Tensor& outputs, const Records& records) const;
   void score_regression(const std::vector<Outcome>& outcomes, Evaluation& result) const;
   void score_classes(const std::vector<Outcome>& outcomes, Evaluation& result) const;
 
   ScoredTask scored_;
   std::vector<std::int64_t> test_groups_;
   std::vector<double> class_weights_;
+  std::int64_t padding_;
+  bool has_many_labels_;
   Loss loss_;
   double threshold_ = NAN;
 };

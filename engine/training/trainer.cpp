@@ -128,12 +128,12 @@ void Trainer::apply(const Correction& correction) {
 
 Tensor Trainer::losses(Split split) {
   const Records& records = split == Split::train ? replica_.train() : replica_.test();
-  return task_.loss()(outputs(records), records.y).losses;
+  return task_.losses(outputs(records), records.y);
 }
 
 Tensor Trainer::outputs(const Records& records) {
   const Averaged averaged(model(), optimizer_);
-  return replica_.outputs(records);
+  return replica_.outputs(records, task_.condense());
 }
 
 NamedTensors Trainer::weights() {

@@ -82,7 +82,8 @@ const Preset& preset_for(const ModelSpec& model, const DataSummary& data) {
 Hyperparameters tuning_for(const ModelSpec& model, const DataSummary& data, double epsilon) {
   if (!data.pretrained.is_null()) return pretrained_tuning(model, data);
   if (!model.layers.is_null() && may_use_ramps(model)) return additive_tuning(data, epsilon);
-  if (!model.layers.is_null()) return {.batch_size = batch_for(data, 0.02, 1024)};
+  if (!model.layers.is_null() || !model.file.empty())
+    return {.batch_size = batch_for(data, 0.02, 1024)};
   return preset_for(model, data).tuning(data, epsilon);
 }
 
@@ -104,7 +105,8 @@ Experiment with_defaults(Experiment experiment, const DataSummary& data) {
     tuning.batch_size = expected.batch_size;
     tuning.epochs = expected.epochs;
   }
-  if (data.pretrained.is_null() && model.preset.empty() && model.layers.is_null())
+  if (data.pretrained.is_null() && model.preset.empty() && model.layers.is_null() &&
+      model.file.empty())
     model.preset = preset_for(model, data).name;
   fill_optimizer(experiment.optimizer, tuning, experiment.privacy.enabled);
 
@@ -187,6 +189,7 @@ Json model_layers(const Experiment& experiment, const DataSummary& data) {
   const ModelSpec& model = experiment.model;
   if (!data.pretrained.is_null())
     return pretrained::layers(with_pretrained_defaults(model, data), data);
+  if (!model.file.empty()) return Json::array({{{"type", "graph"}}});
   if (!model.layers.is_null()) return model.layers;
   return preset_for(model, data).layers(data);
 }
@@ -195,12 +198,22 @@ bool may_use_ramps(const ModelSpec& model) {
   if (!model.layers.is_null())
     return !model.layers.empty() && model.layers[0].contains("type") &&
            model.layers[0]["type"] == "ramps";
-  return model.pretrained.empty() && (model.preset.empty() || model.preset == "additive");
+  return model.pretrained.empty() && model.file.empty() &&
+         (model.preset.empty() || model.preset == "additive");
 }
 
 bool is_additive(const Json& layers) {
   return layers.size() == 2 && layers[0].at("type") == "ramps" &&
          layers[1].at("type") == "linear" && layers[1].value("bias", Json(true)) == true;
+}
+
+std::int64_t padding_token(const RunPlan& plan, const DataSummary& data) {
+  if (const auto& given = plan.experiment.data.padding) return *given;
+  if (!data.imported.is_null()) return data.imported.value("padding", -1);
+  const Json& first = plan.layers.at(0);
+  if (first.at("type") != "embedding" || first.value("padding_idx", Json()).is_null()) return -1;
+  const std::int64_t index = first["padding_idx"];
+  return index < 0 ? index + first.at("num_embeddings").get<std::int64_t>() : index;
 }
 
 std::vector<double> class_weights(const Experiment& experiment, const DataSummary& data) {
@@ -209,6 +222,8 @@ std::vector<double> class_weights(const Experiment& experiment, const DataSummar
   const char* key =
       training.balance_classes ? "training.balance_classes" : "training.class_weights";
   if (data.is_regression()) refuse_key(key, "{} needs classes, but the label is a quantity", key);
+  if (data.task() != "classification")
+    refuse_key(key, "{} needs one class for each record, but data.task is {}", key, data.task());
   if (!training.balance_classes) {
     if (training.class_weights.size() == data.classes.size()) return training.class_weights;
     refuse_key(key, "{} has {}, but there are {} classes", key,

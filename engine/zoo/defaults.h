@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/spec/data_summary.h"
-#include "engine/spec/experiment.h"
+#include "engine/spec/run_plan.h"
 
 // Fills in what an experiment leaves out, from its preset or its pretrained model. The defaults
 // depend only on what is public about the data.
@@ -19,7 +19,8 @@ Experiment with_size_independent_defaults(Experiment experiment, const DataSumma
 /// layers. They then count as typed, so on private data none of them may follow the records.
 Experiment with_presets_settings(const Experiment& experiment, const DataSummary& data);
 
-/// The experiment's own layers, its preset's, or its pretrained model's.
+/// The experiment's own layers, its preset's, or its pretrained model's. An imported model is one
+/// layer of the type "graph".
 Json model_layers(const Experiment& experiment, const DataSummary& data);
 
 /// Whether the model starts with ramps, if the data turns out to be a table.
@@ -27,6 +28,9 @@ bool may_use_ramps(const ModelSpec& model);
 
 /// Whether these layers are ramps and one linear layer, whose weights are then each column's curve.
 bool is_additive(const Json& layers);
+
+/// The token that next_token never predicts: data.padding, the padding_idx of the model, or −1.
+std::int64_t padding_token(const RunPlan& plan, const DataSummary& data);
 
 /// The weight of each class in the loss, or none. Refuses settings that do not fit the classes.
 std::vector<double> class_weights(const Experiment& experiment, const DataSummary& data);

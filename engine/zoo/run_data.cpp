@@ -37,9 +37,81 @@ void attach_base(RunData& data) {
     summary.pretrained["mean_length"] = data.test.lengths.to(at::kDouble).mean().item<double>();
 }
 
+/// Runs `read`, whose errors are about model.file unless they name another setting.
+template <typename Read>
+auto about_model_file(const Read& read) {
+  try {
+    return read();
+  } catch (const InputError& error) {
+    throw InputError(error.what(), error.key().empty() ? "model.file" : error.key());
+  }
+}
+
+/// A folder's pictures take the size and the colours that the model has.
+DataSpec fitted_to(DataSpec spec, const Shape& input) {
+  if (input.size() != 3) return spec;
+  if (!spec.image_size && input[1] == input[2] && input[1] > 0) spec.image_size = input[1];
+  if (spec.colour == "auto") spec.colour = input[0] == 1 ? "grey" : "colour";
+  return spec;
+}
+
+/// Refuses a token id that the model has no embedding or no output for.
+void check_tokens(const RunData& data) {
+  const Shape output = data.summary.imported.at("output");
+  for (const Records* split : {&data.train, &data.test}) {
+    if (!data.input_shapes.empty() || data.summary.input.is_tokens)
+      data.imported->check_tokens(split->x);
+    if (!data.summary.predicts_tokens() || output.size() != 2 || split->size() == 0) continue;
+    if (const auto id = split->y.max().item<std::int64_t>(); id >= output[1])
+      refuse("the model scores {} tokens, but the data has the token id {}", output[1], id);
+  }
+}
+
+RunData load_with_own_model(const Experiment& experiment, const Monitor& monitor) {
+  const fs::path& file = experiment.model.file;
+  monitor("Reading the model", 0);
+  const auto program = std::make_shared<const graph::Program>(
+      about_model_file([&] { return graph::read_pt2(file); }));
+  const auto import = [&](const std::vector<Shape>& shapes) {
+    monitor("Checking the model", 0);
+    const graph::ImportedModel::Options options{shapes, experiment.model.batch_norm,
+                                                experiment.data.task == "classification"};
+    return about_model_file([&] {
+      return in_file(
+          file, [&] { return std::make_shared<const graph::ImportedModel>(program, options); });
+    });
+  };
+  const std::vector<ModelInput> inputs = program->inputs();
+  std::vector<Shape> shapes(inputs.size());
+  std::ranges::transform(inputs, shapes.begin(), &ModelInput::shape);
+  DataSpec spec = fitted_to(experiment.data, shapes.at(0));
+
+  // A model of fixed sizes is checked first, so that its faults show whatever the data is.
+  std::shared_ptr<const graph::ImportedModel> model;
+  if (std::ranges::none_of(shapes,
+                           [](const Shape& shape) { return std::ranges::count(shape, -1) > 0; })) {
+    model = import(shapes);
+    const Shape output = model->description().at("output");
+    const bool scores_each_token =
+        inputs[0].type != at::kFloat && output.size() == 2 && shapes[0] == Shape{output[0]};
+    if (spec.task == "auto" && scores_each_token) spec.task = "next_token";
+  }
+  RunData data = load_dataset(spec, monitor, {.inputs = inputs});
+  const Shape& record = data.summary.input.shape;
+  if (!model)
+    model = import(data.input_shapes.empty()
+                       ? std::vector<Shape>{inputs[0].fitted(record).value_or(record)}
+                       : data.input_shapes);
+  data.imported = model;
+  data.summary.imported = model->description();
+  about_model_file([&] { in_file(file, [&] { check_tokens(data); }); });
+  return data;
+}
+
 }  // namespace
 
 RunData load_run_data(const Experiment& experiment, const Monitor& monitor) {
+  if (!experiment.model.file.empty()) return load_with_own_model(experiment, monitor);
   if (experiment.model.pretrained.empty()) return load_dataset(experiment.data, monitor);
   const auto base = std::make_shared<const pretrained::BaseModel>(
       pretrained::load_base(experiment.model.pretrained, monitor));

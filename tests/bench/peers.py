@@ -1,6 +1,7 @@
 """Times one workload in plain PyTorch or in one of Opacus's modes. steps.py runs it.
 
 peers.py WORKLOAD MODE DEVICE THREADS SECONDS
+peers.py WORKLOAD FILE.pt2    saves the plain model for Noisefloor instead
 """
 
 import itertools
@@ -83,6 +84,13 @@ def twin(name: str, private: bool) -> list[nn.Module]:
     return [*layers, Mean(), nn.Linear(128, CLASSES)]
 
 
+def export(name: str, path: str) -> None:
+    work = WORKLOADS[name]
+    example = torch.ones(2, *work.example, dtype=torch.int64 if work.tokens else torch.float32)
+    torch.export.save(torch.export.export(nn.Sequential(*twin(name, False)), (example,)), path)
+    print("{}")
+
+
 def main(name: str, mode: str, device: str, threads: str, seconds: str) -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(int(threads))
@@ -121,4 +129,4 @@ def main(name: str, mode: str, device: str, threads: str, seconds: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    export(*sys.argv[1:]) if sys.argv[2].endswith(".pt2") else main(*sys.argv[1:])

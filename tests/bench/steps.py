@@ -69,13 +69,15 @@ def write_data(work: Workload, folder: Path) -> None:
         np.savez(folder / split, x=x, y=np.arange(count) % CLASSES)
 
 
-def ours(work: Workload, steps: int, folder: Path, args: argparse.Namespace) -> Figures:
+def ours(
+    work: Workload, steps: int, folder: Path, args: argparse.Namespace, file: str = ""
+) -> Figures:
     """From a long run less a short one, which leaves out starting and loading."""
     elapsed = []
     for count in 4, 4 + steps:
         experiment = {
             "data": {"train": "train.npz", "test": "test.npz", "public": "all"},
-            "model": {"layers": work.layers},
+            "model": {"file": file} if file else {"layers": work.layers},
             "optimizer": {"learning_rate": 0.01, "momentum": 0},
             "privacy": {"noise_multiplier": 1, "max_grad_norm": 1},
             "training": {"batch_size": work.batch_size, "steps": count},
@@ -95,17 +97,22 @@ def compare(name: str, args: argparse.Namespace) -> str:
     rounds = []
     with tempfile.TemporaryDirectory() as folder:
         write_data(WORKLOADS[name], Path(folder))
+        run(sys.executable, Path(__file__).with_name("peers.py"), name, f"{folder}/model.pt2")
         for _ in range(args.rounds):
             plain, opacus = (peer(name, kind, args.seconds, args) for kind in ("plain", mode))
             steps = max(20, round(2 * args.seconds / plain.seconds))
-            rounds.append((ours(WORKLOADS[name], steps, Path(folder), args), opacus, plain))
+            layers, imported = (
+                ours(WORKLOADS[name], steps, Path(folder), args, file) for file in ("", "model.pt2")
+            )
+            rounds.append((layers, imported, opacus, plain))
     if len({figures.parameters for figures in rounds[0]}) > 1:
-        sys.exit(f"{name}: the three models differ: {rounds[0]}")
-    times = [statistics.median(one[i].seconds for one in rounds) for i in range(3)]
-    peaks = [max(one[i].megabytes for one in rounds) for i in range(3)]
+        sys.exit(f"{name}: the four models differ: {rounds[0]}")
+    times = [statistics.median(one[i].seconds for one in rounds) for i in range(4)]
+    peaks = [max(one[i].megabytes for one in rounds) for i in range(4)]
     cells = [f"{1e3 * t:,.2f} ms, {peak:,.0f} MB" for t, peak in zip(times, peaks, strict=True)]
-    ratios = [f"{other / times[0]:.2f}" for other in times[1:]]
-    return " | ".join([name, cells[0], f"{cells[1]} ({mode})", cells[2], *ratios])
+    cells[2] += f" ({mode})"
+    ratios = (times[2] / times[0], times[3] / times[0], times[1] / times[0], times[2] / times[1])
+    return " | ".join([name, *cells, *(f"{ratio:.2f}" for ratio in ratios)])
 
 
 def main() -> None:
@@ -125,8 +132,9 @@ def main() -> None:
     if args.device == "auto":
         args.device = "cuda" if devices["gpus"] else "cpu"
     print(f"On {args.device}, with {args.threads} threads:\n")
-    print("| model | Noisefloor | Opacus | PyTorch, not private | × Opacus | × PyTorch |")
-    print("|---" * 6 + "|", flush=True)
+    print("| model | layers | imported | Opacus | PyTorch, not private ", end="")
+    print("| Opacus / layers | PyTorch / layers | imported / layers | Opacus / imported |")
+    print("|---" * 9 + "|", flush=True)
     for name in args.workloads or WORKLOADS:
         print(f"| {compare(name, args)} |", flush=True)
 

@@ -323,7 +323,7 @@ void ImportDialog::displayRemarks() {
     if (const QString path = qs(draft_.experiment().data.train.string()) + ": ";
         message.text.startsWith(path))
       message.text.remove(0, path.size());
-    if (key == "data.schema" && draft_.data() && !draft_.data()->is_regression())
+    if (key == "data.schema" && draft_.data() && draft_.data()->task() == "classification")
       message.buttons.append({"Declare the classes…", [this] { askForClasses(); }});
     return message;
   };

@@ -83,9 +83,11 @@ void ExperimentDraft::clearConflictingSettings(const std::string& key) {
     if (!model.pretrained.empty()) clearConflictingSettings("model.preset");
     data = {};
     // Another kind of data needs another model, and another size of data another batch.
-    if (model.layers.is_null()) model = {.weights = model.weights, .loss = model.loss};
+    if (model.layers.is_null() && model.file.empty())
+      model = {.weights = model.weights, .loss = model.loss};
     training.batch_size.reset();
-  } else if (key == "model.preset" || key == "model.pretrained" || key == "model.train") {
+  } else if (key == "model.preset" || key == "model.pretrained" || key == "model.file" ||
+             key == "model.train") {
     // Each of these brings its own tuned settings.
     if (key != "model.train") model = {};
     beforeBaseline_.reset();

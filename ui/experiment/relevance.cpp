@@ -28,6 +28,7 @@ bool isRelevantToData(std::string_view key, const Experiment& experiment, const 
       data != nullptr && std::ranges::count(data->columns, "date", &ColumnSummary::kind) > 0;
   if (key == "data.person" || key == "data.test" || key == "data.public") return isOwn;
   if (key == "data.task") return !isImage || isArray;
+  if (key == "data.padding") return data != nullptr && data->predicts_tokens();
   if (key == "data.group") return isTable;
   if (key == "data.labels") return isOwn && isImage && !isArray;
   if (key == "data.sheet") return isWorkbook || isNamed({".sqlite", ".db", ".zip"});
@@ -40,7 +41,8 @@ bool isRelevantToData(std::string_view key, const Experiment& experiment, const 
   if (key == "data.max_length") return isText;
   if (key == "data.hash_buckets") return isText && spec.text == "words";
   if (key == "data.image_size" || key == "data.colour") return isImage && !isArray;
-  if (key == "data.integers") return isArray && data->input.is_tokens;
+  if (key == "data.integers")
+    return isArray && data->input.is_tokens && !data->predicts_tokens() && data->imported.is_null();
   return key == "data.channels" && isOwn && isImage && isArray;
 }
 
@@ -58,7 +60,8 @@ bool isRelevant(std::string_view key, const Experiment& experiment, const DataSu
   }
   if (key.starts_with("data.")) return isRelevantToData(key, experiment, data);
   const bool isPretrained = !experiment.model.pretrained.empty();
-  if (key == "model.weights") return !isPretrained;
+  if (key == "model.weights") return !isPretrained && experiment.model.file.empty();
+  if (key == "model.batch_norm") return experiment.model.batch_norm != ModelSpec().batch_norm;
   if (key == "model.train") return isPretrained && data != nullptr;
   if (key.starts_with("model.lora_")) return experiment.model.train == "lora";
   if (key == "model.image_size") return experiment.model.image_size.has_value();
@@ -75,7 +78,7 @@ bool isRelevant(std::string_view key, const Experiment& experiment, const DataSu
     return privacy.clipping == "adaptive";
   }
   const TrainingSpec& training = experiment.training;
-  const bool hasClasses = data != nullptr && !data->is_regression();
+  const bool hasClasses = data != nullptr && data->task() == "classification";
   if (key == "training.balance_classes")
     return training.balance_classes || (hasClasses && data->has_schema());
   if (key == "training.class_weights")

@@ -98,7 +98,8 @@ void ScoreCharts::display(const Results& results, QBoxLayout& side) {
   const bool isBinary = !scores.risks.empty();
   const std::vector<std::string>& classes = results.data.classes;
   // With over two classes, no confusion matrix is released under noise.
-  matrix_->setVisible(!isBinary && (classes.empty() || !results.is_noisy));
+  matrix_->setVisible(!isBinary && headline_of(scores).name != "perplexity" &&
+                      (classes.empty() || !results.is_noisy));
   (matrix_->isHidden() ? static_cast<QBoxLayout&>(*layout()) : side).addWidget(classCard_, 2);
   classCard_->setVisible(!isBinary && !classes.empty());
   QList<Bar> bars;

@@ -8,11 +8,13 @@
 
 namespace noisefloor::ui {
 
-/// The score that suits the task: the RMSE, the AUC of a rare outcome, or the accuracy in percent.
+/// The score that suits the task: the perplexity, the RMSE, the AUC of a rare outcome, or the
+/// accuracy in percent.
 inline double chartedScore(const Evaluation& test) {
-  return test.has_rare_outcome()     ? test.auc
-         : std::isnan(test.accuracy) ? test.rmse
-                                     : 100 * test.accuracy;
+  return test.has_rare_outcome()        ? test.auc
+         : !std::isnan(test.perplexity) ? test.perplexity
+         : std::isnan(test.accuracy)    ? test.rmse
+                                        : 100 * test.accuracy;
 }
 
 /// A stored run's curves, to draw beside the one on show.

@@ -18,9 +18,9 @@ namespace noisefloor::ui {
 namespace {
 
 /// Settings that get no SettingField, because other controls edit them.
-constexpr std::array<std::string_view, 7> keysWithoutField{
-    "model.pretrained", "training.changes", "privacy.steerable", "model.preset",
-    "model.layers",     "privacy.enabled",  "privacy.mode"};
+constexpr std::array<std::string_view, 8> keysWithoutField{
+    "model.file",   "model.pretrained", "training.changes", "privacy.steerable",
+    "model.preset", "model.layers",     "privacy.enabled",  "privacy.mode"};
 
 bool isLive(std::string_view key, const PrivacySpec& privacy) {
   if (privacy.mode == "release" && !privacy.steerable) return false;
@@ -41,7 +41,8 @@ ExperimentForm::ExperimentForm(ExperimentDraft& draft) : SidePanel("Experiment")
   rows->addWidget(data_ = new DataSection(draft_));
   rows->addWidget(sectionHeading("2  Model"));
   rows->addWidget(model_ = new ModelSection(draft_));
-  for (const char* key : {"model.train", "model.lora_rank", "model.lora_targets"})
+  for (const char* key :
+       {"model.batch_norm", "model.train", "model.lora_rank", "model.lora_targets"})
     addField(key, rows);
 
   rows->addWidget(sectionHeading("3  Budget"));
@@ -185,6 +186,8 @@ void ExperimentForm::display() {
   displayPrivacy(experiment);
   displayProblem();
 }
+
+void ExperimentForm::useModelFile(const QString& path) { model_->useFile(path); }
 
 void ExperimentForm::displayPlan() {
   const auto& plan = draft_.plan();

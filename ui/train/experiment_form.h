@@ -27,6 +27,7 @@ class ExperimentForm : public SidePanel {
 
   /// Applies text that is still being typed. If a field is invalid, focuses it and returns false.
   bool commit();
+  void useModelFile(const QString& path);
   /// Discards invalid or unfinished text in the fields.
   void revert();
   DataSection& dataSection() { return *data_; }

@@ -27,6 +27,7 @@ ModelSection::ModelSection(ExperimentDraft& draft)
       edit_(new QPushButton("Edit…")),
       fix_(new QPushButton("Fix it")),
       download_(new QPushButton),
+      batchNorm_(new QWidget),
       facts_(new Note),
       problem_(new Note(Ink::error)) {
   preset_->setObjectName("model.preset");
@@ -53,6 +54,17 @@ ModelSection::ModelSection(ExperimentDraft& draft)
   column->addWidget(problem_);
   column->addWidget(fix_, 0, Qt::AlignLeft);
   column->addWidget(download_);
+  column->addWidget(batchNorm_);
+  auto* offers = new QHBoxLayout(batchNorm_);
+  offers->setContentsMargins({});
+  for (const auto& [text, value] :
+       {std::pair("Use GroupNorm", "group_norm"), {"Freeze statistics", "frozen"}}) {
+    auto* button = new QPushButton(text);
+    button->setObjectName(QString("model.batch_norm.") + value);
+    offers->addWidget(button);
+    connect(button, &QPushButton::clicked, this,
+            [this, value] { draft_.set("model.batch_norm", value); });
+  }
 
   connect(preset_, &QComboBox::activated, this, &ModelSection::choose);
   connect(download_, &QPushButton::clicked, this, &ModelSection::download);
@@ -62,8 +74,8 @@ ModelSection::ModelSection(ExperimentDraft& draft)
   });
 }
 
-/// Lists the presets, the pretrained models that suit the data, and two entries that ask for a
-/// model's name or folder. A pretrained model's item data holds its source.
+/// Lists the presets, the pretrained models that suit the data, and three entries that ask for a
+/// model's file, name or folder. A pretrained model's item data holds its source.
 void ModelSection::listChoices() {
   const auto add = [&](const QString& text, const std::string& tip, const QVariant& source = {}) {
     preset_->addItem(text, source);
@@ -83,20 +95,41 @@ void ModelSection::listChoices() {
   }
   const std::string& source = draft_.experiment().model.pretrained;
   if (!source.empty() && preset_->findData(qs(source)) < 0) addPretrained(source, source);
+  const fs::path& file = draft_.experiment().model.file;
+  if (!file.empty()) add(qs(file.filename().string()), file.string(), qs(file.string()));
+  add("Your PyTorch model…",
+      "A .pt2 file from torch.export.save. You can also drop it on the window.");
   add("Pretrained, by name…", "A BERT or a ResNet on huggingface.co.");
   add("Pretrained, from a folder…", "A folder with config.json and model.safetensors.");
+}
+
+bool ModelSection::mayReplaceModel() {
+  return draft_.experiment().model.layers.is_null() ||
+         ask(this, QMessageBox::Question, "Replace your own layers with this model?",
+             QMessageBox::Yes | QMessageBox::Cancel) == QMessageBox::Yes;
+}
+
+void ModelSection::useFile(const QString& path) {
+  if (mayReplaceModel()) draft_.set("model.file", path.toStdString());
+}
+
+void ModelSection::askForFile() {
+  const QString path = QFileDialog::getOpenFileName(
+      this, "Open a PyTorch model", {}, "Models from torch.export (*.pt2);;All files (*)");
+  if (path.isEmpty()) return display();
+  draft_.set("model.file", path.toStdString());
 }
 
 void ModelSection::choose(int index) {
   const QString source = preset_->itemData(index).toString();
   const QString name = preset_->itemText(index);
   const int fromEnd = preset_->count() - index;
-  const bool losesLayers = !draft_.experiment().model.layers.is_null();
-  if (losesLayers && ask(this, QMessageBox::Question, "Replace your own layers with this model?",
-                         QMessageBox::Yes | QMessageBox::Cancel) != QMessageBox::Yes) {
-    return display();
-  }
-  if (fromEnd <= 2) {
+  const bool isCurrentFile =
+      !source.isEmpty() && source == qs(draft_.experiment().model.file.string());
+  if (isCurrentFile || !mayReplaceModel()) return display();
+  if (fromEnd == 3) {
+    askForFile();
+  } else if (fromEnd <= 2) {
     askForPretrained(fromEnd == 1);
   } else if (source.isEmpty()) {
     draft_.set("model.preset", name.toStdString());
@@ -140,7 +173,8 @@ void ModelSection::edit() {
 
 void ModelSection::display() {
   const ModelSpec model = draft_.complete().model;
-  const std::string& source = draft_.experiment().model.pretrained;
+  const std::string source =
+      model.file.empty() ? draft_.experiment().model.pretrained : model.file.string();
   // An open list must not change under the pointer.
   if (!preset_->view()->isVisible()) {
     listChoices();
@@ -160,6 +194,8 @@ void ModelSection::display() {
   download_->setText(known == pretrained::known_models().end()
                          ? "Download"
                          : QString("Download, %1 MB").arg(known->megabytes));
+  batchNorm_->setVisible(draft_.problem() && draft_.problem()->key == "model.batch_norm" &&
+                         model.batch_norm == ModelSpec().batch_norm && !draft_.isRunning());
   fault_.reset();
   if (draft_.problem() && draft_.data() && !model.layers.is_null())
     fault_ = summarise_model(model.layers, *draft_.prepared()).fault;
@@ -174,6 +210,9 @@ void ModelSection::displayFacts() {
     facts_->say(QString("%1 of %2 parameters to train\nTakes %3")
                     .arg(countText(plan->model.trainable), countText(plan->model.parameters),
                          qs(pretrained::expected_time(*plan, *draft_.data()).describe())));
+  } else if (plan && plan->model.is_imported) {
+    facts_->say(QString("%1 parameters to train\nChecked: it cannot mix examples")
+                    .arg(countText(plan->model.trainable)));
   } else if (plan) {
     const std::size_t count = plan->layers.size();
     facts_->say(QString("%1 layer%2 · %3 parameters to train")

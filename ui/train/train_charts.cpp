@@ -89,7 +89,7 @@ void TrainCharts::arrange() {
   guide_->setVisible(loss_->isHidden() && quality_->isHidden());
 }
 
-void TrainCharts::begin(const RunPlan& plan, bool isRegression, bool isRun) {
+void TrainCharts::begin(const RunPlan& plan, const std::string& task, bool isRun) {
   clear();
   const bool isScored =
       plan.experiment.data.holds_out() && !(plan.is_release() && plan.overhead.has_noisy_scores);
@@ -106,8 +106,11 @@ void TrainCharts::begin(const RunPlan& plan, bool isRegression, bool isRun) {
            .max_grad_norm =
                plan.experiment.privacy.enabled ? *plan.experiment.privacy.max_grad_norm : INFINITY,
            .learning_rate = *plan.experiment.optimizer.learning_rate};
-  quality_->edit().title = isRegression ? "Error" : "Accuracy";
-  quality_->edit().y.title = isRegression ? "RMSE" : "accuracy (%)";
+  const bool isRegression = task == "regression";
+  const bool predictsTokens = task == "next_token";
+  quality_->edit().title = predictsTokens ? "Perplexity" : isRegression ? "Error" : "Accuracy";
+  quality_->edit().y.title = predictsTokens ? "perplexity" : isRegression ? "RMSE" : "accuracy (%)";
+  quality_->edit().y.isLog = predictsTokens;
 
   Chart& epsilon = epsilon_->edit();
   epsilon.level.reset();

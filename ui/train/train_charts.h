@@ -22,7 +22,7 @@ class TrainCharts : public QWidget {
   /// Empties the charts, except for the overlaid runs.
   void clear();
   /// Empties the charts for a run of `plan`, or only for its forecast.
-  void begin(const RunPlan& plan, bool isRegression, bool isRun);
+  void begin(const RunPlan& plan, const std::string& task, bool isRun);
   void record(const StepReport& report);
   void record(const Evaluation& evaluation);
   void showOverlays(const QList<Overlay>& overlays);

@@ -164,6 +164,10 @@ void TrainPage::open(const Experiment& experiment) {
   draft_.replace(experiment);
 }
 
+void TrainPage::useModelFile(const QString& path) {
+  if (!draft_.isRunning()) form_->useModelFile(path);
+}
+
 bool TrainPage::commit() { return form_->commit(); }
 
 void TrainPage::run() { controller_.isActive() ? controller_.resume() : start(false); }
@@ -315,13 +319,14 @@ void TrainPage::showPlan(const RunPlan& plan, const StoredRun* earlier,
   const DataSummary* data = earlier != nullptr    ? &earlier->data
                             : prepared != nullptr ? prepared
                                                   : draft_.prepared().get();
-  const bool isRegression = data != nullptr && data->is_regression();
+  const std::string task = data != nullptr ? data->task() : "";
   shownData_ = data != nullptr ? data->prepared() : Prepared();
   shownPlan_ = plan;
   last_ = {};
-  charts_->begin(plan, isRegression, showsRun_);
+  charts_->begin(plan, task, showsRun_);
   strip_->showQuality("–", !plan.experiment.data.holds_out() ? "nothing is held out"
-                           : isRegression                    ? "held-out RMSE"
+                           : task == "regression"            ? "held-out RMSE"
+                           : task == "next_token"            ? "held-out perplexity"
                                                              : "held-out accuracy");
   tracker_.begin(plan, earlier != nullptr ? earlier->charged : History());
   if (earlier == nullptr) return;

@@ -40,6 +40,8 @@ class TrainPage : public QSplitter {
   const std::optional<RunResult>& result() const { return result_; }
 
   void open(const Experiment& experiment);
+  /// Makes a .pt2 file the model.
+  void useModelFile(const QString& path);
   /// Opens the import dialog on the file or folder at `path`, or else on the draft's data.
   void reviewData(const QString& path);
   void askToOpenData(bool wantsFolder);

@@ -28,6 +28,11 @@ std::vector<std::string> fill_class_gaps(std::vector<std::string> classes) {
   return classes.empty() ? classes : numbered_classes(std::llround(greatest) + 1);
 }
 
+void describe_array_task(std::int64_t labels, DataSummary& summary) {
+  summary.outputs = summary.predicts_tokens() ? summary.vocabulary : labels;
+  if (summary.has_many_labels()) summary.classes = {"no", "yes"};
+}
+
 Shape picture_size(const DataSpec& spec, const Shape& common, std::int64_t usual_side) {
   if (!spec.image_size && !common.empty() && std::ranges::max(common) <= longest_kept_side)
     return common;

@@ -45,6 +45,9 @@ std::vector<std::string> numbered_classes(std::int64_t count);
 /// Whole-number labels index the model's outputs, as in PyTorch: 0, 1 and 3 make four classes.
 std::vector<std::string> fill_class_gaps(std::vector<std::string> classes);
 
+/// Sets the classes and the outputs for next_token, or for multi_label with this many labels.
+void describe_array_task(std::int64_t labels, DataSummary& summary);
+
 /// The size that pictures are scaled to. `common` is the size that all share, or empty.
 Shape picture_size(const DataSpec& spec, const Shape& common, std::int64_t usual_side);
 

@@ -22,12 +22,14 @@ Tensor checked_labels(const Tensor& raw, std::int64_t records) {
 
 RawRecords tidy(const fs::path& path, RawRecords raw, const DataSpec& spec) {
   in_file(path, [&] {
-    raw.x = as_model_inputs(raw.x, spec.channels, spec.integers == "numbers");
     if (raw.y.defined()) {
       raw.y = checked_labels(raw.y, raw.x.size(0));
     } else if (std::ssize(raw.words) != raw.x.size(0)) {
       refuse("x has {} records, but y has {} labels", raw.x.size(0), raw.words.size());
     }
+    if (spec.task == "multi_label" &&
+        (!raw.y.defined() || !((raw.y == 0) | (raw.y == 1)).all().item<bool>()))
+      refuse_key("data.task", "multi_label needs y to have a row of 0s and 1s for each record");
   });
   return raw;
 }
@@ -114,11 +116,13 @@ Tensor as_model_inputs(const Tensor& raw, const std::string& channels, bool are_
   return channels == "last" || looks_last ? x.movedim(3, 1).contiguous() : x;
 }
 
-Dataset load_array_data(const DataSpec& spec, const Monitor& monitor) {
-  RawSplits splits = read_arrays(spec.train, true, monitor, spec.person);
+Dataset load_array_data(const DataSpec& spec, const std::vector<ModelInput>& inputs,
+                        const Monitor& monitor) {
+  RawSplits splits = read_model_arrays(spec.train, spec, inputs, true, monitor);
   if (!spec.test.empty()) {
-    RawSplits other = read_arrays(spec.test, true, monitor,
-                                  splits.person.empty() ? Json(false) : Json(splits.person));
+    DataSpec for_test = spec;
+    for_test.person = splits.person.empty() ? Json(false) : Json(splits.person);
+    RawSplits other = read_model_arrays(spec.test, for_test, inputs, true, monitor);
     splits.test = std::move(other.test.x.defined() ? other.test : other.train);
   }
   if (!spec.holds_out()) splits.test = {};
@@ -147,7 +151,9 @@ Dataset load_array_data(const DataSpec& spec, const Monitor& monitor) {
     }
   }
   Dataset data = assemble_array_data(spec, splits, units);
-  if (spec.integers == "auto") data.summary.input_question = question_of_integers(splits.train.x);
+  data.input_shapes = splits.input_shapes;
+  if (spec.integers == "auto" && inputs.empty() && spec.task != "next_token")
+    data.summary.input_question = question_of_integers(splits.train.x);
   if (!splits.notice.empty()) data.summary.remarks.push_back({splits.notice});
   for (const Records* split : {&data.train, &data.test}) {
     if (!split->x.is_floating_point() || split->x.sum().isfinite().item<bool>()) continue;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/data/arrays/raw_array.h"
+#include "engine/data/arrays/model_inputs.h"
 #include "engine/data/files/format.h"
 #include "engine/data/records/dataset.h"
 #include "engine/data/records/holdout.h"
@@ -16,7 +16,9 @@ RawSplits read_arrays(const fs::path& path, bool needs_labels, const Monitor& mo
 /// `channels` is data.channels. With `are_numbers`, integers of any width become float32 too.
 Tensor as_model_inputs(const Tensor& raw, const std::string& channels, bool are_numbers);
 
-Dataset load_array_data(const DataSpec& spec, const Monitor& monitor);
+/// `inputs` are those of a user's own model, or none.
+Dataset load_array_data(const DataSpec& spec, const std::vector<ModelInput>& inputs,
+                        const Monitor& monitor);
 
 /// What is known of one picture of a folder, apart from its pixels.
 struct PictureFile {

@@ -72,9 +72,11 @@ class ArraySource final : public Source {
         x = x.remainder(encoding["vocabulary"].get<std::int64_t>());
       if (x.scalar_type() == at::kInt && x.numel() > 0)
         data.greatest_token = std::max(data.greatest_token, x.max().item<std::int64_t>());
-      *splits.at(i) = {x, is_regression ? targets(side.records.y, encoding)
-                                        : numbered(side.records, labels, i == 1 || !fits_held_out)};
+      *splits.at(i) = {x, is_regression || encoding.contains("task")
+                              ? targets(side.records.y, encoding)
+                              : numbered(side.records, labels, i == 1 || !fits_held_out)};
     }
+    if (encoding.contains("task")) return arrange_rows(data, {sides[0].persons, sides[1].persons});
     const std::vector<std::int64_t> classes = labels.finalize(data.summary);
     for (std::size_t i = 0; i < 2 && !is_regression; ++i) {
       for (std::int64_t& label : elements<std::int64_t>(splits.at(i)->y))
@@ -87,6 +89,12 @@ class ArraySource final : public Source {
 
  private:
   static Tensor targets(const Tensor& y, const Json& encoding) {
+    if (encoding.value("task", "") == "next_token") {
+      const Tensor tokens = y.to(at::kLong);
+      return encoding.contains("vocabulary")
+                 ? tokens.fmod(encoding["vocabulary"].get<std::int64_t>())
+                 : tokens;
+    }
     if (!encoding.contains("target")) return y.to(at::kFloat);
     const Json& target = encoding["target"];
     const Tensor means = at::tensor(target.at("mean").get<std::vector<double>>(), at::kDouble);
@@ -176,7 +184,10 @@ std::shared_ptr<const Contributions> contributions_of(const DataSpec& spec,
   if (!pictures.empty()) layout.shape.clear();
   const auto contributions = std::make_shared<ArrayContributions>();
   contributions->spec = spec;
-  contributions->targets.resize(std::max<std::int64_t>(layout.targets, 1), {{.name = "y"}});
+  // The labels of next_token and multi_label are used as they are, so nothing is asked about them.
+  const bool asks_labels = !layout.encoding.contains("task");
+  contributions->targets.resize(asks_labels ? std::max<std::int64_t>(layout.targets, 1) : 0,
+                                {{.name = "y"}});
   contributions->layout = std::move(layout);
   for (const Side& side : sides) {
     const RawRecords& records = side.records;
@@ -184,8 +195,9 @@ std::shared_ptr<const Contributions> contributions_of(const DataSpec& spec,
     for (std::int64_t i = 0; i < std::ssize(side.rows); ++i) {
       const std::size_t row = side.rows[i];
       if (!units.is_representative(row)) continue;
-      records.y.defined() ? contributions->add_label(row_of(records.y, i))
-                          : contributions->add_label(records.words[i]);
+      records.y.defined()
+          ? contributions->add_label(row_of(records.y, i).first(contributions->targets.size()))
+          : contributions->add_label(records.words[i]);
       if (are_tokens) contributions->add_tokens(elements<const std::int32_t>(greatest)[i]);
       if (!pictures.empty())
         contributions->add_picture(pictures[row].size, pictures[row].has_colour);
@@ -209,8 +221,12 @@ void take_samples(Dataset& data) {
     const std::int64_t row = turn * data.test.size() / count;
     DataSummary::Sample& sample = summary.samples.emplace_back();
     const auto label = data.test.y[row].flatten()[0].item<double>();
-    sample.label = summary.is_regression() ? format_number(label)
-                                           : summary.classes[static_cast<std::size_t>(label)];
+    sample.label =
+        summary.predicts_tokens() ? "each next token"
+        : summary.has_many_labels()
+            ? fmt::format("{} of {}", data.test.y[row].sum().item<double>(), summary.outputs)
+        : summary.is_regression() ? format_number(label)
+                                  : summary.classes[static_cast<std::size_t>(label)];
     Tensor x = data.test.x[row].flatten();
     std::vector<std::string> values(std::min<std::size_t>(x.numel(), 12));
     for (std::int64_t j = 0; j < std::ssize(values); ++j)
@@ -253,6 +269,9 @@ Dataset assemble_array_data(const DataSpec& spec, const RawSplits& files, const 
   if (!pictures.empty()) summary.encoding["input"] = "pixels / 255";
   if (!pictures.empty() && spec.bit_depth) summary.encoding["bit_depth"] = *spec.bit_depth;
 
+  if (spec.has_array_task()) summary.encoding["task"] = spec.task;
+  if (spec.padding) summary.encoding["padding"] = *spec.padding;
+
   std::vector<std::string> declared = files.class_names;
   if (declared.empty() && !spec.schema.empty())
     declared = as_classes(schema_from_json(spec.schema)[0].spellings);
@@ -265,6 +284,10 @@ Dataset assemble_array_data(const DataSpec& spec, const RawSplits& files, const 
                          source->sides, units, pictures);
   }
   in_file(spec.train, [&] {
+    if (spec.has_array_task()) {
+      describe_array_task(targets, summary);
+      return source->encode(data, unmonitored);
+    }
     if (targets == 0 && spec.task == "regression")
       refuse_key("data.task", "regression needs numbers for labels");
     if (fits_held_out && test.x.size(0) == 0)

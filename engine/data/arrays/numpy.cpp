@@ -211,6 +211,69 @@ RawRecords read_npy(ByteStream& stream, const Monitor& monitor) {
   return {array.permute(reversed).contiguous()};
 }
 
+std::optional<RawSplits> read_named_splits(const fs::path& path,
+                                           const std::vector<std::string>& inputs,
+                                           bool needs_labels, const Json& person,
+                                           const Monitor& monitor) {
+  return in_file(path, [&]() -> std::optional<RawSplits> {
+    const NamedArrays arrays(path);
+    const auto find = [&](const std::vector<std::string>& stems, const std::string& split) {
+      for (const std::string& stem : stems) {
+        for (const std::string& name :
+             {stem + '_' + split, split + '_' + stem, split == "train" ? stem : ""}) {
+          if (arrays.has(name)) return name;
+        }
+      }
+      return std::string();
+    };
+    const std::vector<std::string> first{inputs.empty() ? "x" : inputs[0], "x", "input_ids"};
+    std::vector<std::string> labels{"y", "labels", "label", "target", "targets"};
+    for (const std::string& input : inputs) std::erase(labels, input);
+    const bool is_usual = needs_labels && inputs.size() == 1 &&
+                          (inputs[0] == "x" || find({inputs[0], "input_ids"}, "train").empty());
+    if (is_usual || !arrays.chosen.empty() || find(first, "train").empty()) return {};
+    std::vector<std::string> names = arrays.names();
+    std::erase_if(names, [](const std::string& name) { return stem_of(name).ends_with("_ids"); });
+    RawSplits splits{.person = persons_for(person, names)};
+    const auto numbers = [&](const std::string& name) {
+      const Tensor array = name.empty() ? Tensor() : arrays.read(name, monitor).x;
+      if (!name.empty() && !array.defined())
+        refuse("array {} holds strings; a model takes numbers", name);
+      return array;
+    };
+    const auto read = [&](const std::string& split) {
+      const std::string name = find(first, split);
+      const std::string label = find(labels, split);
+      if (needs_labels && label.empty())
+        refuse("it has no array of labels, such as y, for {}", in_quotes(name));
+      RawRecords records = label.empty() ? RawRecords() : arrays.read(label, monitor);
+      records.y = std::exchange(records.x, numbers(name));
+      records.mask = numbers(find({"attention_mask"}, split));
+      for (std::size_t i = 1; i < inputs.size(); ++i)
+        records.others.push_back(numbers(find({inputs[i]}, split)));
+      if (!splits.person.empty() && records.x.dim() > 0)
+        records.persons =
+            read_persons(arrays, splits.person, name, split != "train", records.x.size(0), monitor);
+      return records;
+    };
+    splits.train = read("train");
+    for (const char* split : {"test", "val", "valid", "validation"}) {
+      if (find(first, split).empty()) continue;
+      if (splits.test.x.defined())
+        splits.notice = fmt::format("The array {} is left out.", in_quotes(find(first, split)));
+      if (!splits.test.x.defined()) splits.test = read(split);
+    }
+    for (const std::string& name : names) {
+      const std::string stem = stem_of(name);
+      if (std::ranges::count(first, stem) + std::ranges::count(labels, stem) +
+              std::ranges::count(splits.other_arrays, stem) ==
+          0)
+        splits.other_arrays.push_back(stem);
+    }
+    return splits;
+  });
+}
+
 RawSplits read_numpy_splits(const fs::path& path, bool needs_labels, const Json& person,
                             const Monitor& monitor) {
   return in_file(path, [&] {

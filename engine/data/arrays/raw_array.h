@@ -16,6 +16,9 @@ struct RawRecords {
   Tensor y;                            ///< Undefined where the labels are words, or there are none.
   std::vector<std::string> words;      ///< A label for each record.
   std::vector<std::uint64_t> persons;  ///< A person_id for each record, if an array has those.
+  std::vector<Tensor>
+      others;   ///< A model's inputs after the first; undefined where one is missing.
+  Tensor mask;  ///< The array attention_mask, if there is one.
 };
 
 struct RawSplits {
@@ -26,6 +29,7 @@ struct RawSplits {
   std::string person;                     ///< The persons' array or file grouping, if any.
   std::vector<std::string> other_arrays;  ///< See DataSummary.
   bool has_whole_labels = false;          ///< Whether the labels' array has an integer type.
+  std::vector<Shape> input_shapes;        ///< Of each input of a user's own model.
 };
 
 /// The rest of `stream`, which must be exactly the values of `shape`, at `width` bytes each. A
@@ -52,6 +56,13 @@ RawRecords read_npy(ByteStream& stream, const Monitor& monitor = unmonitored);
 /// The arrays are found by their usual names. `person` is data.person.
 RawSplits read_numpy_splits(const fs::path& path, bool needs_labels, const Json& person,
                             const Monitor& monitor);
+
+/// The same for arrays that have the names of a model's `inputs`, of which the first may be x or
+/// input_ids instead. Nothing if there is no such array, or if read_numpy_splits is enough.
+std::optional<RawSplits> read_named_splits(const fs::path& path,
+                                           const std::vector<std::string>& inputs,
+                                           bool needs_labels, const Json& person,
+                                           const Monitor& monitor);
 
 /// CIFAR-10's binary version, in which a record is a label byte and 3×32×32 pixels: one batch, the
 /// folder of batches, or the tar archive of that.

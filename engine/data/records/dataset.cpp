@@ -33,7 +33,7 @@ void arrange_rows(Dataset& data, const std::array<std::vector<std::int64_t>, 2>&
     const std::vector<std::int64_t>& person = persons.at(side);
     std::vector<std::int64_t> order(split.size());
     std::iota(order.begin(), order.end(), 0);
-    if (!split.y.is_floating_point()) {
+    if (!split.y.is_floating_point() && split.y.dim() == 1) {
       const auto labels = elements<const std::int64_t>(split.y);
       std::erase_if(order, [&](std::int64_t row) { return labels[row] < 0; });
     }

@@ -5,7 +5,8 @@
 
 namespace noisefloor {
 
-/// x is float, uint8 (pixels) or integer (token ids). y is class numbers, or floats [n, outputs].
+/// x is float, uint8 (pixels) or integer (token ids). y is class numbers, floats [n, outputs],
+/// or for next_token the tokens themselves.
 struct Records {
   Tensor x;
   Tensor y;
@@ -49,6 +50,7 @@ struct Dataset {
   /// For each held-out record, its place in DataSummary::groups or −1; empty without data.group.
   std::vector<std::int64_t> test_groups;
   std::shared_ptr<const Source> source;  ///< Null for records that were made in memory.
+  std::vector<Shape> input_shapes;  ///< Of each input of a user's own model, if it reads arrays.
 };
 
 /// A hash of the encoded records of both splits. It depends on their order.

@@ -40,8 +40,8 @@ class Layer {
   bool runs_backward() const { return runs_backward_; }
 
  protected:
-  /// For a layer that is added by Model::prepend, and so has no builder.
-  Layer() = default;
+  /// For a model's first layer that has no builder.
+  explicit Layer(bool runs_backward = false) : runs_backward_(runs_backward) {}
 
  private:
   friend class LayerBuilder;

@@ -40,7 +40,7 @@ Sequence LayerBuilder::build(const Json& layers, TensorSpec& spec, ModelLayout& 
     LayerBuilder builder(layout, prefix + std::to_string(i), spec, frozen);
     try {
       if (layout.summaries.size() > max_layers) refuse("a model has {} layers at most", max_layers);
-      sequence.layers.push_back(builder.make(layers[i]));
+      sequence.layers.push_back(builder.make(type_of(layers[i], spec.is_pretrained), layers[i]));
     } catch (const LayerError&) {
       throw;
     } catch (const InputError& error) {
@@ -51,8 +51,15 @@ Sequence LayerBuilder::build(const Json& layers, TensorSpec& spec, ModelLayout& 
   return sequence;
 }
 
-std::unique_ptr<Layer> LayerBuilder::make(const Json& layer) {
-  const LayerType& type = type_of(layer, input_.is_pretrained);
+std::unique_ptr<Layer> LayerBuilder::build_on(const LayerType& type, const Json& layer,
+                                              const TensorSpec& input, const Given& given,
+                                              ModelLayout& layout) {
+  LayerBuilder builder(layout, "", input, false);
+  builder.given_ = &given;
+  return builder.make(type, layer);
+}
+
+std::unique_ptr<Layer> LayerBuilder::make(const LayerType& type, const Json& layer) {
   summary().type = type.name;
   layout_.is_built_in = layout_.is_built_in && type.is_built_in;
   read_arguments(type, layer);
@@ -110,6 +117,13 @@ void LayerBuilder::refuse_with_fix(const std::string& reason, Json fix) const {
 
 Parameter* LayerBuilder::declare(const std::string& name, Shape shape, Start start,
                                  bool channels_last) {
+  if (given_ != nullptr) {
+    Parameter* given = given_->at(name);
+    if (given->shape != shape) refuse("its {} is not {}", name, format_shape(shape));
+    given->channels_last = channels_last;
+    summary().trains = summary().trains || given->trainable;
+    return given;
+  }
   const std::string full_name = summary().name + "." + name;
   const Json partner = arguments_.value("tied_to", Json());
   if (name == "weight" && !partner.is_null()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include "engine/nn/layers/parameter.h"
 #include "engine/spec/model_summary.h"
@@ -29,6 +30,13 @@ class LayerBuilder {
   /// Builds `layers` for the input `spec`, and updates `spec` to describe their output.
   static Sequence build(const Json& layers, TensorSpec& spec, ModelLayout& layout,
                         const std::string& prefix = "", bool frozen = false);
+
+  /// Parameters that exist already, by the names that a layer declares them under.
+  using Given = std::map<std::string, Parameter*>;
+  /// Builds one layer around given parameters, which other layers may share.
+  static std::unique_ptr<Layer> build_on(const LayerType& type, const Json& layer,
+                                         const TensorSpec& input, const Given& given,
+                                         ModelLayout& layout);
 
   /// The argument's checked value, or its default.
   template <typename T>
@@ -81,7 +89,7 @@ class LayerBuilder {
 
  private:
   LayerBuilder(ModelLayout& layout, std::string name, const TensorSpec& input, bool frozen);
-  std::unique_ptr<Layer> make(const Json& layer);
+  std::unique_ptr<Layer> make(const LayerType& type, const Json& layer);
   void read_arguments(const LayerType& type, const Json& layer);
   Parameter* declare(const std::string& name, Shape shape, Start start, bool channels_last);
   LayerSummary& summary() const { return layout_.summaries[row_]; }
@@ -93,6 +101,7 @@ class LayerBuilder {
   TensorSpec output_;
   bool frozen_;
   bool is_tied_ = false;
+  const Given* given_ = nullptr;
 };
 
 }  // namespace noisefloor

@@ -1,17 +1,19 @@
+#include "engine/nn/layers/normalization.h"
+
 #include <limits>
 
 #include "engine/nn/layers/layer.h"
 
 namespace noisefloor {
-namespace {
 
-/// The most groups, up to 32, that divide the channels and leave each group `least` values or more.
 std::int64_t suggested_groups(std::int64_t channels, std::int64_t positions) {
   constexpr std::int64_t least = 4;
   std::int64_t groups = std::min<std::int64_t>(channels, 32);
   while (groups > 1 && (channels % groups != 0 || channels / groups * positions < least)) --groups;
   return groups;
 }
+
+namespace {
 
 Json group_norm_for(const LayerBuilder& builder, bool affine) {
   const Shape& shape = builder.input().shape;

@@ -48,9 +48,9 @@ void Pass::record(const Parameter* parameter, const Tensor& gradients) {
 
 void Pass::record_transposed(const Parameter* weight, const Tensor& gradients) {
   if (!trains(weight)) return;
-  add(weight,
-      transposed_gradients(draw_.copies == 1 ? gradients
-                                             : gradients.unflatten(0, {draw_.size(), -1}).sum(1)));
+  add(weight, transposed_gradients(gradients.size(0) == draw_.size()
+                                       ? gradients
+                                       : gradients.unflatten(0, {draw_.size(), -1}).sum(1)));
 }
 
 void Pass::record_outer(const Parameter* weight, const Tensor& input, const Tensor& grad_output) {

@@ -113,8 +113,8 @@ bool needs_queries(const ArrayContributions& arrays, const PreparationSettings& 
   const bool keeps_targets = settings.model_outputs > 0 && arrays.layout.targets > 0 &&
                              (arrays.spec.task == "regression" ||
                               (arrays.layout.targets == 1 && settings.model_outputs == 1));
-  return needs_input_queries(arrays, settings) ||
-         (known_classes(arrays, settings).empty() && !keeps_targets);
+  return needs_input_queries(arrays, settings) || (known_classes(arrays, settings).empty() &&
+                                                   !keeps_targets && !arrays.spec.has_array_task());
 }
 
 void prepare_arrays(const ArrayContributions& arrays, Queries& queries,
@@ -129,14 +129,19 @@ void prepare_arrays(const ArrayContributions& arrays, Queries& queries,
   } else if (needs_input_queries(arrays, settings)) {
     describe_tokens(arrays, queries, prepared);
   }
-  describe_labels(arrays, queries, settings, units, prepared);
-  prepared.outputs =
-      prepared.is_regression() ? arrays.layout.targets : std::ssize(prepared.classes);
+  if (arrays.spec.has_array_task()) {
+    describe_array_task(arrays.layout.targets, prepared);
+  } else {
+    describe_labels(arrays, queries, settings, units, prepared);
+    prepared.outputs =
+        prepared.is_regression() ? arrays.layout.targets : std::ssize(prepared.classes);
+  }
   prepared.columns = {
       {.name = "x", .values = format_shape(prepared.input.shape)},
       {.name = "y",
        .kind = prepared.is_regression() ? "number" : "category",
-       .values = prepared.is_regression() ? "" : format_count(prepared.outputs) + " classes"}};
+       .values =
+           prepared.task() != "classification" ? "" : format_count(prepared.outputs) + " classes"}};
   prepared.label = 1;
 }
 

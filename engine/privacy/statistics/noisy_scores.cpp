@@ -172,6 +172,21 @@ Scores multiclass_scores(const Outcomes& outcomes, const ScoredTask& task, Queri
   return scores;
 }
 
+Scores token_scores(const Outcomes& outcomes, const ScoredTask& task, Queries& queries) {
+  // Shares of the budget: 4 for the loss and 1 for the accuracy.
+  const double part = queries.left() / 5;
+  Scores scores;
+  scores.guess_loss = {std::log(static_cast<double>(task.tokens))};
+  const double cap = std::max(3 * scores.guess_loss.value, greatest_loss);
+  const Score loss = mean_losses(outcomes, 1, everyone, &Outcome::loss, cap, queries, 4 * part)[0];
+  scores.loss = withheld_if_noisy(loss, 2 * widest_figure_margin);
+  scores.perplexity = {std::exp(scores.loss.value),
+                       std::exp(std::fmax(scores.loss.value, 0)) * std::expm1(scores.loss.margin)};
+  scores.accuracy = withheld_if_noisy(
+      noisy_means(outcomes, 1, everyone, &Outcome::share_right, queries, part)[0]);
+  return scores;
+}
+
 Score area_under_roc(const RiskHistogram& risks) {
   const double negatives = std::accumulate(risks.negatives.begin(), risks.negatives.end(), 0.0);
   const double positives = std::accumulate(risks.positives.begin(), risks.positives.end(), 0.0);
@@ -324,7 +339,8 @@ Released<Scores> noisy_scores(std::vector<Outcome> outcomes, const ScoredTask& t
                               Queries& queries) {
   ScoredTask sized = task;
   sized.units = std::max(task.units, 1.0);
-  Scores scores = task.classes == 0   ? regression_scores(outcomes, sized, queries)
+  Scores scores = task.tokens > 0     ? token_scores(outcomes, sized, queries)
+                  : task.classes == 0 ? regression_scores(outcomes, sized, queries)
                   : task.classes == 2 ? binary_scores(outcomes, sized, queries)
                                       : multiclass_scores(outcomes, sized, queries);
   scores.units = sized.units;

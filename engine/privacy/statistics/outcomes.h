@@ -19,13 +19,15 @@ struct Outcome {
   std::int64_t group = -1;    ///< −1 for none.
   double target = 0;          ///< For regression, the first target.
   double squared_target = 0;  ///< The mean square of all the targets.
+  double share_right = 0;     ///< For next_token, of the row's tokens.
 
   bool is_right() const { return guess == label; }
 };
 
 /// What is known of the task without looking at a held-out record.
 struct ScoredTask {
-  std::int64_t classes = 0;  ///< 0 for regression.
+  std::int64_t classes = 0;  ///< 0 for regression and next_token.
+  std::int64_t tokens = 0;   ///< For next_token, how many the model chooses among.
   std::int64_t groups = 0;
   double target_scale = 1;
   double units = 0;  ///< A noisy count of the held-out units.

@@ -201,6 +201,7 @@ DataSummary prepare(const DataSummary& exact, const PreparationSettings& setting
     data.encoding["input_shape"] = data.input.shape;
     data.input.is_pretrained = exact.input.is_pretrained;
     data.pretrained = exact.pretrained;
+    data.imported = exact.imported;
     remark_on_classes(exact, data);
     remark_on_columns(exact, data);
   }

@@ -17,7 +17,8 @@ struct PreparationSettings {
   Accountant accountant = Accountant::prv;
   /// The most δ that the data's ledger allows for the thresholded queries.
   double most_threshold_delta = 1;
-  /// The outputs of a model that is given as layers, or 0. They declare an array's classes.
+  /// The outputs of a model that is given as layers or as a file, or 0. They declare an array's
+  /// classes.
   std::int64_t model_outputs = 0;
   bool fits_ramps = false;        ///< Whether a table's model starts with ramps.
   bool balances_classes = false;  ///< Whether the classes' shares are needed, whatever is declared.

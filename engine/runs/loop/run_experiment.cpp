@@ -24,6 +24,13 @@ int worker_count(const RunContext& context) { return context.group ? context.gro
 /// Encodes the data as the stored run did. Refuses data that has changed since the run began.
 RunData encode_as_stored(const StoredRun& run, const RunData& read, const Monitor& monitor) {
   if (read.base) read.base->check_is(run.data.pretrained);
+  if (read.imported &&
+      read.summary.imported.at("fingerprint") != run.data.imported.at("fingerprint")) {
+    refuse(
+        "{} has changed since run {} began, so the run cannot go on; bring the file back as it "
+        "was, or start a new run",
+        run.plan.experiment.model.file.string(), run.entry.id);
+  }
   const DataIdentity& then = run.data.identity;
   if (read.summary.identity.fingerprint != then.fingerprint) refuse_changed_data(run);
   RunData data = encode_as(read, run.data, monitor);
@@ -33,6 +40,8 @@ RunData encode_as_stored(const StoredRun& run, const RunData& read, const Monito
 
 std::string starting_weights(const Experiment& experiment, const RunData& data) {
   if (data.base) return data.base->classifier_hash;
+  if (data.imported)
+    return hashes_with_parts(data.imported->program().state, data.imported->program().state);
   const fs::path& path = experiment.model.weights;
   return path.empty() ? "" : weights_hash(read_safetensors(path));
 }

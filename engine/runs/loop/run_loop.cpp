@@ -109,6 +109,12 @@ class RunLoop {
   void store_result(const TrainerState& state) {
     const auto write_weights = [&](const fs::path& path) {
       NamedTensors weights = trainer_.weights();
+      if (const graph::ImportedModel* imported = trainer_.replica().imported()) {
+        const NamedTensors state = imported->state_with(weights);
+        graph::write_program(imported->program(), path.parent_path());
+        write_safetensors(path, state);
+        return hashes_with_parts(state, weights);
+      }
       write_safetensors(path, weights);
       // The ledger recognises a pretrained model by the hash of its classifier alone, because
       // merging the adapters for an export changes the other layers.

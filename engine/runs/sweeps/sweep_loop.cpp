@@ -46,6 +46,10 @@ class SweepLoop {
     }
     if (!runs_.empty() && data_.base)
       data_.base->check_is(workspace_.run(runs_.begin()->second.id, false).data.pretrained);
+    if (!runs_.empty() &&
+        workspace_.run(runs_.begin()->second.id, false).data.imported != data.imported)
+      refuse("{} has changed since sweep {} began; start a new sweep",
+             sweep_.experiment.model.file.string(), sweep_.id);
     const std::vector<double> shares =
         sweep_.is_adaptive ? std::vector{0.25, 0.5, 1.0} : std::vector{1.0};
     std::vector<std::size_t> points(sweep_.points.size());

@@ -17,6 +17,7 @@ namespace {
 
 std::string starting_weights_hash(const Experiment& experiment, const RunData& data) {
   if (data.base) return data.base->fingerprint;
+  if (data.imported) return data.imported->description().at("fingerprint");
   const fs::path& path = experiment.model.weights;
   return path.empty() ? "" : weights_hash(read_safetensors(path));
 }
@@ -34,6 +35,7 @@ void check_settings(Experiment own, const Experiment& leaders) {
   own.data.labels = leaders.data.labels;
   own.model.pretrained = leaders.model.pretrained;
   own.model.weights = leaders.model.weights;
+  own.model.file = leaders.model.file;
   if (const auto found = differences({own, leaders}); !found.empty()) {
     const auto& [key, values] = found[0];
     refuse("its {} is {}, but the first worker's is {}; give all the same experiment", key,
@@ -157,7 +159,7 @@ void lead(ProcessGroup& group, Trainer& trainer, const std::string& device,
     ProcessGroup::check(group.receive(from), from);
   }
   run_collective(group, {{"do", "begin"}}, [&] {
-    begin(group, trainer.model(), trainer.plan().model.is_pretrained, device);
+    begin(group, trainer.model(), trainer.plan().model.has_own_weights(), device);
   });
   trainer.use_gradients(std::make_unique<DataParallel>(group, trainer.replica()));
 }
@@ -184,7 +186,7 @@ FollowerRun::FollowerRun(ProcessGroup& group, const Json& setup,
   options.memory_limit = setup.value("memory_limit", options.memory_limit);
   const ComputeConfig compute = choose_compute(plan, options, group.size);
   device_ = compute.device;
-  is_pretrained_ = plan.model.is_pretrained;
+  is_pretrained_ = plan.model.has_own_weights();
   std::ignore = selftest::use_tested_device(compute, monitor);
   scope_.emplace(compute);
   replica_.emplace(plan, data, Task(data, plan).training_loss(device_named(compute.device)),

@@ -162,8 +162,9 @@ Json wide_resnet_model(const DataSummary& data) {
 
 Json lstm_model(const DataSummary& data) {
   Json layers = as_sequence(data, 32);
-  extend(layers,
-         {with(plain("lstm"), "hidden_size", 64), plain("mean_pool"), linear(data.outputs)});
+  layers.push_back(with(plain("lstm"), "hidden_size", 64));
+  if (!data.predicts_tokens()) layers.push_back(plain("mean_pool"));
+  layers.push_back(linear(data.outputs));
   return layers;
 }
 
@@ -172,11 +173,15 @@ Json transformer_model(const DataSummary& data) {
   Json layers = as_sequence(data, width);
   const Json norm = plain("layer_norm");
   layers.push_back(plain("position_embedding"));
+  Json attention = with(plain("self_attention"), "num_heads", 2);
+  if (data.predicts_tokens()) attention["is_causal"] = true;
   for (int block = 0; block < 2; ++block) {
-    extend(layers, {residual({norm, with(plain("self_attention"), "num_heads", 2)}),
+    extend(layers, {residual({norm, attention}),
                     residual({norm, linear(2 * width), plain("gelu"), linear(width)})});
   }
-  extend(layers, {norm, plain("mean_pool"), linear(data.outputs)});
+  layers.push_back(norm);
+  if (!data.predicts_tokens()) layers.push_back(plain("mean_pool"));
+  layers.push_back(linear(data.outputs));
   return layers;
 }
 

@@ -39,7 +39,7 @@ void read_weights(BaseModel& base) {
       json_text(base.config.json) + (base.tokenizer ? base.tokenizer->fingerprint() : "");
   NamedTensors tensors;
   for (const std::string& file : files)
-    tensors.merge(read_safetensors(folder / file, /*skips_counters=*/true));
+    tensors.merge(read_safetensors(folder / file, Integers::skipped));
   for (auto& [name, tensor] : tensors) {
     // A finite sum has no NaN or infinity among its terms.
     if (!std::isfinite(tensor.sum().item<float>()))

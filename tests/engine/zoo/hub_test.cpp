@@ -198,7 +198,8 @@ class HubTest : public QObject {
     const fs::path whole = write_model(*cache_ / "whole", files_);
     std::map<std::string, NamedTensors> shards;
     Json index;
-    for (const auto& [name, tensor] : read_safetensors(whole / "model.safetensors", true)) {
+    for (const auto& [name, tensor] :
+         read_safetensors(whole / "model.safetensors", Integers::skipped)) {
       const std::string shard = fmt::format("model-{}.safetensors", name.size() % 2);
       shards[shard][name] = tensor;
       index["weight_map"][name] = shard;

@@ -1,0 +1,226 @@
+"""The Python package, as its users call it."""
+
+import os
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import peft
+import pytest
+import torch
+import transformers
+from torch import nn
+from torch.utils.data import DataLoader, Dataset, TensorDataset
+
+import noisefloor
+from noisefloor.programs import call
+
+ROOT = Path(__file__).parents[2]
+
+
+def network(norm=nn.Identity):
+    return nn.Sequential(nn.Linear(6, 16), norm(16), nn.ReLU(inplace=True), nn.Linear(16, 3))
+
+
+def records(count=2000):
+    x = torch.randn(count, 6)
+    return x, x[:, :3].argmax(1)
+
+
+def accuracy(model, x, y):
+    return (model(x).argmax(1) == y).float().mean().item()
+
+
+def leftovers():
+    return list(Path(tempfile.gettempdir()).glob("noisefloor*"))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        TensorDataset,
+        lambda x, y: (x, y),
+        lambda x, y: (x.double().numpy(), y.numpy()),
+        lambda x, y: list(zip(x, y.tolist(), strict=True)),
+    ],
+)
+def test_the_weights_come_back(form):
+    model, test = network(), records(500)
+    run = noisefloor.train(model, form(*records()), form(*test), target_epsilon=3)
+    assert run.certified and 2.9 < run.epsilon <= 3 and run.unit == "row"
+    assert accuracy(model, *test) == pytest.approx(run.test_accuracy) and run.test_accuracy > 0.85
+    assert not leftovers()
+
+
+def test_the_same_cell_twice_claims_both_runs():
+    model, data = network(), records()
+    first = noisefloor.train(model, data, target_epsilon=1, epochs=1)
+    second = noisefloor.train(model, data, target_epsilon=1, epochs=1)
+    assert (
+        second.epsilon == pytest.approx(2, abs=0.02)
+        and second["inherited_epsilon"] == first.epsilon
+    )
+    # A new head does not hide where the other weights came from.
+    model[3] = nn.Linear(16, 3)
+    assert noisefloor.train(model, data, target_epsilon=1, epochs=1).epsilon == pytest.approx(
+        3, abs=0.03
+    )
+    assert noisefloor.train(network(), data, target_epsilon=1, epochs=1).epsilon <= 1
+
+
+def test_weights_from_a_run_without_a_guarantee_are_refused():
+    model, data = network(), records()
+    assert not noisefloor.train(model, data, seed=1, epochs=1).certified
+    before = model[0].weight.clone()
+    with pytest.raises(noisefloor.InputError, match="a run that was not certified"):
+        noisefloor.train(model, data, epochs=1)
+    assert torch.equal(model[0].weight, before) and not leftovers()
+
+
+def test_batch_norm_is_refused_and_then_replaced_in_the_model():
+    model, train, test = network(nn.BatchNorm1d), records(), records(500)
+    with pytest.raises(
+        noisefloor.InputError, match=r'^Sequential.pt2: in module "1" \(BatchNorm1d\)'
+    ):
+        noisefloor.train(model, train, test)
+    run = noisefloor.train(model, train, test, batch_norm="group_norm")
+    assert isinstance(model[1], nn.GroupNorm)
+    assert accuracy(model, *test) == pytest.approx(run.test_accuracy)
+
+
+def test_lora_on_a_language_model_with_texts_of_any_length():
+    config = transformers.GPT2Config(
+        vocab_size=12, n_embd=16, n_layer=1, n_head=2, initializer_range=0.3
+    )
+    model = peft.get_peft_model(
+        transformers.GPT2LMHeadModel(config),
+        peft.LoraConfig(task_type="CAUSAL_LM", target_modules=["c_attn", "c_fc"]),
+    )
+    rows = [
+        {"input_ids": [(i + t) % 12 for t in range(3 + i % 5)], "text": "…", "author": i // 2}
+        for i in range(3000)
+    ]
+    with pytest.raises(noisefloor.InputError, match="set max_length"):
+        noisefloor.train(model, rows)
+    ids = torch.arange(7)[None]
+    before = model.eval()(input_ids=ids, labels=ids).loss.item()
+    run = noisefloor.train(
+        model.train(),
+        rows,
+        max_length=7,
+        person="author",
+        optimizer="adam",
+        learning_rate=0.02,
+        epochs=3,
+    )
+    assert run.unit == "person" and run["headline"] == "test_perplexity" and config.use_cache
+    assert model.eval()(input_ids=ids, labels=ids).loss.item() < 0.75 * before
+
+
+def test_a_file_and_a_data_frame_train_the_same_model():
+    x, y = records()
+    frame = pd.DataFrame(x.numpy().round(3), columns=list("abcdef")).assign(
+        outcome=np.array(["é", "b,c", "NA b"])[y]
+    )
+    frame.to_csv("patients.csv", index=False)
+    runs = [noisefloor.train(data, label="outcome", seed=1) for data in ("patients.csv", frame)]
+    assert runs[0].test_loss == runs[1].test_loss and runs[0].test_accuracy > 0.85
+
+    run = noisefloor.train(frame.rename_axis("patient_id"), label="outcome", out="first")
+    assert run.certified and run.unit == "person"
+    assert (run.export("again") / "model.safetensors").read_bytes() == Path(
+        "first/model.safetensors"
+    ).read_bytes()
+    predicted = [
+        row["prediction"] for row in run.predict(frame.head(200).rename_axis("patient_id"))
+    ]
+    assert (predicted == frame.outcome[:200]).mean() > 0.85 and not leftovers()
+
+
+class Jittered(Dataset):
+    def __len__(self):
+        return 100
+
+    def __getitem__(self, i):
+        return torch.randn(6), i % 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "words"),
+    [
+        ((network(), DataLoader(TensorDataset(*records()))), {}, "draws the batches itself"),
+        ((network(), Jittered()), {}, "different each time"),
+        ((network().half(), records()), {}, "call model.float()"),
+        ((nn.Linear(5, 3), records()), {}, "torch.export cannot trace the model on a batch of"),
+        ((network(), records()), {"epoch": 3}, 'the nearest is "epochs"'),
+        ((network(), records()), {"epochs": -1}, "training.epochs"),
+        (("absent.csv",), {}, "absent.csv"),
+    ],
+)
+def test_errors_are_exceptions(arguments, settings, words):
+    with pytest.raises(noisefloor.InputError) as caught:
+        noisefloor.train(*arguments, **settings)
+    assert words in str(caught.value) and not leftovers()
+
+
+def test_ctrl_c_stops_the_run_and_leaves_nothing():
+    script = "import numpy, noisefloor; x = numpy.random.randn(999, 4); noisefloor.train((x, (x[:, 0] > 0) * 1), steps=10**7, noise_multiplier=99, accountant='rdp')"
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stderr=subprocess.PIPE, text=True
+    ) as process:
+        next(line for line in process.stderr if "% " in line and " left" in line)
+        assert [stat.S_IMODE(folder.stat().st_mode) for folder in leftovers()] == [0o700]
+        process.send_signal(signal.SIGINT)
+        assert "KeyboardInterrupt" in process.communicate()[1]
+    assert [run["status"] for run in call("runs")["runs"]] == ["stopped"] and not leftovers()
+
+
+def test_open_gives_the_window_an_experiment_that_trains(tmp_path, monkeypatch):
+    programs = Path(os.environ["NOISEFLOOR_BIN"])
+    (tmp_path / "noisefloor-cli").symlink_to(programs / "noisefloor-cli")
+    (tmp_path / "noisefloor").write_text(
+        f'#!/bin/sh\nexec "{programs}/noisefloor-cli" train "$@"\n'
+    )
+    (tmp_path / "noisefloor").chmod(0o700)
+    monkeypatch.setenv("NOISEFLOOR_BIN", str(tmp_path))
+    noisefloor.open(network(), records(), epochs=1)
+    assert [run["model"] for run in call("runs")["runs"]] == ["Sequential"] and not leftovers()
+
+    monkeypatch.setenv("NOISEFLOOR_BIN", str(programs))
+    for variable in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
+        monkeypatch.delenv(variable, raising=False)
+    with pytest.raises(noisefloor.Error, match="there is no display"):
+        noisefloor.open(network(), records())
+
+
+def test_epsilon_and_calibrate():
+    assert noisefloor.epsilon(1, sample_rate=0.2, steps=10) == pytest.approx(4.984, abs=0.02)
+    assert noisefloor.epsilon(0, sample_rate=0.2, steps=10) == float("inf")
+    plan = {"dataset_size": 60_000, "batch_size": 256, "epochs": 10}
+    assert 2.97 < noisefloor.epsilon(noisefloor.calibrate(3, **plan), **plan) <= 3
+
+
+def test_a_wheel_installs_and_says_how_to_get_the_programs(tmp_path):
+    shutil.copytree(ROOT / "python", "source")
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    subprocess.run([*pip, "wheel", "--no-deps", "--no-build-isolation", "./source"], check=True)
+    wheel = next(tmp_path.glob("noisefloor-*-py3-none-any.whl"))
+    assert wheel.name.split("-")[1] in subprocess.check_output(
+        [noisefloor.programs.find("noisefloor-cli"), "--version"], text=True
+    )
+    subprocess.run([*pip, "install", "--no-deps", "--target=site", wheel], check=True)
+    assert Path("site/noisefloor/py.typed").exists()
+    script = "import sys, noisefloor; assert 'torch' not in sys.modules; noisefloor.epsilon(1)"
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        env={"PYTHONPATH": "site", "PATH": ""},
+        capture_output=True,
+        text=True,
+    )
+    assert "ProgramNotFoundError" in done.stderr and "./dev build" in done.stderr
