@@ -57,7 +57,7 @@ std::optional<double> target_mean(const DataSummary& data) {
 Task::Task(const Dataset& data, const RunPlan& plan)
     : test_groups_(data.test_groups),
       class_weights_(class_weights(plan.experiment, data.summary)),
-      padding_(padding_token(plan, data.summary)),
+      padding_(data.summary.predicts_tokens() ? padding_token(plan, data.summary) : -1),
       has_many_labels_(data.summary.has_many_labels()),
       loss_(find_loss(plan.experiment.model.loss, data.summary, padding_)) {
   const DataSummary& summary = data.summary;

@@ -201,6 +201,8 @@ struct Hooks final : at::PrivateUse1HooksInterface {
 StandInGpu& StandInGpu::install() {
   static StandInDriver driver;
   if (std::exchange(gpu::driver(), &driver) == &driver) return state = {};
+  // Autograd asks for the accelerator by its name.
+  c10::register_privateuse1_backend("stand_in");
   static Hooks hooks;
   at::RegisterPrivateUse1HooksInterface(&hooks);
   static const c10::impl::NoOpDeviceGuardImpl<spare> guard;

@@ -28,6 +28,15 @@ class Driver {
     return window.document().open(scratch.write("opened.json", experiment).c_str());
   }
 
+  void drop(const fs::path& path) {
+    QMimeData mime;
+    mime.setUrls({QUrl::fromLocalFile(path.c_str())});
+    QDragEnterEvent enter({9, 9}, Qt::CopyAction, &mime, Qt::LeftButton, {});
+    QDropEvent release({9, 9}, Qt::CopyAction, &mime, Qt::LeftButton, {});
+    QApplication::sendEvent(&window, &enter);
+    QApplication::sendEvent(&window, &release);
+  }
+
   void press(const char* action) const {
     QTest::mouseClick(find<QToolBar>("toolbar")->widgetForAction(find<QAction>(action)),
                       Qt::LeftButton);

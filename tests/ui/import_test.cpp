@@ -15,15 +15,6 @@ namespace {
 
 using ui::SchemaModel;
 
-void drop(Driver& driver, const fs::path& path) {
-  QMimeData mime;
-  mime.setUrls({QUrl::fromLocalFile(path.c_str())});
-  QDragEnterEvent enter({9, 9}, Qt::CopyAction, &mime, Qt::LeftButton, {});
-  QDropEvent release({9, 9}, Qt::CopyAction, &mime, Qt::LeftButton, {});
-  QApplication::sendEvent(&driver.window, &enter);
-  QApplication::sendEvent(&driver.window, &release);
-}
-
 std::string visits() {
   std::string table = "patient,<b>age</b>,ward,result\n";
   for (int i = 0; i < 2000; ++i)
@@ -57,7 +48,7 @@ class ImportTest : public QObject {
     const QAbstractItemModelTester tester(model);
     auto* use = driver.find<QPushButton>("import.use");
     const fs::path table = driver.scratch.write("visits.csv", visits());
-    drop(driver, table);
+    driver.drop(table);
     WAIT_FOR(dialog->isVisible() && driver.notices("import.notices").contains("line 401"));
     WAIT_FOR(model->index(1, SchemaModel::underNoise).data().toString().startsWith("about 4"));
     QCOMPARE(model->index(1, SchemaModel::name).data(), "<b>age</b>");
@@ -105,7 +96,7 @@ class ImportTest : public QObject {
     std::string table = patients(2000);
     for (std::size_t at = 0; (at = table.find("Ill", at)) != std::string::npos;)
       table.replace(at, 3, "\xE4\xE0");
-    drop(driver, driver.scratch.write("own.csv", table));
+    driver.drop(driver.scratch.write("own.csv", table));
     auto* list = driver.find<QComboBox>("import.encoding");
     auto* use = driver.find<QPushButton>("import.use");
     WAIT_FOR(driver.dangers("import.notices").contains("is not utf-8 text"));
@@ -126,9 +117,9 @@ class ImportTest : public QObject {
     const ui::ExperimentDraft& draft = driver.train().draft();
     auto* use = driver.find<QPushButton>("import.use");
     auto* person = driver.find<QComboBox>("import.person");
-    drop(driver, driver.scratch.write("own.csv", std::string("case_id,") + patient_columns +
-                                                     patient_rows(900, 1, 3) +
-                                                     "Nemo,40,50.5,Atlantis,Plague\n"));
+    driver.drop(driver.scratch.write("own.csv", std::string("case_id,") + patient_columns +
+                                                    patient_rows(900, 1, 3) +
+                                                    "Nemo,40,50.5,Atlantis,Plague\n"));
     WAIT_FOR(driver.notices("import.notices").contains(R"("case_id" repeats)"));
     QVERIFY(!use->isEnabled() && person->currentIndex() < 0);
     Driver::choose(person, "case_id");
@@ -194,7 +185,7 @@ class ImportTest : public QObject {
       const fs::path path = driver.scratch.write(fmt::format("set/{}/{}.png", i % 2, i), "");
       QVERIFY(image.save(path.c_str()));
     }
-    drop(driver, driver.scratch / "set");
+    driver.drop(driver.scratch / "set");
     auto* dialog = driver.find<QDialog>("import");
     WAIT_FOR(dialog->isVisible() && driver.find<QPushButton>("import.use")->isEnabled());
     QCOMPARE(dialog->findChild<QListWidget*>()->count(),

@@ -124,4 +124,13 @@ Tensor squared_lookup_norms(const Tensor& ids, const Tensor& g) {
   return sum_with_margin(gram(g).mul_(ids.unsqueeze(1) == ids.unsqueeze(2)), g.size(2));
 }
 
+Tensor squared_tied_norms(const Tensor& ids, const Tensor& u, const Tensor& a, const Tensor& g) {
+  // The product of the two gradients is Σₛₜ gₛ[idₜ] · (aₛ·uₜ).
+  const Tensor terms =
+      product(a, u.mT()).mul_(g.gather(2, ids.unsqueeze(1).expand({-1, g.size(1), -1}))).flatten(1);
+  const Tensor apart = squared_lookup_norms(ids, u) + squared_ghost_norms(a, g);
+  const double share = rounding_margin(a.size(2)) + static_cast<double>(a.size(2)) * 0x1p-24;
+  return apart.add(terms.sum(1), 2).clamp_min_(0).add_(apart.add(terms.abs().sum(1), 2), share);
+}
+
 }  // namespace noisefloor

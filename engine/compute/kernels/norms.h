@@ -18,4 +18,7 @@ Tensor squared_ghost_norms(const Tensor& a, const Tensor& g, std::span<const std
 /// The same where each aₜ is one-hot at ids [n, T].
 Tensor squared_lookup_norms(const Tensor& ids, const Tensor& g);
 
+/// The same for the sum of both kinds: a lookup of `ids` with the gradients `u`, and Σₛ gₛ ⊗ aₛ.
+Tensor squared_tied_norms(const Tensor& ids, const Tensor& u, const Tensor& a, const Tensor& g);
+
 }  // namespace noisefloor

@@ -63,8 +63,11 @@ class Planner {
     }
     LayerSummary& summary = layout_.summaries[entry->second];
     if (summary.norm_method != method) summary.norm_method = "mixed";
-    if (!described_.insert(used).second) {
-      // The gradients of a weight that is used twice are formed and added.
+    if (const auto [first, is_first] = first_uses_.try_emplace(used, node.call.name()); !is_first) {
+      if (std::exchange(first->second, "") == "embedding" && node.call.name() == "linear" &&
+          summary.norm_method == "ghost")
+        return;
+      // Otherwise the gradients of a weight that is used twice are formed and added.
       layout_.values_per_example += 3 * used->size();
       summary.norm_method = "explicit";
       return;
@@ -115,7 +118,7 @@ class Planner {
   /// The slices and selections of each value along each axis.
   std::map<std::pair<ValueId, std::int64_t>, std::vector<const Node*>> parts_;
   std::set<ValueId> made_;
-  std::set<const Parameter*> described_;
+  std::map<const Parameter*, std::string> first_uses_;  ///< The operator, until a second use.
   std::map<std::string, std::size_t> groups_;
   std::int64_t random_nodes_ = 0;
 };

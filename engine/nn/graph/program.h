@@ -12,7 +12,7 @@ inline constexpr std::int64_t max_tensor_values = std::int64_t{1} << 31;
 /// A model that torch.export has traced, without the example batch and the source paths that its
 /// archive holds. All its floats are float32.
 struct Program {
-  /// What an export stores as graph.json. docs/own-models.md describes its keys.
+  /// What an export stores as graph.json. docs/architecture.md names its keys.
   Json graph;
   NamedTensors state;      ///< The module's state_dict. Tied names share one tensor.
   NamedTensors constants;  ///< The buffers and constants that the state_dict leaves out.

@@ -72,6 +72,7 @@ class Ghost final : public ExampleGradients {
   }
 
  private:
+  friend class TiedTable;
   Tensor a_;
   Tensor g_;
 };
@@ -103,12 +104,49 @@ class Lookup final : public ExampleGradients {
   }
 
  private:
+  friend class TiedTable;
   Tensor ids_;
   Tensor g_;
   std::int64_t rows_;
 };
 
+/// A table that tokens are looked up in, and that is also the weight of a linear layer, as in most
+/// language models. The squared norm of the sum is the two squared norms and twice their product.
+class TiedTable final : public ExampleGradients {
+ public:
+  TiedTable(const Lookup& lookup, const Ghost& ghost) : lookup_(lookup), ghost_(ghost) {}
+
+  Tensor squared_norms() const override {
+    return squared_tied_norms(lookup_.ids_, lookup_.g_, ghost_.a_, ghost_.g_);
+  }
+  void add_weighted(const Tensor& factors, const Tensor& sum) const override {
+    lookup_.add_weighted(factors, sum);
+    ghost_.add_weighted(factors, sum);
+  }
+  Tensor explicit_form() const override {
+    return lookup_.explicit_form().add_(ghost_.explicit_form());
+  }
+  void keep_only(const Tensor& kept) override {
+    lookup_.keep_only(kept);
+    ghost_.keep_only(kept);
+  }
+
+ private:
+  Lookup lookup_;
+  Ghost ghost_;
+};
+
 }  // namespace
+
+std::unique_ptr<ExampleGradients> added_gradients(const ExampleGradients& a,
+                                                  const ExampleGradients& b) {
+  for (const auto& [first, second] : {std::pair(&a, &b), {&b, &a}}) {
+    const auto* lookup = dynamic_cast<const Lookup*>(first);
+    const auto* ghost = dynamic_cast<const Ghost*>(second);
+    if (lookup != nullptr && ghost != nullptr) return std::make_unique<TiedTable>(*lookup, *ghost);
+  }
+  return explicit_gradients(a.explicit_form() + b.explicit_form());
+}
 
 std::unique_ptr<ExampleGradients> ExampleGradients::by_person(PersonStarts starts) const {
   return explicit_gradients(sums_by_person(explicit_form(), starts));

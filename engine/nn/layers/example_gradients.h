@@ -50,6 +50,10 @@ std::unique_ptr<ExampleGradients> outer_product_gradients(const Tensor& input,
 /// The same, but always with ghost norms, even where explicit gradients would be cheaper.
 std::unique_ptr<ExampleGradients> ghost_gradients(const Tensor& input, const Tensor& grad_output);
 
+/// For a parameter that is used twice: each example's two gradients, added up.
+std::unique_ptr<ExampleGradients> added_gradients(const ExampleGradients& a,
+                                                  const ExampleGradients& b);
+
 /// Gradient i has grad_output[i, t] added to row ids[i, t] of a table with `rows` rows.
 std::unique_ptr<ExampleGradients> lookup_gradients(const Tensor& ids, const Tensor& grad_output,
                                                    std::int64_t rows);

@@ -186,8 +186,13 @@ const Parameter* LayerBuilder::matrix(const std::string& name, Shape shape, Star
       (input_.needs_gradient ? products : 0) + (made->trainable ? products : 0);
   if (!made->trainable) return made;
   const std::int64_t outputs = made->shape[0];
-  const bool is_ghost =
-      !is_tied_ && prefers_ghost_norms(positions, made->size() / outputs, outputs);
+  const auto is_table = [&](const LayerSummary& layer) {
+    return layer.type == "embedding" && made->names.size() == 2 &&
+           made->names[0] == layer.name + ".weight";
+  };
+  const bool is_ghost = (!is_tied_ || (summary().type == "linear" &&
+                                       std::ranges::any_of(layout_.summaries, is_table))) &&
+                        prefers_ghost_norms(positions, made->size() / outputs, outputs);
   set_norm_method(is_ghost ? "ghost" : "explicit");
   count_memory(is_ghost ? 2 * positions * positions : made->size() * (is_tied_ ? 3 : 1));
   return made;

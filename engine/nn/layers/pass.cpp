@@ -71,8 +71,7 @@ void Pass::add(const Parameter* parameter, std::unique_ptr<ExampleGradients> gra
     return;
   }
   // The norm of a weight that is used twice is the norm of the sum, not the sum of the norms.
-  earlier->gradients =
-      explicit_gradients(earlier->gradients->explicit_form() + gradients->explicit_form());
+  earlier->gradients = added_gradients(*earlier->gradients, *gradients);
 }
 
 }  // namespace noisefloor

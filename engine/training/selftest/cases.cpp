@@ -48,6 +48,7 @@ std::vector<LayerCase> layer_cases() {
     {"frozen layers", {4, 5}, R"({"type":"gru","hidden_size":4,"num_layers":2,"frozen":true}, {"type":"linear","out_features":4}, {"type":"lstm","hidden_size":4,"frozen":true},
         {"type":"residual","frozen":true,"body":[{"type":"layer_norm"},{"type":"self_attention","num_heads":1}]})"},
     {"a weight used twice", {6}, R"({"type":"linear","out_features":6}, {"type":"tanh"}, {"type":"linear","out_features":6,"tied_to":0})"},
+    {"an embedding tied to a linear layer at each position", {4}, R"({"type":"embedding","num_embeddings":40,"embedding_dim":24}, {"type":"tanh"}, {"type":"linear","out_features":40,"tied_to":"0"}, {"type":"layer_norm"})", 3},
     {"an embedding tied to a linear layer", {5}, R"({"type":"embedding","num_embeddings":30,"embedding_dim":12}, {"type":"mean_pool"}, {"type":"linear","out_features":30,"tied_to":"0"})", 7},
   };
 }
@@ -63,6 +64,31 @@ Tensor normal(const Shape& shape, std::uint32_t seed) {
   Tensor values = at::empty(shape, at::kFloat);
   fill_gaussian({&key, Purpose::weights}, 0, elements<float>(values));
   return values;
+}
+
+std::shared_ptr<const graph::ImportedModel> imported_model() {
+  graph::Program program{parse_json(R"({"batch": null, "changes": [], "output": "y",
+      "inputs": [{"name": "x", "shape": [5, 8], "type": "float32"}]})")};
+  for (std::uint32_t seed = 0;
+       const auto& [name, shape] :
+       {std::pair<std::string, Shape>{"first", {8, 8}}, {"scale", {8}}, {"last", {3, 8}}}) {
+    program.state[name] = normal(shape, ++seed) / 3;
+    program.graph["tensors"].push_back({{"value", name}, {"key", name}, {"trains", true}});
+  }
+  const auto add = [&](const char* result, const std::string& op, const char* arguments) {
+    program.graph["nodes"].push_back({{"operator", "aten." + op},
+                                      {"arguments", parse_json(arguments)},
+                                      {"results", Json::array({result})}});
+  };
+  add("h", "linear.default", R"({"input": {"value": "x"}, "weight": {"value": "first"}})");
+  add("a", "scaled_dot_product_attention.default",
+      R"({"query": {"value": "h"}, "key": {"value": "x"}, "value": {"value": "h"}, "dropout_p": 0.2, "is_causal": true})");
+  add("s", "mul.Tensor", R"({"self": {"value": "a"}, "other": {"value": "scale"}})");
+  add("m", "mean.dim", R"({"self": {"value": "s"}, "dim": [1]})");
+  add("y", "linear.default", R"({"input": {"value": "m"}, "weight": {"value": "last"}})");
+  return std::make_shared<const graph::ImportedModel>(
+      std::make_shared<const graph::Program>(std::move(program)),
+      graph::ImportedModel::Options{{{5, 8}}});
 }
 
 Dataset random_data(std::int64_t count, Shape shape, std::int64_t vocabulary) {

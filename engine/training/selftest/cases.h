@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/data/records/dataset.h"
+#include "engine/nn/graph/imported_model.h"
 
 // Small models and made-up records, for the self-test and the per-example gradient tests.
 namespace noisefloor::selftest {
@@ -9,7 +10,7 @@ namespace noisefloor::selftest {
 struct LayerCase {
   const char* name;
   Shape input;
-  const char* layers;
+  const char* layers;  ///< Null for imported_model.
   std::int64_t vocabulary = 0;
 };
 
@@ -18,6 +19,11 @@ std::vector<LayerCase> layer_cases();
 
 /// `layers`, which are JSON objects with commas between them, and a head with three outputs.
 Json with_head(const std::string& layers);
+
+/// A model as torch.export gives one, for records of 5×8 floats. It has a node for each way in
+/// which a graph is run: by a layer, by a product, with a parameter for each example, and through
+/// vmap.
+std::shared_ptr<const graph::ImportedModel> imported_model();
 
 Tensor normal(const Shape& shape, std::uint32_t seed);
 

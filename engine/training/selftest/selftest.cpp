@@ -107,7 +107,9 @@ struct Fixture {
   Fixture(const Backend& backend, const LayerCase& one, const Dataset& data,
           const Experiment& experiment)
       : determinism(hold_determinism(backend.device())),
-        model(with_head(one.layers), data.summary.input, key, backend.device()),
+        model(one.layers == nullptr
+                  ? imported_model()->make_model(backend.device())
+                  : Model(with_head(one.layers), data.summary.input, key, backend.device())),
         records(data.train.to(backend.device())),
         loss(find_loss("", data.summary)),
         shards(backend.compute()),
@@ -146,7 +148,8 @@ Check check_layers(const std::string& device, const LayerCase& one) {
     if (std::isnan(gap)) break;
   }
   Check check = within(actual.isfinite().all().item<bool>() ? gap : NAN, 1e-3);
-  if (device != "cpu") check.detail += replays ? "; replayed as a graph" : "; not replayed";
+  if (device != "cpu" && one.layers != nullptr)
+    check.detail += replays ? "; replayed as a graph" : "; not replayed";
   return check;
 }
 
@@ -248,6 +251,7 @@ std::vector<PlannedCheck> planned_checks(Form form) {
   }
   if (form == Form::brief) return all;
 
+  add("an imported model", check_layers, LayerCase{"", {5, 8}, nullptr});
   add("scattering", check_layers, LayerCase{"", {1, 12, 12}, R"({"type":"scattering"})"});
   add("clipping in bfloat16", check_bound, std::string("bfloat16"));
   for (const char* name : {"adam", "adamw", "rmsprop"}) {

@@ -37,7 +37,7 @@ class StepPartsTest : public QObject {
   void a_replica_gives_the_clipped_sum_of_its_closed_form() {
     const RunPlan planned = plan();
     const ComputeConfig compute = choose_compute(planned, {.device = "cpu"});
-    Replica replica(planned, data_, Task(data_, planned).loss(), compute);
+    Replica replica(planned, data_, Task(data_, planned).training_loss(at::kCPU), compute);
     const Tensor units = at::tensor({1, 4, 9, 30}, at::kLong);
     const Tensor x = data_.train.x.index_select(0, units);
     const NamedTensors weights = replica.model().weights();
