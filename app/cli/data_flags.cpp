@@ -32,6 +32,7 @@ DataSpec DataFlags::applied(const DataSpec& spec) const {
 }
 
 DataSpec data_named(const std::string& source) {
+  check_is_not_a_model(source);
   if (is_experiment_file(source)) return read_experiment(source).data;
   std::error_code ignored;
   if (!fs::exists(source, ignored) &&

@@ -38,6 +38,7 @@ int run_program(int argc, char** argv) {
   try {
     program.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0) std::fputs("error: ", stderr);
     return program.exit(error) == 0 ? 0 : bad_input;
   }
 

@@ -3,6 +3,7 @@
 #include "engine/base/text.h"
 #include "engine/export/export.h"
 #include "engine/export/prediction.h"
+#include "engine/spec/experiment_file.h"
 #include "engine/store/own_outputs.h"
 #include "engine/store/workspace.h"
 
@@ -23,6 +24,7 @@ struct PredictFlags {
 fs::path model_folder(const PredictFlags& flags, std::vector<fs::path>& inputs) {
   std::error_code ignored;
   if (fs::is_directory(flags.model, ignored)) return flags.model;
+  check_is_not_a_model(flags.model);
   if (fs::is_regular_file(flags.model, ignored)) return flags.model.parent_path();
   const Workspace workspace(flags.options.workspace);
   return in_file("there is no folder " + in_quotes(flags.model.string()), [&] {

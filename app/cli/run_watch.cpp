@@ -66,9 +66,8 @@ class ProgressPrinter {
                           quality_, format_duration(report.seconds * (1 - done) / done)));
   }
   void operator()(const Evaluation& test) {
-    quality_ = !std::isnan(test.perplexity)
-                   ? "perplexity " + format_number(test.perplexity)
-                   : quality(test.accuracy, test.has_rare_outcome() ? test.auc : NAN, test.rmse);
+    quality_ = quality(test.accuracy, test.has_rare_outcome() ? test.auc : NAN, test.rmse,
+                       test.perplexity);
   }
 
   void operator()(const Notice& notice) {
@@ -256,7 +255,8 @@ std::string score_lines(const Scores& scores, const Prepared& data) {
              : text + '\n' + describe_threshold(scores.risks, scores.threshold, data);
 }
 
-std::string quality(double accuracy, double rare_outcome_auc, double rmse) {
+std::string quality(double accuracy, double rare_outcome_auc, double rmse, double perplexity) {
+  if (std::isfinite(perplexity)) return "perplexity " + format_number(perplexity);
   if (std::isfinite(rare_outcome_auc)) return fmt::format("AUC {:.3f}", rare_outcome_auc);
   if (std::isfinite(rmse)) return "RMSE " + format_number(rmse);
   return std::isfinite(accuracy) ? fmt::format("accuracy {:.1f}%", 100 * accuracy) : "";

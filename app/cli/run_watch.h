@@ -41,8 +41,8 @@ void export_run(StoredRun run, const RunFlags& flags, bool as_it_is, Output& out
 /// break.
 std::string score_lines(const Scores& scores, const Prepared& data);
 
-/// "accuracy 78.2%" or "RMSE 1.2"; empty for neither.
-std::string quality(double accuracy, double rare_outcome_auc, double rmse);
+/// Such as "accuracy 78.2%" or "RMSE 1.2"; empty if there is no score.
+std::string quality(double accuracy, double rare_outcome_auc, double rmse, double perplexity);
 
 /// Passes the run thread's progress to `handle` until `handle` returns true. Stops the thread at an
 /// interrupt, and throws if the thread reports a failure.

@@ -39,6 +39,7 @@ Json entry_to_json(const RunEntry& run) {
           {"narrow_guarantee", run.has_narrow_guarantee},
           {"test_accuracy", run.accuracy},
           {"test_rmse", run.rmse},
+          {"test_perplexity", run.perplexity},
           {"data", run.data},
           {"model", run.model},
           {"noise_multiplier", run.noise_multiplier},
@@ -58,7 +59,7 @@ Output runs_listing(const Workspace& workspace, const RunsCommandFlags& flags) {
     std::string line = printable(fmt::format(
         "{}  {:<14} {:<8} {:>9} steps  ε {:<7} {:<14}  {} on {}{}  {}", run.id, run.status,
         run.mode, format_count(run.steps), format_epsilon(run.epsilon),
-        quality(run.accuracy, run.rare_outcome_auc, run.rmse), run.model, run.data,
+        quality(run.accuracy, run.rare_outcome_auc, run.rmse, run.perplexity), run.model, run.data,
         std::string(run.is_pinned ? " (pinned)" : "") + (run.is_certified ? " (certified)"
                                                          : run.has_narrow_guarantee
                                                              ? " (narrower guarantee)"

@@ -44,7 +44,7 @@ std::shared_ptr<const graph::ImportedModel> imported_model(const fs::path& folde
   return std::make_shared<const graph::ImportedModel>(
       std::make_shared<const graph::Program>(graph::read_program(folder, folder / weights_file)),
       graph::ImportedModel::Options{fitting.at("inputs"), fitting.at("batch_norm"),
-                                    fitting.at("has_two_classes")});
+                                    fitting.at("task")});
 }
 
 std::string describe_guarantee(const Json& privacy) {

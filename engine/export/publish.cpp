@@ -72,7 +72,7 @@ Publication publish(const StoredRun& run) {
                    .trainable = run.plan.model.trainable,
                    .base = run.data.pretrained,
                    .weights = run.folder / weights_file};
-  for (const char* key : {"inputs", "batch_norm", "has_two_classes", "group_norms"}) {
+  for (const char* key : {"inputs", "batch_norm", "task", "group_norms"}) {
     if (run.data.imported.contains(key)) made.imported[key] = run.data.imported[key];
   }
   if (run.data.predicts_tokens()) made.padding = padding_token(run.plan, run.data);

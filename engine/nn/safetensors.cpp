@@ -98,8 +98,8 @@ std::string weights_hash(const NamedTensors& tensors) {
   return sha256(joined(hashes));
 }
 
-std::string hashes_with_parts(const NamedTensors& tensors, const NamedTensors& parts) {
-  std::string hashes = weights_hash(tensors);
+std::string part_hashes(const NamedTensors& parts) {
+  std::string hashes;
   for (const auto& [name, part] : parts) {
     if (part.is_floating_point() && part.numel() > 0 &&
         part.min().item<double>() < part.max().item<double>())

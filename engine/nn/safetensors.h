@@ -23,9 +23,9 @@ std::string tensor_hash(const Tensor& tensor);
 /// A hash of the values alone, so that renaming or re-saving the weights does not change it.
 std::string weights_hash(const NamedTensors& tensors);
 
-/// That hash, and the hash of each of `parts` whose values are not all the same, with spaces
-/// between them. A part is then recognised in another model too, as under a new head or adapters.
-std::string hashes_with_parts(const NamedTensors& tensors, const NamedTensors& parts);
+/// A space and a hash for each tensor whose values are not all the same. By these the ledger knows
+/// a tensor in another model too, as under a new head or with adapters.
+std::string part_hashes(const NamedTensors& parts);
 
 /// Both write floats as float32.
 std::string safetensors_bytes(const NamedTensors& tensors);

@@ -88,6 +88,14 @@ void check_imported(const DataSummary& data) {
     refuse_key("model.file",
                "the model has nothing to train, since its output depends on no parameter that "
                "requires a gradient");
+  if (data.predicts_tokens() && data.imported.at("reads_ahead") == true)
+    refuse_key("model.file",
+               "the model reads later tokens, so it would see the one that it is to predict; it "
+               "needs a causal mask");
+  if (data.is_regression() && data.imported.at("gives_probabilities") == true)
+    refuse_key(
+        "data.task",
+        R"(the model ends in a softmax, but the labels seem to be quantities; set data.task to "regression" or "classification")");
   if (suits(model.output, data)) return;
   if (model.output.size() == 2)
     refuse_key("data.task", R"({}; for a language model, set data.task to "next_token")",

@@ -183,7 +183,15 @@ Json experiment_to_json(const Experiment& experiment, const fs::path& folder) {
   return json;
 }
 
+void check_is_not_a_model(const fs::path& path) {
+  if (lower_case(path.extension().string()) != ".pt2") return;
+  refuse(
+      R"({}: it is a PyTorch model. Name it in an experiment, as {{"data": {{"train": "records.npz"}}, "model": {{"file": "model.pt2"}}}}, and train that)",
+      path.string());
+}
+
 Experiment read_experiment(const fs::path& path) {
+  check_is_not_a_model(path);
   return in_file(path, [&] {
     const std::string text = as_utf8(read_file(path, max_experiment_bytes));
     return experiment_from_json(parse_json(text), fs::absolute(path).parent_path());

@@ -22,4 +22,7 @@ void write_experiment(const fs::path& path, const Experiment& experiment);
 /// Whether a file is meant as an experiment, and not as data.
 bool is_experiment_file(const fs::path& path);
 
+/// Refuses a .pt2 file that is given in place of an experiment, data or an export.
+void check_is_not_a_model(const fs::path& path);
+
 }  // namespace noisefloor

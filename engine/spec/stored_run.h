@@ -34,6 +34,7 @@ struct RunEntry {
   bool steered = false;
   double accuracy = NAN;
   double rmse = NAN;
+  double perplexity = NAN;
   double rare_outcome_auc = NAN;  ///< The AUC, if Evaluation::has_rare_outcome.
   double seconds = 0;
 
@@ -60,7 +61,7 @@ struct StoredRun {
   RunPlan plan;
   DataSummary data;  ///< With no remarks, columns or samples.
   ComputeConfig compute;
-  std::string starting_weights;  ///< Their hash, if the run has any.
+  std::string starting_weights;  ///< Their hash and their part_hashes, if the run has any.
 
   History charged;  ///< Every step that was taken, and perhaps a few more.
   std::optional<TrainerState> checkpoint;

@@ -32,7 +32,7 @@ void fields(Of<RunEntry> auto& value, auto& visit) {
   NOISEFLOOR_VISIT(member, mode, data, fingerprint, model, noise_multiplier, max_grad_norm,
                    learning_rate, batch_size, planned_steps, delta, steps, epsilon, steered,
                    seconds, is_certified, has_narrow_guarantee, replays);
-  NOISEFLOOR_VISIT(figure, accuracy, rmse, rare_outcome_auc);
+  NOISEFLOOR_VISIT(figure, accuracy, rmse, perplexity, rare_outcome_auc);
   NOISEFLOOR_VISIT(optional, parent, shared_steps, passed_budget_at);
 }
 

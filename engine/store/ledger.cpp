@@ -264,18 +264,34 @@ void Ledgers::inherit(const Ledger& ledger, StoredRun& run) const {
            R"(WITH RECURSIVE line(hash) AS (SELECT value FROM json_each(?1) UNION
                 SELECT parents.value FROM weights JOIN line USING (hash),
                   json_each('["' || replace(weights.parent, ' ', '","') || '"]') AS parents)
-              SELECT min(name), certified_run FROM line JOIN weights USING (hash)
-              JOIN data_sets USING (fingerprint) WHERE ledger = ?2 GROUP BY certified_run)",
-           {Json(words_of(run.starting_weights)).dump(), ledger.id})) {
+              SELECT min(name), certified_run, ledger, max(views) FROM line JOIN weights USING (hash)
+              JOIN data_sets USING (fingerprint) GROUP BY ledger, certified_run)",
+           {Json(words_of(run.starting_weights)).dump()})) {
+    const Ledger own = get(row[2]);
     const auto source = std::ranges::find_if(
-        ledger.charges, [&](const Ledger::Charge& charge) { return row[1] == charge.run; });
-    if (source == ledger.charges.end()) {
+        own.charges, [&](const Ledger::Charge& charge) { return row[1] == charge.run; });
+    const bool was_private = source != own.charges.end() && source->count_epsilon > 0;
+    // A table cannot be compared with arrays or pictures, so they may be about the same people.
+    const bool was_table = !row[3].is_null() && !unpacked(row[3]).at("columns").empty();
+    const bool is_other_form = was_table == run.data.identity.columns.empty();
+    if (own.id != ledger.id && !(was_private && is_other_form)) {
+      if (was_private) {
+        run.plan.notices.push_back(
+            fmt::format("The starting weights were trained on {}, which seems to be other data, so "
+                        "they count as public. If it is "
+                        "about the same people, join its ledger to this one's, and train again.",
+                        in_quotes(row[0].get<std::string>())));
+      }
+      continue;
+    }
+    if (source == own.charges.end()) {
       refuse_key(key,
                  "the starting weights were trained on this data ({}) by a run that was not "
                  "certified, so no ε would cover them; start from others",
                  in_quotes(row[0].get<std::string>()));
     }
-    if (source->person != run.data.person ||
+    if ((is_other_form ? source->person.empty() != run.data.person.empty()
+                       : source->person != run.data.person) ||
         (!source->covers_all && run.data.protection == Protection::all)) {
       refuse_key(
           key,
@@ -285,6 +301,11 @@ void Ledgers::inherit(const Ledger& ledger, StoredRun& run) const {
     }
     certificate.inherited_epsilon += source->epsilon;
     certificate.inherited_delta += source->delta;
+  }
+  if (certificate.inherited_epsilon > 0) {
+    run.plan.notices.push_back(fmt::format(
+        "The starting weights come from earlier runs, so their ε of {} is added to this run's.",
+        format_epsilon(certificate.inherited_epsilon)));
   }
   if (run.plan.stated_delta() * static_cast<double>(run.plan.records) > 1) {
     refuse_key("privacy.delta",

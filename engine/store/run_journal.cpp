@@ -98,6 +98,7 @@ void RunJournal::note(const Evaluation& evaluation) {
   run_.evaluation = evaluation;
   run_.entry.accuracy = evaluation.accuracy;
   run_.entry.rmse = evaluation.rmse;
+  run_.entry.perplexity = evaluation.perplexity;
   run_.entry.rare_outcome_auc = evaluation.has_rare_outcome() ? evaluation.auc : NAN;
   if (run_.evaluations.empty() || evaluation.step > run_.evaluations.back().step)
     unwritten_.emplace_back(evaluation.step, metrics_to_json(evaluation));

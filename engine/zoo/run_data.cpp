@@ -55,6 +55,21 @@ DataSpec fitted_to(DataSpec spec, const Shape& input) {
   return spec;
 }
 
+/// A model that was traced on all the records would carry their exact number into an export.
+void check_example_batch(const graph::Program& program, const Dataset& data) {
+  constexpr std::int64_t usual_batch = 16;
+  const Json& batch = program.graph.at("batch");
+  if (batch.is_null() || batch <= usual_batch || data.summary.protection == Protection::none)
+    return;
+  for (const std::int64_t count : {data.summary.rows, data.train.size(), data.test.size(),
+                                   data.train.size() + data.test.size()}) {
+    if (batch == count)
+      refuse(
+          "its example batch is as large as the data, and that size becomes part of an export; "
+          "save it with 2 records");
+  }
+}
+
 /// Refuses a token id that the model has no embedding or no output for.
 void check_tokens(const RunData& data) {
   const Shape output = data.summary.imported.at("output");
@@ -75,7 +90,7 @@ RunData load_with_own_model(const Experiment& experiment, const Monitor& monitor
   const auto import = [&](const std::vector<Shape>& shapes) {
     monitor("Checking the model", 0);
     const graph::ImportedModel::Options options{shapes, experiment.model.batch_norm,
-                                                experiment.data.task == "classification"};
+                                                experiment.data.task};
     return about_model_file([&] {
       return in_file(
           file, [&] { return std::make_shared<const graph::ImportedModel>(program, options); });
@@ -104,7 +119,12 @@ RunData load_with_own_model(const Experiment& experiment, const Monitor& monitor
                        : data.input_shapes);
   data.imported = model;
   data.summary.imported = model->description();
-  about_model_file([&] { in_file(file, [&] { check_tokens(data); }); });
+  about_model_file([&] {
+    in_file(file, [&] {
+      check_example_batch(*program, data);
+      check_tokens(data);
+    });
+  });
   return data;
 }
 

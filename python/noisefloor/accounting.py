@@ -3,6 +3,11 @@
 import math
 
 from .programs import call, flags
+from .settings import OTHER_NAMES
+
+
+def _flags(options: dict[str, object], **named: object) -> list[str]:
+    return flags(named | {OTHER_NAMES.get(name, name): value for name, value in options.items()})
 
 
 def epsilon(
@@ -21,9 +26,7 @@ def epsilon(
 
     Give `sample_rate`, or `dataset_size` and `batch_size`; and `steps` or `epochs`.
     """
-    given = locals() | options
-    del given["options"]
-    spent = call("epsilon", *flags(given))["epsilon"]
+    spent = call("epsilon", *_flags(**locals()))["epsilon"]
     return math.inf if spent is None else float(spent)
 
 
@@ -40,6 +43,4 @@ def calibrate(
     **options: object,
 ) -> float:
     """The least noise multiplier that keeps the training steps within `target_epsilon`."""
-    given = locals() | options
-    del given["options"]
-    return float(call("calibrate", *flags(given))["noise_multiplier"])
+    return float(call("calibrate", *_flags(**locals()))["noise_multiplier"])

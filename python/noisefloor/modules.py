@@ -2,8 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,7 @@ import torch
 
 from .errors import InputError
 from .records import Array
-
-EXAMPLES = 3
+from .tracing import traced
 
 
 def keywords_of(module: Any) -> set[str]:
@@ -20,30 +18,6 @@ def keywords_of(module: Any) -> set[str]:
     return {
         name for part in module.modules() for name in inspect.signature(part.forward).parameters
     }
-
-
-@contextmanager
-def _without_cache(module: Any) -> Iterator[None]:
-    """A Hugging Face model would return its cache of keys and values, which cannot be traced."""
-    configs = {
-        id(config): config
-        for part in module.modules()
-        if getattr(config := getattr(part, "config", None), "use_cache", False)
-    }
-    for config in configs.values():
-        config.use_cache = False
-    try:
-        yield
-    finally:
-        for config in configs.values():
-            config.use_cache = True
-
-
-def _example(array: Array, device: Any) -> Any:
-    """A batch with the array's shape and type, but none of its values."""
-    kind = "f" if array.dtype == "uint8" else array.dtype.kind
-    dtype = {"f": torch.float32, "b": torch.bool}.get(kind, torch.int64)
-    return torch.ones((EXAMPLES, *array.shape[1:]), dtype=dtype, device=device)
 
 
 def save(module: Any, inputs: Mapping[str | int, Array], path: Path) -> dict[str | int, str]:
@@ -54,24 +28,7 @@ def save(module: Any, inputs: Mapping[str | int, Array], path: Path) -> dict[str
             raise InputError(
                 f"{name} is {parameter.dtype}, but training needs float32; call model.float()"
             )
-    device = next((parameter.device for parameter in module.parameters()), "cpu")
-    examples = {key: _example(array, device) for key, array in inputs.items()}
-    shapes = torch.export.ShapesCollection()
-    for example in examples.values():
-        shapes[example] = {0: torch.export.Dim.AUTO}
-    positional = tuple(value for key, value in examples.items() if isinstance(key, int))
-    keywords = {key: value for key, value in examples.items() if isinstance(key, str)}
-    try:
-        with _without_cache(module), torch.enable_grad():
-            program = torch.export.export(
-                module, positional, keywords, dynamic_shapes=shapes, strict=False
-            )
-    except Exception as error:
-        described = ", ".join(f"{tuple(one.shape)} {one.dtype}" for one in examples.values())
-        raise InputError(
-            f"torch.export cannot trace the model on a batch of {described}: "
-            f"{str(error).strip().partition(chr(10))[0]}"
-        ) from error
+    program = traced(module, inputs)
     torch.export.save(program, path)
     names = program.graph_signature.user_inputs
     return {key: str(names[key]) if isinstance(key, int) else key for key in inputs}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .errors import InputError
 
 Array = NDArray[Any]
+Columns = dict[str | int, Any]  # each is an array, or a list with an array for every record
 LABELS = ("labels", "label", "y", "target", "targets")
 # What fills out a short sequence of each kind. Any other is filled with the padding token.
 FILLERS = {"attention_mask": 0, "token_type_ids": 0, "labels": -100}
@@ -25,17 +26,21 @@ class Records:
     def task(self) -> str | None:
         """What the arrays' shapes and types say of the task. Their values decide nothing."""
         first = self.inputs.get("input_ids", next(iter(self.inputs.values())))
-        if self.labels is None or (
-            first.dtype.kind == self.labels.dtype.kind == "i"
-            and first.ndim == 2
-            and first.shape == self.labels.shape
-            and "input_ids" in self.inputs
-        ):
+        are_tokens = first.dtype.kind == "i" and first.ndim == 2
+        if self.labels is None:
+            if not are_tokens:
+                raise InputError("the data has no labels; give it as one argument, such as (x, y)")
             return "next_token"
-        has_one_label = self.labels.size == len(self.labels)
-        if self.labels.dtype.kind == "b" and not has_one_label:
-            return "multi_label"
-        return "classification" if has_one_label and self.labels.dtype.kind in "biu" else None
+        if are_tokens and "input_ids" in self.inputs and first.shape == self.labels.shape:
+            return "next_token"
+        kind = self.labels.dtype.kind
+        if self.labels.size == len(self.labels):
+            return "classification" if kind in "biu" else None
+        if kind in "iu" and self.labels.ndim == 2:
+            raise InputError(
+                'each label is a row of integers; give task="multi_label", "classification" if they are one-hot, or "regression"'
+            )
+        return "multi_label" if kind == "b" else None
 
 
 def _array(values: Any) -> Array:
@@ -58,15 +63,27 @@ def _parts(record: Any) -> dict[str | int, Any]:
     return {**dict(enumerate(record[:-1])), "labels": record[-1]} if record[1:] else {0: record[0]}
 
 
-def _stacked(
-    name: str | int, rows: list[Array], max_length: int | None, padding: int | None
-) -> Array:
-    if max_length is not None and rows[0].ndim == 1 and rows[0].dtype.kind == "i":
-        filler = FILLERS.get(str(name), -1 if padding is None else padding)
-        rows = [
-            np.pad(row[:max_length], (0, max(max_length - len(row), 0)), constant_values=filler)
-            for row in rows
-        ]
+def _cut(columns: Columns, length: int, padding: int | None) -> Columns:
+    """Cuts or pads the token ids, and each column that has an entry for every token."""
+
+    def lengths(column: Any) -> list[int] | None:
+        is_sequence = len(column) > 0 and column[0].ndim == 1 and column[0].dtype.kind in "bi"
+        return [len(row) for row in column] if is_sequence else None
+
+    tokens = lengths(columns.get("input_ids", next(iter(columns.values()))))
+    for name, column in columns.items():
+        if tokens is not None and lengths(column) == tokens:
+            filler = FILLERS.get(str(name), -1 if padding is None else padding)
+            columns[name] = [
+                np.pad(row[:length], (0, max(length - len(row), 0)), constant_values=filler)
+                for row in column
+            ]
+    return columns
+
+
+def _stacked(rows: Any) -> Array:
+    if isinstance(rows, np.ndarray) or not rows:
+        return np.asarray(rows)
     if odd := next((i for i, row in enumerate(rows) if row.shape != rows[0].shape), 0):
         raise InputError(
             f"record {odd} has the shape {rows[odd].shape}, but record 0 has {rows[0].shape}. Give "
@@ -86,7 +103,7 @@ def _check_repeatable(data: Any) -> None:
             )
 
 
-def _columns(data: Any, max_length: int | None, padding: int | None) -> dict[str | int, Array]:
+def _columns(data: Any) -> Columns:
     if hasattr(data, "batch_sampler"):
         raise InputError(
             "Noisefloor draws the batches itself, because ε depends on how they are drawn; pass "
@@ -94,8 +111,8 @@ def _columns(data: Any, max_length: int | None, padding: int | None) -> dict[str
         )
     if isinstance(data, Mapping | tuple) or hasattr(data, "__array__"):
         return {
-            name: _stacked(name, [_array(row) for row in column], max_length, padding)
-            if isinstance(column, Sequence) and len(column) > 0
+            name: [_array(row) for row in column]
+            if isinstance(column, Sequence)
             else _array(column)
             for name, column in _parts(data).items()
         }
@@ -103,11 +120,11 @@ def _columns(data: Any, max_length: int | None, padding: int | None) -> dict[str
     if hasattr(data, "__len__") and not _is_stream(data):
         _check_repeatable(data)
         rows = (data[i] for i in range(len(data)))
-    columns: dict[str | int, list[Array]] = {}
+    columns: Columns = {}
     for row in rows:
         for name, value in _parts(row).items():
             columns.setdefault(name, []).append(_array(value))
-    return {name: _stacked(name, rows, max_length, padding) for name, rows in columns.items()}
+    return columns
 
 
 def _is_stream(data: Any) -> bool:
@@ -118,7 +135,10 @@ def _is_stream(data: Any) -> bool:
 
 def read_records(data: Any, settings: Mapping[str, Any]) -> Records:
     """`settings` is the experiment's data section."""
-    columns = _columns(data, settings.get("max_length"), settings.get("padding"))
+    given = _columns(data)
+    if given and settings.get("max_length") is not None:
+        given = _cut(given, settings["max_length"], settings.get("padding"))
+    columns = {name: _stacked(column) for name, column in given.items()}
     label, person = settings.get("label"), settings.get("person")
     for name in (label, person):
         if isinstance(name, str) and name not in columns:

@@ -11,6 +11,9 @@ from .programs import call
 
 Experiment = dict[str, dict[str, Any]]
 
+# What Opacus and PyTorch call these settings.
+OTHER_NAMES = {"target_delta": "delta", "lr": "learning_rate"}
+
 
 def experiment_from(keywords: Mapping[str, Any]) -> Experiment:
     """`epochs=3` sets training.epochs, and `training={"epochs": 3}` does the same."""
@@ -19,7 +22,8 @@ def experiment_from(keywords: Mapping[str, Any]) -> Experiment:
     for section, name, *_ in (key.split(".") for key in is_path):
         sections.setdefault(name, set()).add(section)
     experiment: Experiment = {key.split(".")[0]: {} for key in is_path}
-    for name, value in keywords.items():
+    for given, value in keywords.items():
+        name = OTHER_NAMES.get(given, given)
         if name in experiment and isinstance(value, Mapping):
             experiment[name].update(value)
         elif name == "optimizer":
@@ -29,8 +33,11 @@ def experiment_from(keywords: Mapping[str, Any]) -> Experiment:
                 )
             experiment[name]["name"] = value
         elif name not in sections:
-            nearest = difflib.get_close_matches(name, sections, n=1, cutoff=0)[0]
-            raise InputError(f'there is no setting "{name}"; the nearest is "{nearest}"')
+            near = difflib.get_close_matches(name, sections, n=1, cutoff=0.75)
+            advice = (
+                f'the nearest is "{near[0]}"' if near else "`noisefloor-cli settings` lists them"
+            )
+            raise InputError(f'there is no setting "{name}"; {advice}')
         elif len(sections[name]) > 1:
             forms = (f'{section}={{"{name}": …}}' for section in sorted(sections[name]))
             raise InputError(f'two settings are named "{name}"; write {" or ".join(forms)}')

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,14 +14,35 @@ import numpy as np
 
 from .errors import Error, InputError
 from .programs import call, flags, show_window
-from .records import read_records
+from .records import LABELS, Array, read_records
 from .run import Run
 from .settings import Experiment, absolute, experiment_from
 from .tables import is_frame, is_path, table_file
 
 
 def _is_module(model: Any) -> bool:
-    return hasattr(model, "named_parameters")
+    return hasattr(model, "named_parameters") and not isinstance(model, type)
+
+
+def _taken(
+    inputs: dict[str | int, Array], keywords: set[str], person: Any
+) -> dict[str | int, Array]:
+    """The inputs that a module with these keywords gets. An only input may have any name."""
+    numbers = {
+        key: array
+        for key, array in inputs.items()
+        if array.dtype.kind != "U" and (key != person or key in keywords)
+    }
+    if len(numbers) == 1:
+        return numbers
+    taken = {
+        key: array for key, array in numbers.items() if isinstance(key, int) or key in keywords
+    }
+    if not taken:
+        raise InputError(f"the model's forward takes none of the data's keys, {list(inputs)}")
+    if unused := [key for key in numbers if key not in taken]:
+        print(f"note: The model's forward does not take {unused}.", file=sys.stderr)
+    return taken
 
 
 def _add_arrays(
@@ -29,25 +51,30 @@ def _add_arrays(
     """Writes each split as an .npz file, and a module as a .pt2 file."""
     data = experiment["data"]
     read = {split: read_records(records, data) for split, records in splits.items()}
+    if data.get("task") is None:
+        data["task"] = read["train"].task()
     inputs = read["train"].inputs
     names = {key: key if isinstance(key, str) else f"x{key or ''}" for key in inputs}
     if _is_module(model):
         from . import modules  # It imports PyTorch, which nothing else needs.
 
-        taken = modules.keywords_of(model)
-        inputs = {
-            key: array for key, array in inputs.items() if isinstance(key, int) or key in taken
-        }
-        if not inputs:
-            raise InputError(f"the model's forward takes none of the data's keys, {list(names)}")
+        inputs = _taken(inputs, modules.keywords_of(model), data.get("person"))
         experiment["model"]["file"] = file = folder / f"{type(model).__name__}.pt2"
-        names |= modules.save(model, inputs, file)
-    if data.get("task") is None:
-        data["task"] = read["train"].task()
+        keys = list(inputs)
+        if len(keys) == 1 and keys[0] not in modules.keywords_of(model):
+            names[keys[0]] = modules.save(model, {0: inputs[keys[0]]}, file)[0]
+        else:
+            names |= modules.save(model, inputs, file)
     for split, records in read.items():
-        arrays = {names.get(key, str(key)): array for key, array in records.inputs.items()}
+        # The program would take an array with a label's name for the labels.
+        kept = {
+            key: array
+            for key, array in records.inputs.items()
+            if key not in LABELS or (key in inputs and "file" in experiment["model"])
+        }
+        arrays = {names.get(key, str(key)): array for key, array in kept.items()}
         if records.labels is not None:
-            arrays["labels" if "x" not in arrays or "y" in arrays else "y"] = records.labels
+            arrays[next(name for name in ("y", *LABELS) if name not in arrays)] = records.labels
         data[split] = folder / f"{split}.npz"
         np.savez(data[split], allow_pickle=False, **arrays)
     data.pop("label", None)
@@ -63,7 +90,7 @@ def _prepared(
     if is_path(model) and Path(model).suffix.lower() == ".pt2":
         experiment["model"]["file"] = absolute(model)
     elif not _is_module(model):
-        if test_set is not None and train_set is not None:
+        if isinstance(model, type) or (test_set is not None and train_set is not None):
             raise InputError(
                 f"the model must be an nn.Module or a .pt2 file, but is {type(model).__name__}"
             )
@@ -95,7 +122,11 @@ def _prepared(
 
 
 def _as_json(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if not is_path(value):
+        raise InputError(f"a setting is a number, a text, a list or a path, but one is {value!r}")
+    return os.fspath(value)
 
 
 def train(

@@ -23,6 +23,21 @@ def without_gradient(m, x):
     return m.a(x) * scale + m.a(x).detach()
 
 
+def changed_unseen(m, x):
+    h, k = m.a(x), m.a(x * 2)
+    h.detach().clamp_(-0.5, 0.5)
+    with torch.no_grad():
+        k[:, 1:].mul_(3)
+    return h + k
+
+
+def changed_through_an_alias(m, x):
+    h = m.a(x)
+    functional.dropout(h, 0.5, training=False).relu_()
+    turned = (h * 1).transpose(1, 2)
+    return h + turned.contiguous().mul_(2).transpose(1, 2) + turned.transpose(1, 2)
+
+
 def with_state(m, x):
     start = m.w[None, :1, :4].expand(1, x.shape[0], 4).contiguous()
     outputs, (_, memory) = m.lstm(x.transpose(0, 1), (start, torch.zeros(1, x.shape[0], 6)))
@@ -62,6 +77,8 @@ CASES = {
     "einsum": (lambda m, x: torch.einsum("bti,bsi,jk,bsk->btj", x, m.a(x), m.w, x).tanh(), {}),
     "assigned in place": (assigned, {}),
     "no_grad": (without_gradient, {}),
+    "changed with no gradient": (changed_unseen, {}),
+    "changed through an alias": (changed_through_an_alias, {}),
     "time first": (
         lambda m, x: m.b(x.permute(1, 0, 2))[0].permute(1, 0, 2),
         {"b": lambda: nn.GRU(6, 6, 2)},
@@ -112,8 +129,8 @@ FORMS = {"any": {}, "four": {"batch": 4}, "one": {"batch": 1}, "core": {"batch":
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("case", CASES)
 def test_a_step_equals_pytorchs(case, form):
-    if form == "core" and case in ("picture", "no_grad"):
-        pytest.skip("PyTorch's decomposition makes InstanceNorm a BatchNorm, and drops no_grad")
+    if form == "core" and case.startswith(("picture", "no_grad", "changed")):
+        pytest.skip("PyTorch's decomposition changes these: InstanceNorm, no_grad and aliases")
     function, parts = CASES[case]
     model = Wrapped(
         lambda m, x: m.head(function(m, x).flatten(1)),

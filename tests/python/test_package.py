@@ -1,5 +1,7 @@
 """The Python package, as its users call it."""
 
+import collections
+import json
 import os
 import shutil
 import signal
@@ -15,6 +17,8 @@ import peft
 import pytest
 import torch
 import transformers
+from oracle import Wrapped
+from safetensors.torch import load_file
 from torch import nn
 from torch.utils.data import DataLoader, Dataset, TensorDataset
 
@@ -72,6 +76,73 @@ def test_the_same_cell_twice_claims_both_runs():
         3, abs=0.03
     )
     assert noisefloor.train(network(), data, target_epsilon=1, epochs=1).epsilon <= 1
+
+
+def spent(model, data, **settings):
+    return noisefloor.train(model, data, target_epsilon=1, steps=2, **settings).epsilon
+
+
+def test_the_same_records_are_known_in_another_form():
+    x, y = records()
+    model = network()
+    spent(model, (x, y))
+    model[3] = nn.Linear(16, 1)
+    assert spent(model, (x, x[:, 0] * 2)) > 1.9
+
+    pixels = torch.randint(256, (2000, 3, 8, 8), dtype=torch.uint8)
+    model = nn.Sequential(nn.Flatten(), nn.Linear(192, 3))
+    spent(model, (pixels, y))
+    assert spent(model, ((pixels / 255 - torch.rand(3, 1, 1)) / 0.25, y)) > 1.9
+    assert spent(model, (torch.randn(2000, 3, 8, 8), y)) <= 1
+
+    tokens = torch.randint(50, (2000, 12))
+    model = nn.Sequential(nn.Embedding(50, 4), nn.Linear(4, 50))
+    spent(model, tokens, max_length=9, out="cut")
+    assert json.loads(Path("cut/model.json").read_text())["encoding"]["input_shape"] == [9]
+    assert spent(nn.Sequential(model[0], nn.Flatten(), nn.Linear(48, 3)), (tokens, y)) > 1.9
+
+
+@pytest.mark.parametrize("is_table", [False, True])
+def test_a_layer_of_a_preset_brings_its_cost(is_table):
+    x, y = records()
+    data = pd.DataFrame(x.numpy()).add_prefix("c").assign(y=y) if is_table else (x, y)
+    noisefloor.train(
+        data,
+        preset="mlp",
+        target_epsilon=1,
+        steps=2,
+        out="first",
+        **{"label": "y"} if is_table else {},
+    )
+    weights = load_file("first/model.safetensors")
+    model = nn.Sequential(nn.Linear(6, 128), nn.Linear(128, 3))
+    model[0].bias.data = next(one for one in weights.values() if one.shape == (128,))
+    assert spent(model, (x, y)) > 1.9
+
+
+def test_the_label_that_is_named_is_the_one_that_is_learned():
+    (x, y), model = records(), network()
+    noisefloor.train(
+        model, {"input": x, "outcome": y, "y": 2 - y}, label="outcome", lr=0.5, target_delta=1e-5
+    )
+    assert accuracy(model, x, y) > 0.85
+
+
+def test_texts_of_any_length_are_classified():
+    config = transformers.BertConfig(
+        vocab_size=30,
+        hidden_size=8,
+        num_hidden_layers=1,
+        num_attention_heads=1,
+        intermediate_size=8,
+    )
+    texts = [torch.randint(1, 30, (5 + i % 9,)).tolist() for i in range(900)]
+    data = {
+        "input_ids": texts,
+        "attention_mask": [[1] * len(text) for text in texts],
+        "label": [i % 2 for i in range(900)],
+    }
+    assert spent(transformers.BertForSequenceClassification(config), data, max_length=10) <= 1
 
 
 def test_weights_from_a_run_without_a_guarantee_are_refused():
@@ -143,6 +214,20 @@ def test_a_file_and_a_data_frame_train_the_same_model():
     assert (predicted == frame.outcome[:200]).mean() > 0.85 and not leftovers()
 
 
+class Reversed(torch.autograd.Function):
+    forward = staticmethod(lambda _, x: x.view_as(x))
+    backward = staticmethod(lambda _, gradient: -gradient)
+
+
+def after_network(function):
+    return Wrapped(lambda m, x: function(m.body(x)), body=network())
+
+
+def test_only_the_first_of_several_outputs_is_used():
+    outputs = collections.namedtuple("Outputs", "logits other")
+    assert spent(after_network(lambda y: outputs(y.view(len(y), -1), y.sum())), records()) <= 1
+
+
 class Jittered(Dataset):
     def __len__(self):
         return 100
@@ -160,6 +245,12 @@ class Jittered(Dataset):
         ((nn.Linear(5, 3), records()), {}, "torch.export cannot trace the model on a batch of"),
         ((network(), records()), {"epoch": 3}, 'the nearest is "epochs"'),
         ((network(), records()), {"epochs": -1}, "training.epochs"),
+        ((after_network(Reversed.apply), records()), {}, "drops the backward of Reversed"),
+        ((after_network(lambda y: y / len(y)), records()), {}, "the number of examples"),
+        ((network(), (records()[0], records()[1] + 1)), {}, "the labels must be 0 to 2"),
+        ((network(), *records()), {}, "the data has no labels"),
+        ((network(), (records()[0], torch.ones(2000, 3).long())), {}, 'task="multi_label"'),
+        ((network(), records()), {"loss": nn.MSELoss()}, "but one is MSELoss()"),
         (("absent.csv",), {}, "absent.csv"),
     ],
 )
@@ -202,6 +293,8 @@ def test_open_gives_the_window_an_experiment_that_trains(tmp_path, monkeypatch):
 def test_epsilon_and_calibrate():
     assert noisefloor.epsilon(1, sample_rate=0.2, steps=10) == pytest.approx(4.984, abs=0.02)
     assert noisefloor.epsilon(0, sample_rate=0.2, steps=10) == float("inf")
+    with pytest.raises(noisefloor.InputError, match="--noise-multipler"):
+        noisefloor.epsilon(noise_multipler=1, sample_rate=0.2, steps=10)
     plan = {"dataset_size": 60_000, "batch_size": 256, "epochs": 10}
     assert 2.97 < noisefloor.epsilon(noisefloor.calibrate(3, **plan), **plan) <= 3
 

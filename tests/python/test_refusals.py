@@ -84,7 +84,7 @@ def test_mixing_is_refused_with_its_module_and_operator(case):
     [
         (nn.BatchNorm1d(4), 'Set model.batch_norm to "group_norm"'),
         (nn.InstanceNorm1d(4, track_running_stats=True), "track_running_stats"),
-        (nn.LSTM(6, 6), "works along the batch axis"),
+        (nn.LSTM(6, 6), "it may need batch_first=True"),
         (nn.TransformerEncoderLayer(6, 2, 8), "batch"),
     ],
 )
@@ -102,6 +102,26 @@ def test_the_size_of_the_batch_may_not_enter_a_result():
 def test_a_batch_of_one_is_followed_too():
     save(around(lambda m, x: x - x.mean(0)), INPUTS, batch=1)
     assert "aten.mean.dim works along the batch axis" in refusal()
+
+
+def test_a_write_that_cannot_be_followed_is_refused():
+    def masked(m, x):
+        y = x * 1
+        y.diagonal(dim1=1, dim2=2).fill_(0)
+        return y
+
+    save(around(masked), INPUTS)
+    assert "writes through a view that cannot be followed back" in refusal()
+
+
+@pytest.mark.parametrize(
+    ("count", "words"), [(200, "as large as the data"), (2003, "the limit is 256")]
+)
+def test_the_number_of_records_may_not_be_the_example_batch(count, words):
+    inputs = {"x": torch.randn(count, 4, 6)}
+    save(around(lambda m, x: x), inputs, batch=count)
+    with pytest.raises(InputError, match=words):
+        call("train", write_experiment(inputs | {"y": torch.arange(count) % 3}), "--out=out")
 
 
 def test_an_unknown_operator_is_refused():
@@ -155,6 +175,9 @@ def test_other_files_are_named_for_what_they_are():
     assert "cut short" in refusal()
     torch.save(nn.Linear(2, 2).state_dict(), "model.pt2")
     assert "it is from torch.save" in refusal()
+    for command in ("train", "inspect"):
+        with pytest.raises(InputError, match="it is a PyTorch model. Name it in an experiment"):
+            call(command, "model.pt2")
     Path("model.pt2").write_text("weights")
     assert "not an archive from torch.export.save" in refusal()
 
@@ -182,7 +205,7 @@ def test_a_changed_graph_trains_or_is_refused_and_never_crashes():
         (node, key), (other, other_key) = chance.sample(everywhere, 2)
         is_number = isinstance(node[key], int)
         node[key] = chance.choice(
-            [0, -1, 1, 2, 7, -9, 2**40]
+            [0, -1, 1, 2, 7, -9, 2**40, 2**62]
             if is_number
             else [None, [], {}, "x", 3, json.loads(json.dumps(other[other_key]))]
         )

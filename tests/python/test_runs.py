@@ -86,8 +86,13 @@ def test_an_export_holds_no_example_and_no_path(tmp_path):
     arrays = records()
     model = network(norm=nn.BatchNorm1d)
     example = torch.full((2, 6), 1234.5678)
+    model(arrays["x"][:4])
     archive = Path(save(model, {"x": example})).read_bytes()
-    secrets = [example[0].numpy().tobytes(), b"oracle.py"]
+    secrets = [
+        example[0].numpy().tobytes(),
+        b"oracle.py",
+        model.body[1].running_mean.numpy().tobytes(),
+    ]
     assert all(secret in archive for secret in secrets)
     result = call(
         "train",

@@ -124,6 +124,47 @@ def test_a_preset_cannot_read_the_token_that_it_predicts():
     assert call("train", experiment)["test_perplexity"] > 7.5
 
 
+def test_a_model_that_reads_ahead_is_refused():
+    model = Wrapped(lambda m, x: m.table(x).roll(-1, 1), table=nn.Embedding(11, 11))
+    save(model, {"x": counting(2)})
+    with pytest.raises(InputError, match="reads later tokens"):
+        call("train", write_experiment({"x": counting(500)}, data={"public": "all"}))
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_a_model_may_end_in_probabilities(outputs):
+    last = nn.Sigmoid() if outputs == 1 else nn.Softmax(1)
+    model, inputs = (
+        Wrapped(lambda m, x: m.last(m.head(x)), head=nn.Linear(5, outputs), last=last),
+        {"x": torch.randn(7, 5)},
+    )
+    save(model, inputs)
+
+    def loss(chances, truth, _):
+        if outputs == 1:
+            return functional.binary_cross_entropy(chances[0], truth.float())
+        return functional.nll_loss(chances.log(), truth)
+
+    check_step(
+        model, inputs, torch.arange(7) % max(outputs, 2), loss, data={"task": "classification"}
+    )
+
+
+def test_floats_may_be_indices_and_one_out_of_range_names_its_module():
+    model = Wrapped(lambda m, x: m.table(x[:, 0].long() - 1) * x[:, 1:], table=nn.Embedding(4, 3))
+    inputs = {"x": torch.cat([torch.arange(7.0)[:, None] % 4 + 1, torch.randn(7, 3)], 1)}
+    save(model, inputs)
+    check_step(model, inputs, torch.arange(7) % 3)
+    with pytest.raises(InputError, match='in module "table" .* out of its range'):
+        call(
+            "train",
+            write_experiment(
+                {"x": inputs["x"] + 1, "y": torch.arange(7) % 3},
+                data={"public": "all", "test": "train.npz"},
+            ),
+        )
+
+
 def test_a_step_with_many_labels_equals_pytorchs():
     model, inputs = Wrapped(lambda m, x: m.head(x), head=nn.Linear(5, 4)), {"x": torch.randn(7, 5)}
     labels = torch.rand(7, 4) < 0.4

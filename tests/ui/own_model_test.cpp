@@ -20,7 +20,7 @@ class OwnModelTest : public QObject {
   void a_dropped_model_is_offered_group_norm_and_trains() {
     Driver driver;
     driver.drop(files_ / "pictures.pt2");
-    WAIT_FOR(driver.label("model.problem").contains(R"(in module "1" (BatchNorm2d))"));
+    WAIT_FOR(driver.label("model.problem").contains(R"(In module "1" (BatchNorm2d))"));
     QVERIFY(driver.click("Use GroupNorm"));
     WAIT_FOR(driver.label("model.facts").startsWith("5,354 parameters to train"));
     auto* models = driver.find<QComboBox>("model.preset");

@@ -4,6 +4,7 @@
 
 #include "engine/spec/headline.h"
 #include "ui/base/text.h"
+#include "ui/widgets/empty_state.h"
 #include "ui/widgets/labels.h"
 
 namespace noisefloor::ui {
@@ -80,7 +81,8 @@ ScoreCharts::ScoreCharts()
                               "observed share", "ideal")),
       matrix_(new ChartView({.title = "Predicted against true"})),
       classes_(new BarTable("Accuracy by class")),
-      classCard_(titledCard(new Label("Accuracy by class", Ink::text, 1, true), classes_)) {
+      classCard_(titledCard(new Label("Accuracy by class", Ink::text, 1, true), classes_)),
+      perplexity_(new EmptyState) {
   classes_->setObjectName("results.classes");
   matrix_->setObjectName("predicted");
   auto* row = new QHBoxLayout(this);
@@ -88,6 +90,16 @@ ScoreCharts::ScoreCharts()
   row->setSpacing(gap);
   for (ChartView* view : {roc_, precision_, calibration_, matrix_}) row->addWidget(view, 1);
   row->addWidget(classCard_, 1);
+  row->addWidget(perplexity_, 1);
+  perplexity_->say(
+      "What perplexity means",
+      "It is about how many tokens the model hesitates between at each position of a held-out "
+      "text. "
+      "A model that is always sure and right scores 1, and a guess scores the number of different "
+      "tokens.\n\nThe accuracy is how often the model's first choice is the next token. The Train "
+      "page "
+      "shows how the perplexity fell during the run.");
+  perplexity_->hide();
   matrix_->hide();
   classCard_->hide();
   connect(calibration_, &ChartView::levelDragged, this, &ScoreCharts::thresholdDragged);
@@ -97,9 +109,10 @@ void ScoreCharts::display(const Results& results, QBoxLayout& side) {
   const Scores& scores = results.scores;
   const bool isBinary = !scores.risks.empty();
   const std::vector<std::string>& classes = results.data.classes;
+  const bool predictsTokens = headline_of(scores).name == "perplexity";
+  perplexity_->setVisible(predictsTokens);
   // With over two classes, no confusion matrix is released under noise.
-  matrix_->setVisible(!isBinary && headline_of(scores).name != "perplexity" &&
-                      (classes.empty() || !results.is_noisy));
+  matrix_->setVisible(!isBinary && !predictsTokens && (classes.empty() || !results.is_noisy));
   (matrix_->isHidden() ? static_cast<QBoxLayout&>(*layout()) : side).addWidget(classCard_, 2);
   classCard_->setVisible(!isBinary && !classes.empty());
   QList<Bar> bars;

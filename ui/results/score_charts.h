@@ -8,6 +8,8 @@ class QBoxLayout;
 
 namespace noisefloor::ui {
 
+class EmptyState;
+
 /// The charts of a model's held-out scores: ROC, precision against recall and calibration for two
 /// classes, the confusion matrix and each class's accuracy for more, and predicted against true for
 /// regression.
@@ -34,6 +36,7 @@ class ScoreCharts : public QWidget {
   ChartView* matrix_;
   BarTable* classes_;
   QWidget* classCard_;
+  EmptyState* perplexity_;  ///< A language model has no chart, so this says what its scores mean.
 };
 
 }  // namespace noisefloor::ui

@@ -37,6 +37,8 @@ std::pair<QString, std::optional<double>> cell(const RunEntry& run, int field) {
     case RunList::epsilon:
       return {epsilonText(run.epsilon), run.epsilon};
     case RunList::quality:
+      if (!std::isnan(run.perplexity))
+        return {"perplexity " + numberText(run.perplexity, 3), -run.perplexity};
       if (!std::isnan(run.rare_outcome_auc))
         return {"AUC " + numberText(run.rare_outcome_auc, 3), run.rare_outcome_auc};
       return std::isnan(run.rmse) ? std::pair(percentText(run.accuracy), run.accuracy)

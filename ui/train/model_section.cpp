@@ -57,13 +57,17 @@ ModelSection::ModelSection(ExperimentDraft& draft)
   column->addWidget(batchNorm_);
   auto* offers = new QHBoxLayout(batchNorm_);
   offers->setContentsMargins({});
-  for (const auto& [text, value] :
-       {std::pair("Use GroupNorm", "group_norm"), {"Freeze statistics", "frozen"}}) {
+  for (const auto& [text, value, tip] :
+       {std::tuple("Use GroupNorm", "group_norm",
+                   "Normalise each example by itself. It suits a new model."),
+        {"Freeze statistics", "frozen",
+         "Keep the running statistics as they are. It suits a pretrained model."}}) {
     auto* button = new QPushButton(text);
     button->setObjectName(QString("model.batch_norm.") + value);
+    button->setToolTip(toolTipText(tip));
     offers->addWidget(button);
     connect(button, &QPushButton::clicked, this,
-            [this, value] { draft_.set("model.batch_norm", value); });
+            [this, value = value] { draft_.set("model.batch_norm", value); });
   }
 
   connect(preset_, &QComboBox::activated, this, &ModelSection::choose);
@@ -225,7 +229,12 @@ void ModelSection::displayFacts() {
 
 void ModelSection::showProblem(const QString& problem) {
   const bool isAbsent = draft_.problem() && draft_.problem()->key == pretrained::needs_download_key;
-  problem_->say(isAbsent ? "" : problem);
+  // The list names the file, and the buttons stand for the advice on BatchNorm.
+  QString text = problem;
+  const QString file = qs(draft_.experiment().model.file.string()) + ": ";
+  if (text.startsWith(file)) text = text.mid(file.size(), 1).toUpper() + text.mid(file.size() + 1);
+  if (!batchNorm_->isHidden()) text = text.section(" Set ", 0, 0);
+  problem_->say(isAbsent ? "" : text);
 }
 
 }  // namespace noisefloor::ui

@@ -2,6 +2,7 @@
 
 #include "engine/base/encoding.h"
 #include "engine/data/arrays/array_contributions.h"
+#include "engine/data/records/identity.h"
 
 namespace noisefloor {
 namespace {
@@ -57,6 +58,38 @@ std::vector<std::uint64_t> record_hashes(const RawRecords& records) {
     }
   });
   return hashes;
+}
+
+/// Lets the ledger know the records again under other labels or further inputs, cut to another
+/// length, or scaled in another way. `width` is the size of the first input.
+void add_input_views(const Tensor& x, std::int64_t width, DataIdentity& identity) {
+  constexpr std::int64_t start = 8;
+  constexpr std::int64_t least_pattern = 32;
+  std::array<Sketch, 3> views;
+  const auto hash_of = [](const auto& values) {
+    return record_hash(
+        {reinterpret_cast<const char*>(values.data()), values.size() * sizeof values[0]});
+  };
+  // The middle third of a colour picture is one channel, so no scaling changes its ups and downs.
+  std::vector<signed char> pattern(std::min<std::int64_t>(width / 3, 1024) -
+                                   std::min<std::int64_t>(width / 3, 1));
+  for (const Tensor& some : x.reshape({x.size(0), -1}).narrow(1, 0, width).split(1024)) {
+    const Tensor floats = some.to(at::kFloat).contiguous();
+    for (std::int64_t i = 0; i < floats.size(0); ++i) {
+      const auto row = elements<const float>(floats).subspan(i * width, width);
+      const auto middle = row.subspan(width / 3);
+      for (std::size_t j = 0; j < pattern.size(); ++j)
+        pattern[j] = static_cast<signed char>(middle[j] < middle[j + 1]   ? 1
+                                              : middle[j] > middle[j + 1] ? -1
+                                                                          : 0);
+      views[0].add(hash_of(row));
+      views[1].add(hash_of(row.first(std::min(start, width))));
+      if (std::ssize(pattern) >= least_pattern) views[2].add(hash_of(pattern));
+    }
+  }
+  for (Sketch& view : views) {
+    if (view.is_varied(x.size(0))) identity.views.push_back(view.hashes());
+  }
 }
 
 /// Token ids come in long rows and from a large vocabulary. Other integers could be counts. The
@@ -164,6 +197,12 @@ Dataset load_array_data(const DataSpec& spec, const std::vector<ModelInput>& inp
          .is_warning = true});
   }
   describe_split(std::move(hashes), has_test || !spec.holds_out(), data.summary);
+  if (spec.protection() != Protection::none) {
+    const Tensor& x = splits.train.x;
+    add_input_views(
+        x, splits.input_shapes.empty() ? x[0].numel() : element_count(splits.input_shapes[0]),
+        data.summary.identity);
+  }
   return data;
 }
 

@@ -35,7 +35,8 @@ Tensor next_token_labels(const Tensor& tokens, const Tensor& is_real, const Tens
     refuse_key(
         "data.task",
         "for next_token, each token is predicted from those before it, so the labels must be left "
-        "out, or else repeat the tokens with -100 for those that are not to be predicted");
+        "out, or else repeat the tokens with -100 for those that are not to be predicted. Other "
+        "labels for each token are not supported");
   }
   return at::where(given.to(at::kLong) < 0, -1, labels);
 }
@@ -53,12 +54,14 @@ void mark_padding(RawRecords& records, const DataSpec& spec,
     if (inputs[i].name != "attention_mask") continue;
     if (!array.defined() && (predicts_tokens || spec.padding)) array = is_real.to(at::kLong);
   }
-  if (!predicts_tokens) return;
-  if (records.mask.defined() && records.mask.sizes() == tokens.sizes())
-    is_real = is_real & (records.mask.to(at::kLong) != 0);
-  records.y = next_token_labels(tokens, is_real, records.y);
-  records.words.clear();
-  records.x = at::where(tokens < 0, std::max<std::int64_t>(spec.padding.value_or(0), 0), tokens);
+  const bool is_masked = records.mask.defined() && records.mask.sizes() == tokens.sizes();
+  if (is_masked) is_real = is_real & (records.mask.to(at::kLong) != 0);
+  if (predicts_tokens) {
+    records.y = next_token_labels(tokens, is_real, records.y);
+    records.words.clear();
+  }
+  if (predicts_tokens || (is_masked && !tokens.is_floating_point()))
+    records.x = at::where(tokens < 0, std::max<std::int64_t>(spec.padding.value_or(0), 0), tokens);
 }
 
 /// An array as `Records` holds it for this input.

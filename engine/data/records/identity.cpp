@@ -48,6 +48,14 @@ void Sketch::trim() {
   bound_ = hashes_.back();
 }
 
+bool Sketch::is_varied(std::int64_t count) {
+  trim();
+  const double different = hashes_.size() < size
+                               ? static_cast<double>(hashes_.size())
+                               : size * 0x1p64 / static_cast<double>(hashes_.back());
+  return different > 0.85 * static_cast<double>(count);
+}
+
 TableViews::TableViews(std::size_t columns)
     : without_column_(columns <= most_views ? columns : 0), column_sums_(columns) {}
 
@@ -66,12 +74,7 @@ void TableViews::describe(const std::vector<std::size_t>& distinct, DataIdentity
     if (auto hashes = file.hashes(); !hashes.empty()) identity.views.push_back(std::move(hashes));
   }
   for (Sketch& sketch : without_column_) {
-    auto hashes = sketch.hashes();
-    const double different = hashes.size() < Sketch::size
-                                 ? static_cast<double>(hashes.size())
-                                 : Sketch::size * 0x1p64 / static_cast<double>(hashes.back());
-    // Rows that are often equal without that column would match other people's by chance.
-    if (different > 0.85 * static_cast<double>(rows_)) identity.views.push_back(std::move(hashes));
+    if (sketch.is_varied(rows_)) identity.views.push_back(sketch.hashes());
   }
   for (std::size_t i = 0; i < distinct.size(); ++i) {
     if (distinct[i] > 1)

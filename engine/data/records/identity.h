@@ -19,6 +19,10 @@ class Sketch {
     return hashes_;
   }
 
+  /// Whether nearly all of this many hashes were different. Records that are often equal would
+  /// match other people's by chance.
+  bool is_varied(std::int64_t count);
+
   static constexpr std::size_t size = 256;
 
  private:

@@ -186,6 +186,12 @@ Tensors batch_norm(Tracer& t, const Call& call) {
         R"("frozen", which keeps the statistics of a pretrained one)",
         "model.batch_norm");
   }
+  // The user's model has to get the same replacement, which is clear only for the plain modules.
+  if (!t.origin.type.starts_with("BatchNorm") ||
+      t.origin.type.size() != std::string_view("BatchNorm1d").size())
+    t.origin.refuse(
+        R"(is not in a plain BatchNorm module, so it cannot be replaced; replace it yourself, or set model.batch_norm to "frozen")",
+        "model.batch_norm");
   const std::int64_t positions = element_count(x.sizes().slice(2));
   if (x.size(1) * positions <= 1) {
     t.origin.refuse("has one value for each example, which GroupNorm would erase; remove it",

@@ -10,6 +10,14 @@ namespace {
 /// A random stream's part has 24 bits, and each node takes one for each copy of a record.
 constexpr std::int64_t max_random_nodes = (1 << 24) / max_copies;
 
+Tensors run(const Step& step, const Tensors& operands, std::int64_t examples, Pass& pass) {
+  try {
+    return step.run(operands, examples, pass);
+  } catch (const c10::IndexError&) {
+    step.origin.refuse("gets an index from a record that is out of its range");
+  }
+}
+
 /// Turns the nodes into steps, and describes them in a layout.
 class Planner {
  public:
@@ -18,7 +26,9 @@ class Planner {
     for (const Node& node : graph.nodes) rules_.push_back(layer_for(node, graph, weights));
     find_needed();
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+      const std::size_t first = steps.size();
       if (is_needed_[i]) add(graph.nodes[i], rules_[i]);
+      for (Step& step : std::span(steps).subspan(first)) step.origin = graph.nodes[i].origin;
     }
   }
 
@@ -169,7 +179,7 @@ Tensor GraphLayer::forward(const Tensor& x, Pass& pass) const {
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     const Step& step = steps_[i];
     for (const ValueId id : step.operands) operands.push_back(values[id]);
-    const Tensors results = step.run(operands, examples, pass);
+    const Tensors results = run(step, operands, examples, pass);
     operands.clear();
     for (std::size_t k = 0; k < step.results.size(); ++k) values[step.results[k]] = results.at(k);
     for (const ValueId id : last_read_by_[i]) values[id].reset();

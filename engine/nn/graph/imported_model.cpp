@@ -33,6 +33,26 @@ Tensors made_up_batch(const Program& program, const std::vector<Shape>& shapes) 
   return samples;
 }
 
+/// The loss needs scores, so a last softmax or sigmoid is left out. `predict` applies it again.
+bool drop_last_activation(Graph& graph, const std::string& task) {
+  const Shape shape = graph.values[graph.output].shape;
+  ValueId id = graph.output;
+  while (const Node* node = graph.made_by(id, "reshape")) id = node->operands[0];
+  const Node* last = nullptr;
+  if (task == "multi_label" || (task == "classification" && shape == Shape{1})) {
+    last = graph.made_by(id, "sigmoid");
+  } else if (task != "regression") {
+    for (const char* name : {"softmax", "_softmax"})
+      last = last != nullptr ? last : graph.made_by(id, name);
+    if (last != nullptr && last->call.self().size(last->call["dim"].toInt()) != shape.back())
+      return false;
+  }
+  if (last == nullptr) return false;
+  Node reshape{.call = make_call("reshape", {at::empty({}), shape}), .operands = last->operands};
+  graph.output = graph.add(std::move(reshape), {{.shape = shape}}).results[0];
+  return true;
+}
+
 /// Cross-entropy on the outputs 0 and z is the binary cross-entropy of the log-odds z.
 void add_first_class(Graph& graph) {
   const Call call = make_call("constant_pad_nd", {at::empty({}), Shape{1, 0}});
@@ -82,26 +102,13 @@ std::optional<std::size_t> input_of(const Node& embedding, const Graph& graph) {
 ImportedModel::ImportedModel(std::shared_ptr<const Program> program, Options options) try
     : program_(std::move(program)), options_(std::move(options)) {
   const Tensors samples = made_up_batch(*program_, options_.inputs);
-  const Trace traced = trace(*program_, samples, options_.batch_norm);
-  const OneExample one = for_one_example(traced.graph, traced.output);
-  const auto graph = std::make_shared<Graph>(one.graph);
-  graph_ = graph;
-  const Value output = graph->values[graph->output];
-  if (output.type != at::kFloat)
-    refuse("it returns whole numbers; it must return a score for each class, or a quantity");
-  try_out(samples, one.outputs);
-  if (options_.has_two_classes && output.shape == Shape{1}) add_first_class(*graph);
-  description_ = description_of(*graph, *program_);
-  if (!output.needs_gradient) description_["trainable"] = 0;
-  description_["inputs"] = options_.inputs;
-  description_["batch_norm"] = options_.batch_norm;
-  description_["has_two_classes"] = options_.has_two_classes;
-  description_["fingerprint"] = program_->fingerprint();
-  description_["group_norms"] = traced.group_norms;
-  for (const Node& node : graph->nodes) {
-    if (node.call.name() == "embedding" && input_of(node, *graph) == 0 &&
-        node.call["padding_idx"].toInt() >= 0)
-      description_["padding"] = node.call["padding_idx"].toInt();
+  try {
+    fit(samples);
+  } catch (const InputError& error) {
+    // A model that takes floats for indices, or counts its tokens from 1, may only take ones.
+    if (std::string_view(error.what()).find("index") == std::string_view::npos) throw;
+    for (const Tensor& sample : samples) sample.fill_(1);
+    fit(samples);
   }
 } catch (const Json::exception& error) {
   refuse("its graph is damaged: {}", printable(cut_to(error.what(), 200)));
@@ -111,6 +118,49 @@ ImportedModel::ImportedModel(std::shared_ptr<const Program> program, Options opt
   const std::string_view text = error.what_without_backtrace();
   refuse("it cannot be run for one example at a time: {}",
          printable(cut_to(text.substr(0, text.find('\n')), 200)));
+}
+
+void ImportedModel::fit(const Tensors& samples) {
+  const Trace traced = trace(*program_, samples, options_.batch_norm);
+  const OneExample one = for_one_example(traced.graph, traced.output);
+  const auto graph = std::make_shared<Graph>(one.graph);
+  graph_ = graph;
+  const Value output = graph->values[graph->output];
+  if (output.type != at::kFloat)
+    refuse("it returns whole numbers; it must return a score for each class, or a quantity");
+  try_out(samples, one.outputs);
+  const bool gives_probabilities = drop_last_activation(*graph, options_.task);
+  if (options_.task == "classification" && output.shape == Shape{1}) add_first_class(*graph);
+  description_ = description_of(*graph, *program_);
+  if (!output.needs_gradient) description_["trainable"] = 0;
+  description_.update({{"inputs", options_.inputs},
+                       {"batch_norm", options_.batch_norm},
+                       {"task", options_.task},
+                       {"fingerprint", program_->fingerprint()},
+                       {"group_norms", traced.group_norms},
+                       {"gives_probabilities", gives_probabilities},
+                       {"reads_ahead", reads_ahead()}});
+  for (const Node& node : graph->nodes) {
+    if (node.call.name() == "embedding" && input_of(node, *graph) == 0 &&
+        node.call["padding_idx"].toInt() >= 0)
+      description_["padding"] = node.call["padding_idx"].toInt();
+  }
+}
+
+/// Whether a change of the last token changes the scores at earlier positions.
+bool ImportedModel::reads_ahead() const {
+  const Shape& output = graph_->values[graph_->output].shape;
+  if (output.size() != 2 || output[0] < 2 || options_.inputs[0] != Shape{output[0]} ||
+      program_->inputs()[0].type == at::kFloat)
+    return false;
+  std::int64_t width = 0;
+  for (const Shape& shape : options_.inputs) width += element_count(shape);
+  const Tensor records = at::ones({2, width}, at::kFloat);
+  records[1][output[0] - 1].fill_(std::min<std::int64_t>(2, output[1] - 2));
+  Pass pass;
+  const Tensor scores =
+      make_model(at::kCPU).forward(records, pass).narrow(1, 0, output[0] - 1).nan_to_num();
+  return !scores[0].allclose(scores[1], 0, 1e-4 * scores.abs().max().item<double>());
 }
 
 void ImportedModel::try_out(const Tensors& samples, const Tensor& expected) const {
@@ -156,6 +206,13 @@ Model ImportedModel::make_model(at::Device device, const CanaryWeights& canaries
 }
 
 NamedTensors ImportedModel::state_with(NamedTensors trained) const {
+  for (const auto& [module, groups] : description_.at("group_norms").items()) {
+    for (const auto& [name, value] :
+         {std::pair(".running_mean", 0), {".running_var", 1}, {".num_batches_tracked", 0}}) {
+      if (const auto found = program_->state.find(module + name); found != program_->state.end())
+        trained[found->first] = at::zeros_like(found->second).fill_(value);
+    }
+  }
   trained.insert(program_->state.begin(), program_->state.end());
   return trained;
 }

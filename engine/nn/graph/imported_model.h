@@ -13,8 +13,7 @@ class ImportedModel {
   struct Options {
     std::vector<Shape> inputs;  ///< The shape of each input of one record.
     std::string batch_norm;     ///< model.batch_norm
-    /// Whether a single output is the log-odds of the second of two classes.
-    bool has_two_classes = false;
+    std::string task;           ///< data.task
   };
 
   /// Refuses a model that could mix examples, or that fails a trial on made-up records.
@@ -23,8 +22,8 @@ class ImportedModel {
   const Program& program() const { return *program_; }
 
   /// The options; the sizes of the output, of the weights and of each module that trains; the
-  /// modules that became GroupNorm; any padding_idx; and a fingerprint. No record decides any of
-  /// it.
+  /// modules that became GroupNorm; any padding_idx; what the trials found; and a fingerprint. No
+  /// record decides any of it.
   const Json& description() const { return description_; }
 
   /// Refuses records [n, …] with a token id that an embedding has no row for.
@@ -32,10 +31,13 @@ class ImportedModel {
 
   Model make_model(at::Device device, const CanaryWeights& canaries = {}) const;
 
-  /// The whole state_dict, with these weights in place of the starting ones.
+  /// The whole state_dict, with these weights in place of the starting ones. A BatchNorm that
+  /// was replaced gets fresh statistics, since a single call of the model puts records in them.
   NamedTensors state_with(NamedTensors trained) const;
 
  private:
+  void fit(const std::vector<Tensor>& samples);
+  bool reads_ahead() const;
   void try_out(const std::vector<Tensor>& samples, const Tensor& expected) const;
 
   std::shared_ptr<const Program> program_;

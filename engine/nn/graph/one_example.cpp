@@ -1,6 +1,7 @@
 #include "engine/nn/graph/one_example.h"
 
 #include <map>
+#include <set>
 
 #include "engine/nn/graph/axis_rules.h"
 
@@ -114,9 +115,7 @@ class Rewriter {
       const MaybePlace& place = places_[node.operands[i]];
       if (!place) continue;
       const Place after{map.operands[i].at(place->axis), place->inner};
-      if (after.axis == crossed)
-        node.origin.refuse(
-            "works along the batch axis, so each example's result depends on the others");
+      if (after.axis == crossed) refuse_crossing(node);
       if ((found && *found != after) ||
           shape.at(after.axis) != shape_of(node.operands[i])[place->axis]) {
         if (batch_ == 1) return {};
@@ -142,6 +141,13 @@ class Rewriter {
       return Place{axis, place.inner};
     }
     return {};
+  }
+
+  [[noreturn]] static void refuse_crossing(const Node& node) {
+    static const std::set<std::string> time_first{"LSTM", "GRU", "RNN", "MultiheadAttention"};
+    node.origin.refuse(
+        fmt::format("works along the batch axis, so each example's result depends on the others{}",
+                    time_first.contains(node.origin.type) ? "; it may need batch_first=True" : ""));
   }
 
   [[noreturn]] static void refuse_position(const Node& node) {

@@ -11,6 +11,7 @@ namespace noisefloor::graph {
 namespace {
 
 constexpr int known_schema = 8;
+constexpr std::int64_t max_example_batch = 256;
 constexpr int max_nesting = 16;
 constexpr std::size_t max_json_bytes = 512 << 20;
 
@@ -245,26 +246,33 @@ class NodeReader {
     if (body == inputs.end()) refuse("a nested graph is missing");
     const Document& graph = body->at("arg").at("as_graph").at("graph");
     const std::string inner = fmt::format("{}{}/", scope, nodes.size());
-    const bool stops_gradient = node.at("target").get<std::string>().ends_with("grad_enabled") &&
-                                !inputs.at(0).at("arg").at("as_bool").get<bool>();
-    const auto link = [&](const Json& from, const Json& to, bool detaches) {
-      add(detaches ? "aten.detach.default" : "name", node, {{"self", from}}, Json::array({to}));
+    const bool sets_gradient = node.at("target").get<std::string>().ends_with("grad_enabled");
+    const auto link = [&](const Json& from, const Json& to) {
+      add("name", node, {{"self", from}}, Json::array({to}));
     };
     std::size_t given = body - inputs.begin();
     for (const Json& name : names_in(graph.at("inputs"), inner))
-      link(argument(inputs.at(++given).at("arg"), scope), name, false);
+      link(argument(inputs.at(++given).at("arg"), scope), name);
+    const std::size_t first = nodes.size();
     read(graph, inner, depth + 1);
+    for (std::size_t i = first; sets_gradient && i < nodes.size(); ++i)
+      nodes[i].emplace("no_grad", !inputs.at(0).at("arg").at("as_bool").get<bool>());
     const Json results = names_in(node.at("outputs"), scope);
     const Document& outputs = graph.at("outputs");
     for (std::size_t i = 0; i < std::min(results.size(), outputs.size()); ++i)
-      link(argument(outputs[i], inner), results[i],
-           stops_gradient && outputs[i].contains("as_tensor"));
+      link(argument(outputs[i], inner), results[i]);
   }
 };
 
 void read_input(const std::string& name, const Document& meta, Json& graph) {
   const Shape sizes = sizes_of(meta.at("sizes"));
   if (sizes.empty()) refuse("its input {} is one number, and has no batch axis", in_quotes(name));
+  if (sizes[0] > max_example_batch) {
+    refuse(
+        "its example batch has {} records, and the limit is {}, since that size becomes part of an "
+        "export; save it with 2",
+        format_count(sizes[0]), max_example_batch);
+  }
   const Json batch = sizes[0] < 0 ? Json() : Json(sizes[0]);
   if (!graph["inputs"].empty() && graph["batch"] != batch) {
     refuse("its inputs {} and {} differ along their first axis, which must be the batch",

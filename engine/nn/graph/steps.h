@@ -10,6 +10,7 @@ struct Step {
   std::vector<ValueId> operands;
   std::vector<ValueId> results;
   std::function<Tensors(const Tensors& operands, std::int64_t examples, Pass& pass)> run;
+  Origin origin;
 };
 
 /// Gives every example the parameter's value, and records each one's gradient for it.

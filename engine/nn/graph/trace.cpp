@@ -35,6 +35,18 @@ void check_may_change(const std::string& key, const Origin& origin) {
       in_quotes(key)));
 }
 
+/// ATen's own checks overflow on the sizes that a damaged archive may give a window.
+void check_window(const Call& call, const Origin& origin) {
+  if (call["stride"].isNone() || call.name().ends_with("strided")) return;
+  for (const char* key :
+       {"kernel_size", "stride", "padding", "dilation", "output_padding", "groups"}) {
+    if (call[key].isString()) continue;
+    for (const std::int64_t size : call.integers(key)) {
+      if (size < 0 || size > 1 << 20) origin.refuse(fmt::format("has a {} of {}", key, size));
+    }
+  }
+}
+
 /// The operator that returns what `op` writes into its first argument.
 std::optional<c10::OperatorHandle> functional_form(const c10::OperatorHandle& op) {
   const c10::FunctionSchema& schema = op.schema();
@@ -146,7 +158,10 @@ class Interpreter {
   void change(Variable& one, const Tensor& value) {
     if (one.view) {
       const Tensor whole = written_back(tracer_, *one.view, current(*one.base).toTensor(), value);
-      if (!whole.defined()) tracer_.origin.refuse("writes to an expanded tensor");
+      if (!whole.defined())
+        tracer_.origin.refuse(
+            "writes through a view that cannot be followed back, such as a diagonal; use "
+            "torch.where or masked_fill");
       change(*one.base, whole);
     } else {
       check_may_change(one.key, tracer_.origin);
@@ -239,19 +254,30 @@ class Interpreter {
     return true;
   }
 
+  Variable view_of(const std::shared_ptr<Variable>& base, const Call& view,
+                   const Tensor& value) const {
+    if (base->depth >= max_view_depth)
+      tracer_.origin.refuse("is one of over 1,000 views of each other");
+    return {value, false, "", base, view, base->depth + 1, base->root().changes};
+  }
+
+  /// Under torch.no_grad(), no gradient passes through a result.
+  void detach(const Json& name) {
+    if (!name.is_string()) return;
+    const std::shared_ptr<Variable> base = variable(name);
+    bind_views(as_views(make_call("detach", {base->value})), base, Json::array({name}));
+  }
+
   void bind_views(const std::vector<View>& views, const std::shared_ptr<Variable>& base,
                   const Json& names) {
     const Tensor x = base->value.toTensor();
-    if (base->depth >= max_view_depth)
-      tracer_.origin.refuse("is one of over 1,000 views of each other");
     for (std::size_t i = 0; i < std::min(views.size(), names.size()); ++i) {
       const auto& [call, sample, is_alias] = views[i];
       if (sample.numel() > max_tensor_values)
         tracer_.origin.refuse("makes a tensor of over 2^31 values");
-      Variable made{tracer_.is_constant(x) ? sample : tracer_.record_as(call, sample)};
-      if (is_alias || sample.is_alias_of(x))
-        made = {made.value, false, "", base, call, base->depth + 1, base->root().changes};
-      bind(names[i], std::move(made));
+      const Tensor made = tracer_.is_constant(x) ? sample : tracer_.record_as(call, sample);
+      bind(names[i],
+           is_alias || sample.is_alias_of(x) ? view_of(base, call, made) : Variable{made});
     }
   }
 
@@ -274,8 +300,14 @@ class Interpreter {
       return variable(given.at(op->schema().arguments().at(0).name()).at("value"));
     };
 
-    if (const std::vector<View> views = as_views(call); !views.empty())
-      return bind_views(views, first(), results);
+    check_window(call, tracer_.origin);
+    const bool stops_gradient = node.value("no_grad", false);
+    if (const std::vector<View> views = as_views(call); !views.empty()) {
+      bind_views(views, first(), results);
+      for (std::size_t i = 0; stops_gradient && i < std::min(views.size(), results.size()); ++i)
+        detach(results[i]);
+      return;
+    }
     const bool takes_sizes = is_factory(call) || call.name().starts_with("rand") ||
                              call.name().starts_with("repeat") ||
                              call.name() == "native_group_norm";
@@ -289,12 +321,19 @@ class Interpreter {
         !results.empty() && results.back().is_string() && uses_.contains(results.back());
     const Tensors made = trace_call(tracer_, call);
     if (is_in_place) {
-      change(*first(), tracer_.cast(made.at(0), call.self().scalar_type()));
+      const Tensor changed = tracer_.cast(made.at(0), call.self().scalar_type());
+      change(*first(), stops_gradient ? with_values_of(tracer_, call.self(), changed) : changed);
       if (!results.empty() && results[0].is_string()) variables_[results[0]] = first();
       return;
     }
-    for (std::size_t i = 0; i < std::min(made.size(), results.size()); ++i)
-      bind(results[i], {made[i]});
+    const auto& returns = call.op.schema().returns();
+    const bool is_view = made.size() == 1 && returns.at(0).alias_info() != nullptr &&
+                         call.operands().size() == 1 && !made[0].is_same(call.self()) &&
+                         made[0].is_alias_of(call.self());
+    for (std::size_t i = 0; i < std::min(made.size(), results.size()); ++i) {
+      bind(results[i], is_view ? view_of(first(), call, made[i]) : Variable{made[i]});
+      if (stops_gradient) detach(results[i]);
+    }
   }
 
   const Program& program_;

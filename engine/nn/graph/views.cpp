@@ -10,6 +10,17 @@ Call reshaped(const Tensor& x, const Tensor& result) {
   return make_call("reshape", {x, result.sizes().vec()});
 }
 
+bool returns_itself(const Call& call) {
+  const std::string name = call.name();
+  if (name == "dropout" || name == "feature_dropout")
+    return !call["train"].toBool() || call["p"].toDouble() == 0;
+  if ((name != "to" && name != "type_as") || (call["copy"].isBool() && call["copy"].toBool()))
+    return false;
+  const at::ScalarType own = call.self().scalar_type();
+  return call["other"].isNone() ? call["dtype"].isNone() || call["dtype"].toScalarType() == own
+                                : call.tensor("other").scalar_type() == own;
+}
+
 /// The order in which the call puts the axes. It is read off a tensor whose sizes number them.
 Shape order_of(Call call) {
   Shape order(call.self().dim());
@@ -47,9 +58,10 @@ std::vector<View> as_parts(const Call& call) {
 
 std::vector<View> as_views(const Call& call) {
   static const std::set<std::string> reshapes{
-      "view",      "reshape",         "_unsafe_view", "view_as",      "reshape_as",  "flatten",
-      "unflatten", "squeeze",         "unsqueeze",    "ravel",        "contiguous",  "clone",
-      "alias",     "lift_fresh_copy", "lift_fresh",   "resolve_conj", "resolve_neg", "positive"};
+      "view",        "reshape",   "_unsafe_view",    "view_as",    "reshape_as",
+      "flatten",     "unflatten", "squeeze",         "unsqueeze",  "ravel",
+      "clone",       "alias",     "lift_fresh_copy", "lift_fresh", "resolve_conj",
+      "resolve_neg", "positive"};
   static const std::set<std::string> permutations{
       "permute", "transpose", "t", "swapaxes", "swapdims", "movedim", "moveaxis", "numpy_T", "mT"};
   static const std::set<std::string> expansions{"expand", "expand_as", "broadcast_to"};
@@ -59,9 +71,10 @@ std::vector<View> as_views(const Call& call) {
   const std::string name = call.name();
   const std::string& overload = call.op.schema().overload_name();
   if (name == "detach") return {{call, call.self().detach()}};
-  if (name == "to" && !call["copy"].toBool() && call["other"].isNone() &&
-      (call["dtype"].isNone() || call["dtype"].toScalarType() == call.self().scalar_type()))
-    return {{reshaped(call.self(), call.self()), call.self().alias()}};
+  if (returns_itself(call)) return {{reshaped(call.self(), call.self()), call.self().alias()}};
+  // torch.export records `contiguous` only where it copies.
+  if (name == "contiguous")
+    return {{reshaped(call.self(), call.self()), call.self().clone(at::MemoryFormat::Contiguous)}};
   if (parts.contains(name) && call.operands().size() == 1) return as_parts(call);
   const bool is_strided = name == "as_strided" && call.self().is_contiguous();
   if (overload == "dtype" || !(is_strided || reshapes.contains(name) ||
@@ -84,10 +97,14 @@ std::vector<View> as_views(const Call& call) {
   return {{reshaped(x, result), result}};
 }
 
+Tensor with_values_of(Tracer& tracer, const Tensor& x, const Tensor& values) {
+  if (!x.is_floating_point() || tracer.is_constant(x)) return tracer("detach", {values});
+  return tracer.add(tracer("sub.Tensor", {x, tracer("detach", {x})}), tracer("detach", {values}));
+}
+
 Tensor written_back(Tracer& tracer, const Call& view, const Tensor& base, const Tensor& changed) {
   const std::string name = view.name();
-  if (name == "expand") return {};
-  if (name == "detach") return changed;
+  if (name == "detach") return with_values_of(tracer, base, changed);
   if (name == "reshape") return tracer.reshape(changed, base.sizes().vec());
   if (name == "permute") {
     Shape inverse(base.dim());
@@ -95,6 +112,7 @@ Tensor written_back(Tracer& tracer, const Call& view, const Tensor& base, const 
       inverse.at(axis) = place++;
     return tracer("permute", {changed, inverse});
   }
+  if (name != "slice" && name != "select") return {};
   std::vector<IValue> arguments = view.arguments;
   arguments[0] = changed;
   arguments.insert(arguments.begin(), base);

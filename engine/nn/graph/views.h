@@ -15,8 +15,11 @@ struct View {
 /// One view for each result; none if the operator is of another kind.
 std::vector<View> as_views(const Call& call);
 
+/// A tensor that holds `values`, and passes its gradient to `x`.
+Tensor with_values_of(Tracer& tracer, const Tensor& x, const Tensor& values);
+
 /// What `base` becomes if its view through `view` is overwritten by `changed`. It is undefined for
-/// an expanded view.
+/// an expanded view, and for one that is not among the six.
 Tensor written_back(Tracer& tracer, const Call& view, const Tensor& base, const Tensor& changed);
 
 }  // namespace noisefloor::graph

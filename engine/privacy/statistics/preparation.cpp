@@ -72,7 +72,8 @@ std::string some_of(std::vector<std::string> names) {
   return shortened_list(std::move(names), 8);
 }
 
-void remark_on_classes(const DataSummary& exact, DataSummary& prepared) {
+void remark_on_classes(const DataSummary& exact, std::int64_t model_outputs,
+                       DataSummary& prepared) {
   if (exact.label != prepared.label || exact.is_regression() != prepared.is_regression()) {
     prepared.remarks.push_back(
         {fmt::format("Under noise the task is taken to be {} of {}; data.label and data.task "
@@ -88,6 +89,21 @@ void remark_on_classes(const DataSummary& exact, DataSummary& prepared) {
   std::erase_if(missed,
                 [&](const auto& name) { return named.contains(parse_name(name).canonical()); });
   if (missed.empty()) return;
+  if (!exact.imported.is_null() && model_outputs > 1 &&
+      prepared.classes == numbered_classes(model_outputs)) {
+    const std::string cause =
+        fmt::format("model has {} outputs, so the labels must be 0 to {}, but the data has {} too",
+                    model_outputs, model_outputs - 1, some_of(missed));
+    std::int64_t lost = 0;
+    std::int64_t all = 0;
+    for (std::size_t i = 0; i < exact.class_counts.size(); ++i) {
+      all += exact.class_counts[i];
+      lost += std::ranges::count(missed, exact.classes[i]) * exact.class_counts[i];
+    }
+    if (lost > 1 && 50 * lost > all) refuse_key("model.file", "the {}", cause);
+    prepared.remarks.push_back({fmt::format("The {}. Those rows are left out.", cause), true});
+    return;
+  }
   if (exact.classes.size() - missed.size() < 2) {
     refuse_key("data.schema",
                "the model would know only one of the classes, and not {}. List the classes as the "
@@ -202,7 +218,7 @@ DataSummary prepare(const DataSummary& exact, const PreparationSettings& setting
     data.input.is_pretrained = exact.input.is_pretrained;
     data.pretrained = exact.pretrained;
     data.imported = exact.imported;
-    remark_on_classes(exact, data);
+    remark_on_classes(exact, settings.model_outputs, data);
     remark_on_columns(exact, data);
   }
   if (static_cast<double>(exact.train_records) * settings.epsilon < 160) {

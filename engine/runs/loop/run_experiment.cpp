@@ -39,11 +39,12 @@ RunData encode_as_stored(const StoredRun& run, const RunData& read, const Monito
 }
 
 std::string starting_weights(const Experiment& experiment, const RunData& data) {
-  if (data.base) return data.base->classifier_hash;
-  if (data.imported)
-    return hashes_with_parts(data.imported->program().state, data.imported->program().state);
+  if (data.base) return data.base->classifier_hash + part_hashes(data.unfitted_base->weights);
   const fs::path& path = experiment.model.weights;
-  return path.empty() ? "" : weights_hash(read_safetensors(path));
+  if (!data.imported && path.empty()) return {};
+  const NamedTensors weights =
+      data.imported ? data.imported->program().state : read_safetensors(path);
+  return weights_hash(weights) + part_hashes(weights);
 }
 
 /// Prepares the data and plans the run. A run that will be certified is charged to the ledger
@@ -139,7 +140,7 @@ RunResult resume_run(const std::string& id, const RunData& read, const RunOption
   RunPlan plan = run.plan;
   if (run.checkpoint) {
     plan.experiment.model.weights.clear();
-  } else if (starting_weights(plan.experiment, data) != run.starting_weights) {
+  } else if (!starting_weights(plan.experiment, data).starts_with(run.starting_weights)) {
     refuse("{} has changed since run {} began", plan.experiment.model.weights.string(), id);
   }
   if (context.group)

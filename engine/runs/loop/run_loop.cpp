@@ -113,16 +113,17 @@ class RunLoop {
         const NamedTensors state = imported->state_with(weights);
         graph::write_program(imported->program(), path.parent_path());
         write_safetensors(path, state);
-        return hashes_with_parts(state, weights);
+        return weights_hash(state) + part_hashes(weights);
       }
       write_safetensors(path, weights);
-      // The ledger recognises a pretrained model by the hash of its classifier alone, because
-      // merging the adapters for an export changes the other layers.
+      const std::string parts = part_hashes(weights);
+      // A pretrained model's own hash is that of its classifier alone, because merging the adapters
+      // for an export changes the other layers.
       if (const RunPlan& plan = trainer_.plan(); plan.model.is_pretrained)
         std::erase_if(weights, [&](const auto& one) {
           return std::stoul(one.first) + 1 < plan.layers.size();
         });
-      return weights_hash(weights);
+      return weights_hash(weights) + parts;
     };
     journal_->end(result_, state, checkpoint_writer(), write_weights, run_folder_card);
     result_.is_certified = journal_->run().entry.is_certified;

@@ -239,6 +239,7 @@ class SensitivityTest : public QObject {
   void one_unit_moves_no_score_past_its_sensitivity() {
     for (int seed = 0; seed < 60; ++seed) {
       const ScoredTask task{.classes = std::array{0, 2, 5}.at(seed % 3),
+                            .tokens = seed % 6 == 3 ? 50 : 0,
                             .groups = seed % 4,
                             .units = 100,
                             .target_mean = 0,
@@ -259,6 +260,7 @@ class SensitivityTest : public QObject {
                        number() - 3,
                        below(task.groups + 1) - 1,
                        number() - 1,
+                       number(),
                        number()};
       };
       std::vector<Outcome> outcomes(100);
