@@ -25,10 +25,10 @@ def find(name: str) -> str:
     found = shutil.which(name, path=chosen or os.pathsep.join([*os.get_exec_path(), str(built)]))
     if found is None:
         raise ProgramNotFoundError(
-            f"{name} is not {f'in {chosen}' if chosen else 'on the PATH'}. This package only drives "
-            "Noisefloor's programs. To get them, install Noisefloor's .deb, unpack its .tar.xz, or "
-            "run `./dev build` in a clone of its repository. Then put their folder (`bin`, or "
-            "`build/release/bin`) on the PATH, or name it in the variable NOISEFLOOR_BIN."
+            f"{name} is not {f'in {chosen}' if chosen else 'on the PATH'}. This package only "
+            "drives Noisefloor's programs. To get them, install Noisefloor's .deb, unpack its "
+            ".tar.xz, or run `./dev build` in a clone of its repository. Then put their folder "
+            "(`bin`, or `build/release/bin`) on the PATH, or name it in NOISEFLOOR_BIN."
         )
     return found
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 Columns = dict[str | int, Any]  # each is an array, or a list with an array for every record
 LABELS = ("labels", "label", "y", "target", "targets")
 # What fills out a short sequence of each kind. Any other is filled with the padding token.
@@ -38,7 +38,8 @@ class Records:
             return "classification" if kind in "biu" else None
         if kind in "iu" and self.labels.ndim == 2:
             raise InputError(
-                'each label is a row of integers; give task="multi_label", "classification" if they are one-hot, or "regression"'
+                'each label is a row of integers; give task="multi_label", '
+                '"classification" if they are one-hot, or "regression"'
             )
         return "multi_label" if kind == "b" else None
 
@@ -98,8 +99,9 @@ def _check_repeatable(data: Any) -> None:
         once, again = (map(_array, _parts(data[i]).values()) for _ in range(2))
         if any(a.tobytes() != b.tobytes() for a, b in zip(once, again, strict=True)):
             raise InputError(
-                f"record {i} is different each time that it is read. The data is read only once, so "
-                "remove its random transforms; for pictures, pass flip=True and crop_padding=4 instead"
+                f"record {i} is different each time that it is read. The data is read only once, "
+                "so remove its random transforms; for pictures, pass flip=True and "
+                "crop_padding=4 instead"
             )
 
 

@@ -53,7 +53,8 @@ def _ready_to_trace(module: Any) -> Iterator[None]:
 
 
 def _export(module: Any, batch: Batch) -> Any:
-    shapes = torch.export.ShapesCollection()
+    collection: Any = torch.export.ShapesCollection
+    shapes = collection()
     examples = [*batch[0], *batch[1].values()]
     for example in examples:
         shapes[example] = {0: torch.export.Dim.AUTO}
@@ -124,7 +125,7 @@ def _check_own_backward(module: Any, program: Any, batch: Batch) -> None:
     if (own - kept).norm() > 1e-3 * own.norm():
         raise InputError(
             f"torch.export drops the backward of {', '.join(sorted(functions))}, which changes the "
-            "gradient. Write it with detach(): x + (x.round() - x).detach() passes it straight through"
+            "gradient. Write it with detach(), as x + (x.round() - x).detach() does for rounding"
         )
 
 

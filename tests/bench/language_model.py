@@ -11,12 +11,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import noisefloor
 import peft
 import torch
 import transformers
 from safetensors.torch import load_file
-
-import noisefloor
 
 NAME = "distilbert/distilgpt2"
 LENGTH = 32

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from noisefloor.programs import call
 from safetensors.torch import load_file
 from torch import nn
 from torch.nn import functional
-
-from noisefloor.programs import call
 
 RATE = 30.0  # so large that the step is far above the weights' rounding
 
@@ -76,7 +75,7 @@ def unit_gradients(model, inputs, labels, loss, persons):
 def check_step(
     model, inputs, labels, loss=cross_entropy, reference=None, persons=None, flags=(), **sections
 ):
-    """Trains model.pt2, which is `model`. `reference` is what it should behave as, if that differs."""
+    """Trains model.pt2, which is `model`. It should behave as `reference`, if that is given."""
     reference = copy.deepcopy(reference or model)
     count = len(next(iter(inputs.values())))
     gradients = unit_gradients(reference, inputs, labels, loss, persons or range(count))

@@ -11,19 +11,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+import noisefloor
 import numpy as np
 import pandas as pd
 import peft
 import pytest
 import torch
 import transformers
+from noisefloor.programs import call
 from oracle import Wrapped
 from safetensors.torch import load_file
 from torch import nn
 from torch.utils.data import DataLoader, Dataset, TensorDataset
-
-import noisefloor
-from noisefloor.programs import call
 
 ROOT = Path(__file__).parents[2]
 
@@ -261,7 +260,12 @@ def test_errors_are_exceptions(arguments, settings, words):
 
 
 def test_ctrl_c_stops_the_run_and_leaves_nothing():
-    script = "import numpy, noisefloor; x = numpy.random.randn(999, 4); noisefloor.train((x, (x[:, 0] > 0) * 1), steps=10**7, noise_multiplier=99, accountant='rdp')"
+    script = """if True:
+        import numpy, noisefloor, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+        x = numpy.random.randn(999, 4)
+        noisefloor.train((x, (x[:, 0] > 0) * 1), steps=10**7, noise_multiplier=99, accountant="rdp")
+    """
     with subprocess.Popen(
         [sys.executable, "-c", script], stderr=subprocess.PIPE, text=True
     ) as process:

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import pytest
 import torch
+from noisefloor import InputError
+from noisefloor.programs import call
 from oracle import Wrapped, save, write_experiment
 from torch import nn
 from torch.nn import functional
-
-from noisefloor import InputError
-from noisefloor.programs import call
 
 INPUTS = {"x": torch.linspace(-1, 1, 8 * 4 * 6).view(8, 4, 6)}
 

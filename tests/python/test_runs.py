@@ -9,12 +9,11 @@ from pathlib import Path
 
 import pytest
 import torch
+from noisefloor import InputError
+from noisefloor.programs import call, find
 from oracle import Wrapped, check_step, save, write_experiment
 from safetensors.torch import load_file
 from torch import nn
-
-from noisefloor import InputError
-from noisefloor.programs import call, find
 
 
 def network(dropout=0.0, norm=nn.Identity):

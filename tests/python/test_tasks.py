@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from noisefloor import InputError
+from noisefloor.programs import call
 from oracle import Wrapped, check_step, next_token, save, write_experiment
 from safetensors.torch import load_file
 from torch import nn
 from torch.nn import functional
-
-from noisefloor import InputError
-from noisefloor.programs import call
 
 ADAM = {"name": "adam", "learning_rate": 0.03}
 

@@ -147,6 +147,7 @@ RawSplits read_model_arrays(const fs::path& path, const DataSpec& spec,
                             const Monitor& monitor) {
   const bool predicts_tokens = spec.task == "next_token";
   std::vector<std::string> names;
+  names.reserve(inputs.size());
   for (const ModelInput& input : inputs) names.push_back(lower_case(input.name));
   std::optional<RawSplits> splits;
   if ((predicts_tokens || !inputs.empty()) &&

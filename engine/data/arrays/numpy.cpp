@@ -220,7 +220,8 @@ std::optional<RawSplits> read_named_splits(const fs::path& path,
     const auto find = [&](const std::vector<std::string>& stems, const std::string& split) {
       for (const std::string& stem : stems) {
         for (const std::string& name :
-             {stem + '_' + split, split + '_' + stem, split == "train" ? stem : ""}) {
+             {fmt::format("{}_{}", stem, split), fmt::format("{}_{}", split, stem),
+              split == "train" ? stem : ""}) {
           if (arrays.has(name)) return name;
         }
       }

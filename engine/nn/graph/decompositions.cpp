@@ -58,6 +58,7 @@ Tensors repeat_interleave(Tracer& t, const Call& call) {
 Tensors concatenate(Tracer& t, const Call& call) {
   Tensors parts = call.operands();
   std::erase_if(parts, [](const Tensor& part) { return part.dim() == 1 && part.numel() == 0; });
+  if (parts.size() == 1) return {t.reshape(parts[0], parts[0].sizes().vec())};
   return parts.empty() ? t.record(call) : Tensors{t("cat", {parts, call["dim"]})};
 }
 

@@ -186,8 +186,10 @@ std::optional<LayerRule> layer_for(const Node& node, const Graph& graph, Weights
 
   LayerBuilder::Given given;
   for (const auto& [name, value] : match->parameters) {
-    if (value && (given[name] = weights.find(*value)) == nullptr) return {};
-    if (value) rule.parameters.push_back(given[name]);
+    if (!value) continue;
+    given[name] = weights.find(*value);
+    if (given[name] == nullptr) return {};
+    rule.parameters.push_back(given[name]);
   }
   const LayerType* listed = find_layer_type(match->layer["type"].get<std::string>());
   if (listed == nullptr) return {};

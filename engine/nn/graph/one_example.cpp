@@ -186,11 +186,12 @@ class Rewriter {
       copy.operands[i] = rewritten(id, own, depth + 1);
     }
     std::vector<Value> results;
+    results.reserve(node.results.size());
     for (const ValueId id : node.results) results.push_back(narrowed(id, place));
     const bool changes_nothing =
         node.call.name() == "reshape" && results[0].shape == result_.values[copy.operands[0]].shape;
     const std::vector<ValueId> made =
-        changes_nothing ? copy.operands : result_.add(std::move(copy), results).results;
+        changes_nothing ? copy.operands : result_.add(copy, results).results;
     for (std::size_t i = 0; i < node.results.size(); ++i) done_[{node.results[i], place}] = made[i];
   }
 

@@ -122,7 +122,7 @@ class TensorReader {
       const auto count = static_cast<std::int64_t>(parts_[part].size() / c10::elementSize(type));
       storage = tensor_from_bytes(std::move(parts_[part]), {count}, type);
     }
-    double last = static_cast<double>(offset);
+    auto last = static_cast<double>(offset);
     for (std::size_t i = 0; i < std::min(sizes.size(), strides.size()); ++i)
       last += static_cast<double>(sizes[i] - 1) * static_cast<double>(strides[i]);
     if (storage.scalar_type() != type || !(last < static_cast<double>(storage.numel())))

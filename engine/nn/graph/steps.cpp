@@ -78,6 +78,7 @@ Run shifted_run(const Node& node, const Graph& graph) {
   IValue& axis = call.arguments.at(call.op.schema().argumentIndexWithName("dim").value());
   if (axis.toInt() >= 0) axis = axis.toInt() + 1;
   std::vector<Value> values;
+  values.reserve(node.operands.size());
   for (const ValueId id : node.operands) values.push_back(graph.values[id]);
   return [=](Tensors operands, std::int64_t examples, Pass&) {
     for (std::size_t i = 0; i < values.size(); ++i)

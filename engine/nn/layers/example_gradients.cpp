@@ -114,7 +114,7 @@ class Lookup final : public ExampleGradients {
 /// language models. The squared norm of the sum is the two squared norms and twice their product.
 class TiedTable final : public ExampleGradients {
  public:
-  TiedTable(const Lookup& lookup, const Ghost& ghost) : lookup_(lookup), ghost_(ghost) {}
+  TiedTable(Lookup lookup, Ghost ghost) : lookup_(std::move(lookup)), ghost_(std::move(ghost)) {}
 
   Tensor squared_norms() const override {
     return squared_tied_norms(lookup_.ids_, lookup_.g_, ghost_.a_, ghost_.g_);

@@ -174,9 +174,9 @@ class ReleaseTest : public QObject {
     const fs::path checkpoint =
         bench.run(bench.experiment(bare), at_step(4, {RunCommand::Pace::stop})).folder /
         "checkpoint-3.safetensors";
-    VERIFY_REFUSES(
-        bench.run(bench.experiment(with(released, {{"model.weights", checkpoint.string()}}))),
-        R"(a tensor "checkpoint")");
+    const Json start{{"model.weights", checkpoint.string()}};
+    VERIFY_REFUSES(bench.run(bench.experiment(with(released, start))), "trained on this data");
+    VERIFY_REFUSES(bench.run(bench.experiment(start)), R"(a tensor "checkpoint")");
     QVERIFY(bench
                 .run(bench.experiment(
                     with(released, {{"model.weights", weights_from({{"data.train", other}})}})))
