@@ -56,6 +56,7 @@ Output run_audit(const AttackFlags& flags) {
                       {"noise_multiplier", found.noise_multiplier},
                       {"steps", found.steps},
                       {"greatest_bound", found.greatest_bound},
+                      {"p_value", found.curve.p_value},
                       {"fault", found.fault},
                       {"refuted", found.refutes_claim()}});
   output.text = found.headline() + '\n' + found.verdict();

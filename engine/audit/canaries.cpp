@@ -1,5 +1,6 @@
 #include "engine/audit/canaries.h"
 
+#include "engine/accounting/risk.h"
 #include "engine/audit/attack_setup.h"
 #include "engine/base/text.h"
 #include "engine/compute/gpu/driver.h"
@@ -14,32 +15,6 @@ constexpr double canary_gradient_scale = 1e6;
 /// The likelihood of a run without noise is taken at this σ.
 constexpr double least_assumed_noise = 0.05;
 
-/// The factors by which a fault changes the real settings. The claimed ε ignores them.
-struct FaultFactors {
-  double noise_multiplier = 1;
-  double max_grad_norm = 1;
-};
-
-FaultFactors inject_fault(const std::string& fault, RunPlan& plan) {
-  if (fault == "none") return {};
-  PrivacySpec& privacy = plan.experiment.privacy;
-  if (plan.noise_multiplier == 0) refuse("a run without noise claims nothing, so it has no fault");
-  plan.changes.clear();
-  if (plan.budget) {
-    // The faulty run has no budget, so it is cut to the steps that the budget allows.
-    plan.steps =
-        total_steps(Budget(plan).affordable(plan.steps, plan.upcoming(0, plan.noise_multiplier)));
-  }
-  // For no_clipping, C is so large that nothing is clipped, and the noise σ·C stays the same.
-  const FaultFactors by = fault == "no_clipping" ? FaultFactors{1e-9, 1e9} : FaultFactors{0.05, 1};
-  plan.noise_multiplier *= by.noise_multiplier;
-  *privacy.max_grad_norm *= by.max_grad_norm;
-  if (privacy.clipping != "per_layer") privacy.clipping = "flat";
-  plan.budget.reset();
-  plan.certificate.reset();
-  return by;
-}
-
 /// The unit direction of a clipped canary's gradient. With per-layer clipping a canary has one
 /// weight for each layer; otherwise it has one weight.
 Tensor canary_direction(const RunPlan& plan) {
@@ -51,13 +26,12 @@ Tensor canary_direction(const RunPlan& plan) {
   return bounds / bounds.norm();
 }
 
-/// Adds a weight for each canary. Record `first` + i is the i-th canary that is trained on, and has
-/// the gradient `size` on that canary's weight.
-CanaryWeights canary_weights(const Tensor& is_in, std::int64_t first, double size,
-                             std::int64_t groups, at::Device device) {
-  const Tensor weight_of =
-      at::cat({at::zeros({first}, at::kLong), is_in.nonzero().flatten()}).to(device);
-  return {is_in.size(0), groups, [=](const Parameter& weights, Pass& pass) {
+/// Adds a weight for each of `count` canaries. Record `first` + i has the gradient `size` on the
+/// weight of the canary owners[i].
+CanaryWeights canary_weights(std::int64_t count, const Tensor& owners, std::int64_t first,
+                             double size, std::int64_t groups, at::Device device) {
+  const Tensor weight_of = at::cat({at::zeros({first}, at::kLong), owners}).to(device);
+  return {count, groups, [=](const Parameter& weights, Pass& pass) {
             const Tensor& records = pass.draw().records;
             const Tensor gradient = (records >= first).to(at::kFloat).mul_(size);
             pass.record_lookup(&weights, weight_of.index_select(0, records),
@@ -110,38 +84,29 @@ const Setting& canaries_setting() {
   return setting;
 }
 
-const Setting& fault_setting() {
-  static const Setting setting{
-      .key = "fault",
-      .kind = Setting::Kind::choice,
-      .help = "A fault to plant in the run: a twentieth of the noise, or no clipping.",
-      .fallback = "none",
-      .choices = {"none", "weak_noise", "no_clipping"}};
-  return setting;
-}
-
 std::string CanaryAudit::headline() const {
+  const std::string claim = std::isinf(epsilon) ? "no privacy" : "ε ≤ " + format_epsilon(epsilon);
+  if (refutes_claim()) return fmt::format("The audit refutes the run's claim of {}.", claim);
   return fmt::format("The audit shows ε ≥ {:.2f} with 95% confidence; the run claims {}.",
-                     std::floor(100 * guesses.epsilon) / 100,
-                     std::isinf(epsilon) ? "no privacy" : "ε ≤ " + format_epsilon(epsilon));
+                     std::floor(100 * guesses.epsilon) / 100, claim);
 }
 
 std::string CanaryAudit::verdict() const {
-  std::string count =
-      fmt::format("{} of {} guesses about {} canaries were right.", format_count(guesses.right),
-                  format_count(guesses.made), format_count(canaries()));
-  if (std::isinf(epsilon)) return count;
-  if (epsilon >= greatest_bound) {
-    return fmt::format(
-        "{} At this δ no audit of this kind shows more than {:.2f}, so it cannot test the claim; "
-        "audit at a smaller ε.",
-        count, greatest_bound);
+  std::string text = fmt::format("The attacker guessed right about {} of {} canaries",
+                                 format_count(curve.right), format_count(curve.guesses));
+  if (std::isinf(epsilon)) return text + ".";
+  if (!curve.can_refute() && epsilon >= greatest_bound) {
+    return text +
+           ". So large an ε allows every guess to be right, so the audit cannot test the claim; "
+           "audit at a smaller ε.";
   }
-  if (!refutes_claim() && fault != "none") return count + " The planted fault was not caught.";
+  text += fmt::format(", and the claim allows up to {}.", format_count(curve.allowed));
+  if (!refutes_claim() && fault != "none") return text + " The planted fault was not caught.";
   if (!refutes_claim())
-    return count + " The claim stands, though an audit can only refute one and never prove it.";
-  return count + (fault == "none" ? " The claim is refuted: do not rely on it."
-                                  : " The claim is refuted: the planted fault was caught.");
+    return text + " The claim stands, though an audit can only refute one and never prove it.";
+  return fmt::format("{} Its surest guesses show ε ≥ {:.2f}. {}", text,
+                     std::floor(100 * guesses.epsilon) / 100,
+                     fault == "none" ? "Do not rely on the claim." : "The planted fault was caught.");
 }
 
 CanaryAudit audit_with_canaries(const Experiment& experiment, const RunData& data,
@@ -152,7 +117,8 @@ CanaryAudit audit_with_canaries(const Experiment& experiment, const RunData& dat
   monitor("Calibrating the noise", 0);
   RunPlan plan = plan_run(experiment, data.summary);
   plan.records = data.train.units();
-  const FaultFactors factors = inject_fault(fault, plan);
+  const double stated_rate = plan.sample_rate;
+  const Fault factors = plant_fault(fault, plan);
   const PrivacySpec& privacy = plan.experiment.privacy;
   const double stated_bound = *privacy.max_grad_norm / factors.max_grad_norm;
   const ComputeConfig compute = choose_compute(plan, options);
@@ -161,12 +127,13 @@ CanaryAudit audit_with_canaries(const Experiment& experiment, const RunData& dat
   // The canaries are sampled at the same rate as the records, and the expected batch size that
   // divides the sum does not change.
   const Tensor is_in = uniform_draws(plan.experiment, count) < 0.5;
-  const Tensor copies = at::arange(is_in.sum().item<std::int64_t>()).remainder(plan.records);
+  const Tensor owners = is_in.nonzero().flatten().repeat({factors.records_per_canary});
+  const Tensor copies = at::arange(owners.size(0)).remainder(plan.records);
   const RunData with_canaries = with_records(data, at::cat({at::arange(plan.records), copies}));
   const at::Device device = device_named(compute.device);
   const Tensor direction = canary_direction(plan).to(device);
   const CanaryWeights canaries =
-      canary_weights(is_in, plan.records, canary_gradient_scale * std::max(stated_bound, 1.0),
+      canary_weights(count, owners, plan.records, canary_gradient_scale * std::max(stated_bound, 1.0),
                      direction.size(0), device);
 
   Trainer trainer(plan, with_canaries, compute, monitor, canaries);
@@ -188,22 +155,27 @@ CanaryAudit audit_with_canaries(const Experiment& experiment, const RunData& dat
             : sigma;
     const auto batch_size = static_cast<double>(*plan.experiment.training.batch_size);
     scores.add_(
-        log_likelihood_ratio(gradient * (batch_size / bound), gradient_sigma, plan.sample_rate));
-    append(claimed, {sigma, plan.sample_rate, 1});
+        log_likelihood_ratio(gradient * (batch_size / bound), gradient_sigma, stated_rate));
+    append(claimed, {sigma, stated_rate, 1});
     before = std::move(after);
     monitor("Training with canaries",
             static_cast<double>(report->step) / static_cast<double>(plan.steps));
   }
 
+  const PrivacyProfile profile = profile_of(claimed);
   CanaryAudit result{.epsilon = plan.epsilon(claimed),
                      .delta = plan.delta(),
                      .noise_multiplier = plan.noise_multiplier / factors.noise_multiplier,
                      .steps = total_steps(claimed),
                      .scores = {as_numbers(scores.cpu().masked_select(is_in)),
                                 as_numbers(scores.cpu().masked_select(~is_in))},
-                     .bound = bounding_roc(profile_of(claimed)),
+                     .bound = bounding_roc(profile),
                      .fault = fault};
   result.guesses = best_guesses(result.scores.members, result.scores.others, result.delta);
+  std::vector<Canary> in_order;
+  for (const bool* coin = is_in.const_data_ptr<bool>(); const double score : as_numbers(scores))
+    in_order.push_back({score, *coin++});
+  result.curve = test_curve(in_order, profile.delta.empty() ? 1 : attack_advantage(profile));
   result.greatest_bound = greatest_bound(count, result.delta);
   return result;
 }

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "engine/audit/curve_test.h"
+#include "engine/audit/faults.h"
 #include "engine/audit/lower_bound.h"
 #include "engine/audit/roc.h"
-#include "engine/base/setting.h"
 #include "engine/spec/progress.h"
 
 namespace noisefloor {
@@ -15,12 +16,10 @@ struct RunData;
 namespace noisefloor::audit {
 
 const Setting& canaries_setting();
-const Setting& fault_setting();
 
 struct CanaryOptions {
   std::int64_t canaries = canaries_setting().fallback;
-  /// "weak_noise" and "no_clipping" break the run, and leave its claim as it was.
-  std::string fault = "none";
+  std::string fault = "none";  ///< One of fault_setting's choices.
 };
 
 struct CanaryAudit {
@@ -30,12 +29,13 @@ struct CanaryAudit {
   std::int64_t steps = 0;
   Guesses guesses;            ///< Their ε is the lower bound.
   double greatest_bound = 0;  ///< The lower bound if every guess were right.
+  CurveTest curve;
   Scores scores;              ///< Log likelihood ratios.
   Roc bound;
   std::string fault;
 
   std::int64_t canaries() const { return std::ssize(scores.members) + std::ssize(scores.others); }
-  bool refutes_claim() const { return guesses.epsilon > epsilon; }
+  bool refutes_claim() const { return guesses.epsilon > epsilon || curve.refutes_curve(); }
   /// "The audit shows ε ≥ 1.62 with 95% confidence; the run claims ε ≤ 4.00."
   std::string headline() const;
   /// Says what the audit does and does not prove.

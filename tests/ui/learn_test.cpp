@@ -176,6 +176,8 @@ class LearnTest : public QObject {
     start->trigger();
     QCOMPARE(start->text(), "Stop");
     WAIT_FOR(user.label("learn.headline").endsWith("claims ε ≤ 1.50"));
+    QCOMPARE(user.points("audit.roc", 1).size(), 3);
+    QVERIFY(!user.points("audit.guesses", 0).empty());
     user.type("audit.target_epsilon", "2");
     QVERIFY(!user.page().result() && user.points("audit.roc", 0).empty());
     user.view(View::reconstruction);

@@ -62,6 +62,8 @@ void clearChart(ChartView& view) {
   Chart& chart = view.edit();
   for (Series& series : chart.series) series.trace.assign({});
   chart.caption.clear();
+  chart.level.reset();
+  chart.marks.clear();
   view.resetZoom();
 }
 

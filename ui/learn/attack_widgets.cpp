@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include "ui/base/text.h"
 #include "ui/learn/attack_charts.h"
 #include "ui/learn/scene_widget.h"
@@ -61,9 +63,16 @@ class AuditWidget : public SceneWidget {
       : scores_(makeSpreadChart("audit.scores", "The canaries' scores",
                                 {.title = "log likelihood ratio"}, "% of canaries", "trained on",
                                 "left out")),
-        roc_(makeRocChart("audit.roc", {{"canaries", Ink::green, 2.5}})) {
-    place({scores_, roc_});
-    for (ChartView* view : {scores_, roc_}) view->edit().placeholder = "No audit has run yet.";
+        roc_(makeRocChart("audit.roc", {{"canaries", Ink::green, 2.5},
+                                        {"proved ε", Ink::orange, 1.5, Qt::DashLine}})),
+        guesses_(new ChartView({.title = "A guess about every canary",
+                                .x = {.title = "right guesses"},
+                                .y = {.title = "chance (%)", .least = 0},
+                                .series = {{"if the claim is true", Ink::text, 1.5}}})) {
+    guesses_->setObjectName("audit.guesses");
+    place({scores_, roc_, guesses_});
+    for (ChartView* view : {scores_, roc_, guesses_})
+      view->edit().placeholder = "No audit has run yet.";
   }
 
   Summary display(const Scene& /*scene*/, const SceneResult& result) override {
@@ -73,20 +82,44 @@ class AuditWidget : public SceneWidget {
     std::ranges::sort(all);
     const std::size_t outliers = all.size() / 500;
     showHistograms(*scores_, found.scores, all[outliers], all[all.size() - 1 - outliers]);
-    showRocs(*roc_, {audit::measured_roc(found.scores)}, found.bound);
+    // The limit of an (ε, δ) guarantee at the lower bound, which the attack has passed.
+    const double corner = (1 - found.delta) / (1 + std::exp(found.guesses.epsilon));
+    const audit::Roc proved{{0, found.delta}, {corner, 1 - corner}, {1 - found.delta, 1}};
+    roc_->edit().caption = "ε ≥ " + qs(find_measure(measure(result), "epsilon_lower_bound").text);
+    showRocs(*roc_, {audit::measured_roc(found.scores), proved}, found.bound);
+    showGuesses(found.curve);
     return {qs(found.headline()).chopped(1), qs(found.verdict())};
   }
 
   Summary clear() override {
-    for (ChartView* view : {scores_, roc_}) clearChart(*view);
+    for (ChartView* view : {scores_, roc_, guesses_}) clearChart(*view);
     return {"Is the claimed ε true?",
-            "Trains once with half of the canaries, guesses which half, and turns the right "
-            "guesses into a lower bound on ε."};
+            "Trains once with half of the canaries, and guesses which half. Too many right "
+            "guesses refute the claim."};
   }
 
  private:
+  void showGuesses(const audit::CurveTest& test) {
+    const auto right = static_cast<double>(test.right);
+    const double wrongShare = 1 - test.expected / static_cast<double>(test.guesses);
+    const double spread = std::max(std::sqrt(test.expected * wrongShare), 0.4);
+    QList<QPointF> bell{{std::min(right, test.expected) - 5 * spread, 0}};
+    for (int tenth = -40; tenth <= 40; ++tenth) {
+      const double z = tenth / 10.0;
+      bell.append({test.expected + z * spread,
+                   100 * std::exp(-z * z / 2) / (spread * std::sqrt(2 * std::numbers::pi))});
+    }
+    bell.append({std::max(right, test.expected) + 5 * spread, 0});
+    Chart& chart = guesses_->edit();
+    chart.series.front().trace.assign(bell);
+    chart.level = Level{.value = right, .label = "the attacker", .isVertical = true};
+    chart.marks = {{static_cast<double>(test.allowed), "allowed"}};
+    guesses_->refresh();
+  }
+
   ChartView* scores_;
   ChartView* roc_;
+  ChartView* guesses_;
 };
 
 }  // namespace

@@ -133,6 +133,53 @@ class AuditTest : public QObject {
     }
   }
 
+  void the_curve_test_has_its_risk_and_its_power_on_randomised_response() {
+    std::mt19937 random(3);
+    const auto tested = [&](double truthful, double advantage) {
+      std::vector<Canary> canaries(2000);
+      for (Canary& canary : canaries) {
+        canary.is_trained_on = random() % 2 == 1;
+        const bool says_in = std::bernoulli_distribution(truthful)(random) == canary.is_trained_on;
+        canary.score = says_in ? 8 : 7;
+      }
+      return test_curve(canaries, advantage);
+    };
+    int below_a_tenth = 0;
+    for (int trial = 0; trial < 300; ++trial) {
+      below_a_tenth += tested(0.7, 0.4).p_value <= 0.1 ? 1 : 0;
+      QVERIFY(tested(0.8, 0.4).refutes_curve());
+    }
+    QCOMPARE_LE(below_a_tenth, 40);
+    QCOMPARE_GE(below_a_tenth, 5);
+    // By exact arithmetic, Binomial(2000, 0.7) passes 1,462 with a chance of 0.00104, and 1,463
+    // with one of 0.00088.
+    QCOMPARE(tested(0.7, 0.4).allowed, 1463);
+    QVERIFY(!tested(1, 1).can_refute());
+  }
+
+  void subtle_faults_are_caught_and_sound_runs_are_not_data() {
+    QTest::addColumn<QString>("fault");
+    QTest::addColumn<double>("epsilon");
+    for (const char* fault : {"none", "less_noise", "doubled_rate", "counted_twice"}) {
+      for (const double epsilon : {4.0, 12.0})
+        QTest::addRow("%s at %g", fault, epsilon) << fault << epsilon;
+    }
+  }
+
+  void subtle_faults_are_caught_and_sound_runs_are_not() {
+    QFETCH(const QString, fault);
+    QFETCH(const double, epsilon);
+    for (int seed = 1; seed <= 5; ++seed) {
+      Json settings = at_epsilon_2();
+      settings.update({{"privacy.target_epsilon", epsilon}, {"training.seed", seed}});
+      const CanaryAudit found = audited(settings, {.fault = fault.toStdString()});
+      VERIFY_NEAR(found.epsilon, epsilon, 0.01 * epsilon);
+      QCOMPARE(found.refutes_claim(), fault != "none");
+      // A sound run's attack reaches the curve, or the test would have little power.
+      if (fault == "none") VERIFY_NEAR(found.curve.right, found.curve.expected, 200);
+    }
+  }
+
   void planted_faults_are_caught() {
     for (const char* fault : {"weak_noise", "no_clipping"}) {
       const CanaryAudit found = audited(at_epsilon_2(), {.fault = fault});
@@ -142,10 +189,11 @@ class AuditTest : public QObject {
     }
     const Json capped{{"privacy.target_epsilon", 3}, {"training.steps", 100}};
     QCOMPARE(audited(capped, {.fault = "weak_noise"}).steps, audited(capped).steps);
-    VERIFY_CONTAINS(audited({{"privacy.noise_multiplier", 0.3}}).verdict().c_str(),
+    VERIFY_CONTAINS(audited({{"privacy.noise_multiplier", 0.1}, {"training.batch_size", 80}}).verdict().c_str(),
                     "cannot test the claim");
     VERIFY_REFUSES(audited({{"privacy.noise_multiplier", 0}}, {.fault = "weak_noise"}),
                    "claims nothing");
+    VERIFY_REFUSES(audited({{"training.batch_size", 60}}, {.fault = "doubled_rate"}), "cannot be doubled");
     VERIFY_REFUSES(audited(at_epsilon_2(), {.canaries = 100}), "from 5000");
   }
 
