@@ -46,8 +46,11 @@ endforeach()
 find_path(cairo_INCLUDE_DIR cairo-pdf.h PATH_SUFFIXES cairo)
 find_library(cairo_LIBRARY cairo)
 
-# Without Protocol Buffers, an export has no ONNX file.
-find_package(Protobuf CONFIG QUIET)
+# Without Protocol Buffers, an export has no ONNX file. A PyTorch wheel hides the real library
+# behind headers of its own and an empty target named dummy.
+if(NOT TARGET dummy)
+  find_package(Protobuf CONFIG QUIET)
+endif()
 
 # Without these, Parquet and Arrow files are refused; and those of SPSS, Stata and SAS.
 find_package(Parquet CONFIG QUIET)
