@@ -224,12 +224,12 @@ Tensor ClippedSum::clip_and_add(int shard, const std::vector<Pass::Entry>& entri
 
   // Padding and examples with a non-finite gradient contribute zero. A GPU always applies the mask,
   // since checking whether it is needed would make the host wait.
-  const Tensor kept = squared_norms.sum(0) < INFINITY;
-  if (is_real.defined()) kept.logical_and_(is_real);
-  const bool drops = !uses_simd(squared_norms) || !kept.all().item<bool>();
+  const Tensor is_finite = squared_norms.sum(0) < INFINITY;
+  const Tensor kept = is_real.defined() ? is_finite.logical_and(is_real) : is_finite;
+  const bool drops = !uses_simd(squared_norms) || !is_finite.all().item<bool>();
   const Tensor factors = at::where(kept, clipping_.factors(squared_norms, bound), 0).contiguous();
   for (const auto& [parameter, gradients] : entries) {
-    if (drops) gradients->keep_only(kept);
+    if (drops) gradients->make_finite(is_finite);
     const auto part = [&](const Tensor& sums) {
       return sums[shard].narrow(0, parameter->offset, parameter->size());
     };

@@ -34,6 +34,10 @@ class ClippedSum {
 
   /// Whether chunks are being replayed as a CUDA graph.
   bool replays() const { return !padded_.empty() && padded_[0].replays(); }
+  /// See PaddedChunk::recording_failure.
+  std::string recording_failure() const {
+    return padded_.empty() ? "" : padded_[0].recording_failure();
+  }
 
   std::int64_t chunk_size() const { return chunk_size_; }
   void set_chunk_size(std::int64_t size) { chunk_size_ = size; }

@@ -1,6 +1,7 @@
 #include "engine/training/padded_chunk.h"
 
 #include "engine/compute/gpu/driver.h"
+#include "engine/training/failure.h"
 
 namespace noisefloor {
 
@@ -36,6 +37,7 @@ void PaddedChunk::record(const Work& work) {
     replay_ = gpu::driver()->record([&] { result_ = work(chunk_); });
   } catch (const std::exception&) {
     // Recording runs nothing. The caller does the work without a graph, and meets any real error.
+    recording_failure_ = current_failure().message;
     result_ = Tensor();
   }
 }

@@ -29,6 +29,8 @@ class PaddedChunk {
   Tensor run(const Draw& draw, double bound, const Work& work, bool may_replay);
 
   bool replays() const { return static_cast<bool>(replay_); }
+  /// Why the work could not be recorded; empty unless that was tried and failed.
+  const std::string& recording_failure() const { return recording_failure_; }
 
  private:
   void record(const Work& work);
@@ -36,6 +38,7 @@ class PaddedChunk {
   Chunk chunk_;
   std::int64_t runs_ = 0;
   std::function<void()> replay_;
+  std::string recording_failure_;
   Tensor result_;  ///< Each replay writes its result here.
 };
 

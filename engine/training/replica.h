@@ -26,6 +26,7 @@ class Replica final : public GradientSource {
   const Records& test() const { return test_; }
 
   /// The most records that go through the model at once. It halves whenever memory runs out.
+  std::string recording_failure() const { return sum_.recording_failure(); }
   std::int64_t chunk_size() const { return sum_.chunk_size(); }
   void set_chunk_size(std::int64_t size) { sum_.set_chunk_size(size); }
 

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "engine/compute/gpu/window_kernels.h"
 #include "engine/compute/random_arithmetic.h"
 #include "engine/compute/update_rule.h"
 
@@ -135,7 +136,29 @@ struct NoisyUpdate {
   }
 };
 
-using Kernel = std::variant<Sample, LoadChunk, Uniform, NoisyUpdate>;
+/// Zeroes the values that are not finite in those rows that are not kept. The other rows are not
+/// even read, so it costs next to nothing in a usual step.
+struct ClearDroppedRows {
+  static constexpr std::int64_t threads_per_row = 32;
+
+  const bool* kept;
+  std::int64_t rows;
+  std::int64_t length;
+  float* values;
+
+  std::int64_t threads() const { return rows * threads_per_row; }
+
+  NOISEFLOOR_PORTABLE void operator()(std::int64_t thread) const {
+    if (kept[thread / threads_per_row]) return;
+    float* row = values + thread / threads_per_row * length;
+    for (std::int64_t i = thread % threads_per_row; i < length; i += threads_per_row) {
+      if (!std::isfinite(row[i])) row[i] = 0;
+    }
+  }
+};
+
+using Kernel = std::variant<Sample, LoadChunk, Uniform, NoisyUpdate, ClearDroppedRows, GatherWindows,
+                            ScatterWindows, MaxOfWindows, MaxOfWindowsBackward>;
 
 /// Runs each thread in turn, on the CPU.
 void run_on_host(const Kernel& kernel);

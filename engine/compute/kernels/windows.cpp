@@ -1,10 +1,8 @@
 #include "engine/compute/kernels/windows.h"
 
 #include <algorithm>
-#include <limits>
 
-#include <ATen/ops/constant_pad_nd.h>
-
+#include "engine/compute/gpu/driver.h"
 #include "engine/compute/kernels/dispatch.h"
 
 namespace noisefloor {
@@ -115,24 +113,35 @@ void Windows::index_for_device(at::Device device) {
     if (tap >= 0) ++counts[tap];
   }
   const std::int64_t most = std::max<std::int64_t>(std::ranges::max(counts), 1);
-  const Tensor reads = at::empty({std::ssize(taps_)}, at::kLong);
-  const Tensor readers = at::full({inputs_ * most}, std::ssize(taps_), at::kLong);
-  const auto read = elements<std::int64_t>(reads);
-  const auto reader = elements<std::int64_t>(readers);
-  for (std::int64_t i = 0; i < std::ssize(taps_); ++i) {
-    read[i] = taps_[i] < 0 ? inputs_ : taps_[i];
+  const Tensor readers = at::full({inputs_, most}, -1, at::kInt);
+  const auto reader = elements<std::int32_t>(readers);
+  for (std::int32_t i = 0; i < std::ssize(taps_); ++i) {
     if (taps_[i] >= 0) reader[taps_[i] * most + --counts[taps_[i]]] = i;
   }
-  reads_ = reads.to(device);
+  device_taps_ = at::tensor(taps_, at::kInt).to(device);
   readers_ = readers.to(device);
 }
 
-Tensor Windows::gather(const Tensor& x, float fill) const {
+template <typename Kernel, typename... Inputs>
+Tensor Windows::launched(const Shape& shape, const Inputs&... inputs) const {
+  const at::Device device = readers_.device();
+  Tensor result = at::empty(shape, readers_.options().dtype(at::kFloat));
+  const gpu::WindowTables tables{inputs_,
+                                 outputs_,
+                                 window_,
+                                 channels_,
+                                 device_taps_.const_data_ptr<std::int32_t>(),
+                                 readers_.const_data_ptr<std::int32_t>(),
+                                 readers_.size(1)};
+  gpu::launch(device, Kernel{tables, shape[0], gpu::address<float>(inputs, device)...,
+                             result.data_ptr<float>()});
+  return result;
+}
+
+Tensor Windows::gather(const Tensor& x) const {
   if (is_identity_) return x;
   const Shape shape{x.size(0), outputs_, window_ * channels_};
-  if (!uses_simd(x) || fill != 0) {
-    return at::constant_pad_nd(x, {0, 0, 0, 1}, fill).index_select(1, reads_).view(shape);
-  }
+  if (!uses_simd(x)) return launched<gpu::GatherWindows>(shape, x);
   Tensor columns = at::empty(shape, x.options());
   for_examples(x, [&](auto of) {
     simd::copy_runs(runs_, {of(x), of(x) + inputs_ * channels_},
@@ -144,32 +153,21 @@ Tensor Windows::gather(const Tensor& x, float fill) const {
 Tensor Windows::scatter(const Tensor& columns) const {
   const std::int64_t n = columns.size(0);
   if (is_identity_) return columns.view({n, inputs_, channels_});
-  if (!uses_simd(columns)) {
-    const Tensor padded = at::constant_pad_nd(columns.view({n, -1, channels_}), {0, 0, 0, 1});
-    return padded.index_select(1, readers_).view({n, inputs_, -1, channels_}).sum(2);
-  }
+  if (!uses_simd(columns)) return launched<gpu::ScatterWindows>({n, inputs_, channels_}, columns);
   Tensor x = at::zeros({n, inputs_, channels_}, columns.options());
   for_examples(x, [&](auto of) { simd::add_runs_back(runs_, of(x), of(columns)); });
   return x;
 }
 
 Tensor Windows::max(const Tensor& x) const {
-  if (!uses_simd(x)) {
-    const Tensor columns = gather(x, -std::numeric_limits<float>::infinity());
-    return columns.view({-1, outputs_, window_, channels_}).amax(2);
-  }
+  if (!uses_simd(x)) return launched<gpu::MaxOfWindows>({x.size(0), outputs_, channels_}, x);
   Tensor y = at::empty({x.size(0), outputs_, channels_}, x.options());
   for_examples(x, [&](auto of) { simd::max_pool(taps_, window_, channels_, of(x), of(y)); });
   return y;
 }
 
 Tensor Windows::max_backward(const Tensor& x, const Tensor& y, const Tensor& grad_y) const {
-  if (!uses_simd(x)) {
-    const Tensor columns = gather(x, -std::numeric_limits<float>::infinity());
-    const Tensor winner = columns.view({-1, outputs_, window_, channels_}).argmax(2, true);
-    const Tensor wins = winner == at::arange(window_, winner.options()).unsqueeze(1);
-    return scatter(at::where(wins, grad_y.unsqueeze(2), 0).contiguous());
-  }
+  if (!uses_simd(x)) return launched<gpu::MaxOfWindowsBackward>(x.sizes().vec(), x, y, grad_y);
   Tensor grad_x = at::zeros(x.sizes(), x.options());
   for_examples(x, [&](auto of) {
     simd::max_pool_backward(taps_, window_, channels_, of(x), of(y), of(grad_y), of(grad_x));
@@ -179,7 +177,7 @@ Tensor Windows::max_backward(const Tensor& x, const Tensor& y, const Tensor& gra
 
 Tensor Windows::tap_counts(bool with_padding) const {
   const Tensor taps = at::tensor(taps_, at::kInt).view({outputs_, window_});
-  return (taps >= (with_padding ? padding : 0)).sum(1).to(reads_.device(), at::kFloat);
+  return (taps >= (with_padding ? padding : 0)).sum(1).to(readers_.device(), at::kFloat);
 }
 
 }  // namespace noisefloor

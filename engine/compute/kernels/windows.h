@@ -28,8 +28,8 @@ class Windows {
   Windows() = default;
   Windows(const WindowGeometry& geometry, std::int64_t channels, at::Device device);
 
-  /// [n, inputs, C] → [n, outputs, taps·C], with `fill` for padding.
-  Tensor gather(const Tensor& x, float fill = 0) const;
+  /// [n, inputs, C] → [n, outputs, taps·C], with zeros for padding.
+  Tensor gather(const Tensor& x) const;
   /// The transpose of gather, which is its gradient.
   Tensor scatter(const Tensor& columns) const;
 
@@ -42,6 +42,9 @@ class Windows {
  private:
   void index_for_simd();
   void index_for_device(at::Device device);
+  /// The result, of `shape`, of one of gpu/window_kernels.h.
+  template <typename Kernel, typename... Inputs>
+  Tensor launched(const Shape& shape, const Inputs&... inputs) const;
 
   std::int64_t inputs_ = 0;
   std::int64_t outputs_ = 0;
@@ -50,7 +53,7 @@ class Windows {
   bool is_identity_ = false;
   std::vector<std::int32_t> taps_;  ///< −1 for padding, −2 for beyond the padding.
   std::vector<simd::Run> runs_;
-  Tensor reads_;    ///< taps_ on the device, with padding as one position past the input.
+  Tensor device_taps_;
   Tensor readers_;  ///< The inverse table, so that scatter needs no atomic addition.
 };
 

@@ -1,5 +1,6 @@
 #include "engine/nn/layers/example_gradients.h"
 
+#include "engine/compute/gpu/driver.h"
 #include "engine/compute/kernels/norms.h"
 #include "engine/compute/kernels/product.h"
 #include "engine/nn/layers/person_gradients.h"
@@ -7,8 +8,12 @@
 namespace noisefloor {
 namespace {
 
-Tensor rows_kept(const Tensor& rows, const Tensor& kept) {
-  return at::where(kept.view({-1, 1}), rows.flatten(1), 0).view(rows.sizes());
+Tensor finite_rows(const Tensor& rows, const Tensor& is_finite) {
+  Tensor dense = rows.contiguous();
+  const at::Device device = dense.device();
+  gpu::launch(device, gpu::ClearDroppedRows{gpu::address<bool>(is_finite, device), dense.size(0),
+                                            dense.numel() / dense.size(0), dense.data_ptr<float>()});
+  return dense;
 }
 
 class Explicit final : public ExampleGradients {
@@ -20,7 +25,7 @@ class Explicit final : public ExampleGradients {
     add_weighted_rows(sum, gradients_, factors);
   }
   Tensor explicit_form() const override { return gradients_; }
-  void keep_only(const Tensor& kept) override { gradients_ = rows_kept(gradients_, kept); }
+  void make_finite(const Tensor& is_finite) override { gradients_ = finite_rows(gradients_, is_finite); }
 
  private:
   Tensor gradients_;
@@ -37,7 +42,7 @@ class Transposed final : public ExampleGradients {
     sum.view({gradients_.size(2), -1}).add_(total.view({gradients_.size(1), -1}).t());
   }
   Tensor explicit_form() const override { return gradients_.mT().flatten(1); }
-  void keep_only(const Tensor& kept) override { gradients_ = rows_kept(gradients_, kept); }
+  void make_finite(const Tensor& is_finite) override { gradients_ = finite_rows(gradients_, is_finite); }
   std::unique_ptr<ExampleGradients> by_person(PersonStarts starts) const override {
     return transposed_gradients(
         sums_by_person(gradients_.flatten(1), starts).unflatten(1, gradients_.sizes().slice(1)));
@@ -62,9 +67,9 @@ class Ghost final : public ExampleGradients {
 
   Tensor explicit_form() const override { return product(g_.mT(), a_).flatten(1); }
 
-  void keep_only(const Tensor& kept) override {
-    a_ = rows_kept(a_, kept);
-    g_ = rows_kept(g_, kept);
+  void make_finite(const Tensor& is_finite) override {
+    a_ = finite_rows(a_, is_finite);
+    g_ = finite_rows(g_, is_finite);
   }
 
   std::unique_ptr<ExampleGradients> by_person(PersonStarts starts) const override {
@@ -97,7 +102,7 @@ class Lookup final : public ExampleGradients {
         .view({n, -1});
   }
 
-  void keep_only(const Tensor& kept) override { g_ = rows_kept(g_, kept); }
+  void make_finite(const Tensor& is_finite) override { g_ = finite_rows(g_, is_finite); }
 
   std::unique_ptr<ExampleGradients> by_person(PersonStarts starts) const override {
     return lookups_by_person(ids_, g_, rows_, starts);
@@ -126,9 +131,9 @@ class TiedTable final : public ExampleGradients {
   Tensor explicit_form() const override {
     return lookup_.explicit_form().add_(ghost_.explicit_form());
   }
-  void keep_only(const Tensor& kept) override {
-    lookup_.keep_only(kept);
-    ghost_.keep_only(kept);
+  void make_finite(const Tensor& is_finite) override {
+    lookup_.make_finite(is_finite);
+    ghost_.make_finite(is_finite);
   }
 
  private:

@@ -24,8 +24,10 @@ class ExampleGradients {
   /// [n, size of the parameter].
   virtual Tensor explicit_form() const = 0;
 
-  /// Zeroes the examples that are not in `kept`. A factor of 0 cannot, because 0 · NaN is NaN.
-  virtual void keep_only(const Tensor& kept) = 0;
+  /// Zeroes any NaN or infinity in the examples that are not `is_finite`, so that a factor of 0
+  /// removes those examples. It may write to the tensors that were recorded, so call it only once
+  /// every parameter's norms are known.
+  virtual void make_finite(const Tensor& is_finite) = 0;
 
   /// One gradient for each person: the sum over their examples. It is quickest when persons with
   /// the same number of examples are adjacent.

@@ -48,9 +48,9 @@ class Joined final : public ExampleGradients {
       part.gradients->add_weighted(factors.narrow(0, part.first, part.count), sum);
   }
 
-  void keep_only(const Tensor& kept) override {
+  void make_finite(const Tensor& is_finite) override {
     for (const Part& part : parts_)
-      part.gradients->keep_only(kept.narrow(0, part.first, part.count));
+      part.gradients->make_finite(is_finite.narrow(0, part.first, part.count));
   }
 
  private:
@@ -105,8 +105,8 @@ class PersonGhost final : public ExampleGradients {
   Tensor explicit_form() const override {
     return sums_by_person(examples_->explicit_form(), starts_);
   }
-  void keep_only(const Tensor& kept) override {
-    examples_->keep_only(kept.index_select(0, owners_));
+  void make_finite(const Tensor& is_finite) override {
+    examples_->make_finite(is_finite.index_select(0, owners_));
   }
 
  private:

@@ -56,6 +56,7 @@ class RunLoop {
       }
     }
     report_steps();
+    report_recording_failure();
     const TrainerState state = trainer_.state();
     result_.history = state.history;
     result_.lost_steps = trainer_.steps_taken() - state.updates;
@@ -245,7 +246,18 @@ class RunLoop {
     }
   }
 
+  void report_recording_failure() {
+    const std::string cause = trainer_.replica().recording_failure();
+    if (cause.empty() || std::exchange(has_reported_recording_, true)) return;
+    context_.report(Notice{fmt::format(
+        "The GPU could not record the step as a CUDA graph, so training is slower. The results and "
+        "ε are unchanged. The cause: {}",
+        cause)});
+  }
+
   void report_step(StepReport report) {
+    // The step at which a graph is recorded depends on the batches' sizes.
+    if (!is_release()) report_recording_failure();
     report.seconds = result_.seconds;
     result_.steered = result_.steered || report.steered;
     if (const std::int64_t size = trainer_.chunk_size();
@@ -319,6 +331,7 @@ class RunLoop {
   double next_evaluation_ = 0;
   bool is_quick_ = true;
   bool has_dropped_ = false;
+  bool has_reported_recording_ = false;
 };
 
 }  // namespace

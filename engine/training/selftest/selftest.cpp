@@ -136,10 +136,12 @@ Check check_layers(const std::string& device, const LayerCase& one) {
   const Dataset data = random_data(11, one.input, one.vocabulary);
   std::vector<Tensor> norms;
   bool replays = false;
+  std::string recording_failure;
   const auto [actual, expected] = both(device, [&](const Backend& backend) {
     Fixture fixture(backend, one, data, {});
     norms.push_back(fixture.compute(0, 11, 1).all.sqrt().cpu());
     replays = replays || fixture.sum.replays();
+    recording_failure += fixture.sum.recording_failure();
     return fixture.sum.sums();
   });
   double gap = distance(actual, expected);
@@ -149,7 +151,7 @@ Check check_layers(const std::string& device, const LayerCase& one) {
   }
   Check check = within(actual.isfinite().all().item<bool>() ? gap : NAN, 1e-3);
   if (device != "cpu" && one.layers != nullptr)
-    check.detail += replays ? "; replayed as a graph" : "; not replayed";
+    check.detail += replays ? "; replayed as a graph" : "; not replayed: " + recording_failure;
   return check;
 }
 

@@ -101,6 +101,15 @@ class GpuTest : public QObject {
     *gpu_ = {.can_record = false};
     QVERIFY(trained(long_run(), data_, {.device = "cuda"}).equal(replayed));
     QCOMPARE(gpu_->replays, 0);
+
+    Bench bench;
+    bench.options.device = "cuda";
+    int notices = 0;
+    bench.run(bench.experiment(), {.report = [&](const Progress& event) {
+                const auto* notice = std::get_if<Notice>(&event);
+                notices += notice && notice->text.ends_with("this GPU records no graph") ? 1 : 0;
+              }});
+    QCOMPARE(notices, 1);
   }
 
   void steering_reaches_a_graph_that_is_recorded_already() {
