@@ -2,6 +2,7 @@
 # For a server that has PyTorch, a compiler and CMake, but no network and no conda.
 
 KIT=build/kit.tar.xz
+RESULTS=build/server-results.txt
 KIT_LIBRARIES=(archive curl exif expat fmt hwy iconv png16 sodium sqlite3 turbojpeg utf8proc z)
 KIT_HEADERS=('archive*.h' 'boost/*.hpp' boost/{assert,config,container,core,describe,detail,exception,hash2}
   boost/{lexical_cast,math,move,mp11,predef,preprocessor} CLI curl date eigen3 'expat*.h' fast_float fmt hwy
@@ -29,22 +30,45 @@ pack_kit() {
   echo "Copy this checkout with $KIT ($(du -m "$KIT" | cut -f1) MB) to the server, and run ./dev server there."
 }
 
-# serve BENCHMARK ARGUMENTS: builds the command line, tests the best device, and times it.
-serve() {
-  local python="${PYTHON:-python3}" kit="$PWD/build/kit" torch
-  [ -e "$KIT" ] || fail "there is no $KIT; ./dev kit makes it, on a machine with a network"
+# build_on_wheel PYTHON: builds the command line against that Python's PyTorch.
+build_on_wheel() {
+  local python="$1" kit="$PWD/build/kit" torch
   torch="$("$python" -c 'import torch; print(torch.utils.cmake_prefix_path)')" ||
     fail "$python has no PyTorch; set PYTHON to one that has"
   mkdir -p "$kit"
-  tar -xJf "$KIT" -C "$kit" --no-same-owner
+  tar -xJf "$KIT" -C "$kit" --no-same-owner || return
   # The kit's libraries need its libstdc++, which may be newer than the compiler's.
   local linking="-L'$kit/lib' -Wl,-rpath,'$kit/lib'"
   # The wheel has headers of fmt too, which must not come before the kit's.
   cmake --preset headless -DCMAKE_PREFIX_PATH="$kit;$torch" -Dcairo_LIBRARY= \
     -DCMAKE_CXX_FLAGS="-isystem '$kit/include'" -DCMAKE_EXE_LINKER_FLAGS="$linking" \
-    -DCMAKE_SHARED_LINKER_FLAGS="$linking"
+    -DCMAKE_SHARED_LINKER_FLAGS="$linking" || return
   cmake --build --preset headless --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
-  build/headless/bin/noisefloor-cli selftest
-  PYTHONPATH="$kit/python${PYTHONPATH:+:$PYTHONPATH}" \
-    "$python" -B tests/bench/steps.py --cli build/headless/bin/noisefloor-cli "$@"
+}
+
+# serve BENCHMARK ARGUMENTS: builds the command line, tests the device, and times it. It goes on
+# after a failed check, and keeps all that the checks print in one file.
+serve() {
+  local python="${PYTHON:-python3}" cli=build/headless/bin/noisefloor-cli device=cpu word previous=""
+  [ -e "$KIT" ] || fail "there is no $KIT; ./dev kit makes it, on a machine with a network"
+  # The device is named, since `auto` would pass on the CPU if the GPU did not work.
+  if nvidia-smi -L >/dev/null 2>&1; then device=cuda; fi
+  for word in "$@"; do
+    if [ "$previous" = --device ]; then device="$word"; fi
+    previous="$word"
+  done
+  build_on_wheel "$python" || fail "the build failed"
+  local status=0
+  check() {
+    echo "\$ $*"
+    "$@" 2>&1 || { status=1 && echo "FAILED: $*"; }
+  }
+  export PYTHONPATH="$PWD/build/kit/python${PYTHONPATH:+:$PYTHONPATH}"
+  {
+    check "$cli" devices
+    check "$cli" selftest --device "$device"
+    [ "$device" = cpu ] || check "$python" -B tests/bench/whole_runs.py "$cli" "$device"
+    check "$python" -B tests/bench/steps.py --cli "$cli" --device "$device" "$@"
+    exit "$status"
+  } | tee "$RESULTS"
 }

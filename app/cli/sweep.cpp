@@ -4,6 +4,7 @@
 #include "app/cli/workers.h"
 #include "engine/base/text.h"
 #include "engine/export/export.h"
+#include "engine/runs/sweeps/sweep_kinds.h"
 #include "engine/runs/sweeps/sweep_outcome.h"
 #include "engine/spec/experiment_file.h"
 #include "engine/store/own_outputs.h"
@@ -11,19 +12,46 @@
 namespace noisefloor::cli {
 namespace {
 
+constexpr std::array axis_flags{std::pair("--epsilon", epsilon_key),
+                                std::pair("--noise-multiplier", noise_key),
+                                std::pair("--max-grad-norm", bound_key),
+                                std::pair("--learning-rate", rate_key),
+                                std::pair("--batch-size", "training.batch_size")};
+
 struct SweepFlags {
   std::string experiment;
-  SweepAxes axes;
+  /// In the order of axis_flags.
+  std::array<std::vector<std::string>, axis_flags.size()> values;
+  std::vector<std::string> varied;
   bool trade_off = false;
   bool suggest = false;
   bool adaptive = false;
-  std::int64_t repeats = 1;
+  std::optional<std::int64_t> repeats;
   std::string resume;
   std::string remove;
   bool list = false;
   fs::path best;
   OutputRules rules;
   RunOptions options;
+
+  std::vector<SweepAxis> axes() const {
+    std::vector<SweepAxis> all;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (!values.at(i).empty()) all.push_back(parse_axis(axis_flags.at(i).second, joined(values.at(i))));
+    }
+    for (const std::string& text : varied) {
+      const std::size_t equals = text.find('=');
+      all.push_back(parse_axis(text.substr(0, equals), equals == std::string::npos ? "" : text.substr(equals + 1)));
+    }
+    return all;
+  }
+
+  Sweep sweep_for(const Experiment& swept, const DataSummary& data) const {
+    if (trade_off) return trade_off_sweep(swept, data, repeats);
+    if (suggest) return suggestion_sweep(swept, data);
+    if (axes().empty()) refuse("a sweep needs --trade-off, --suggest, or a setting to --vary");
+    return grid_sweep(swept, data, axes(), repeats.value_or(1), adaptive);
+  }
 
   OutputRules rules_for(const Experiment& swept) const {
     OutputRules all{inputs_of(swept), rules.overwrites};
@@ -41,7 +69,7 @@ Json point_to_json(const SweepOutcome& outcome, const SweepOutcome::Point& point
             {"pareto", point.is_on_front},
             {"class_accuracy", point.class_accuracy},
             {"group_accuracy", point.group_accuracy}};
-  if (outcome.is_auc) json["test_accuracy"] = point.accuracy;
+  if (!outcome.is_percentage()) json["test_accuracy"] = point.accuracy;
   for (const SweepOutcome::Run& run : point.runs) json["runs"].push_back(run.id);
   if (const auto cost = outcome.cost(point); cost && std::isfinite(point.epsilon))
     json.update({{"clipping_cost", cost->clipping}, {"noise_cost", cost->noise}});
@@ -57,8 +85,9 @@ std::string point_line(const SweepOutcome& outcome, const SweepOutcome::Point& p
                                  score(point.score));
   if (point.runs.size() > 1)
     line += fmt::format("  ({} to {})", score(point.low), score(point.high));
+  const auto loss = [&](double value) { return value > 0 ? score(value) : "nothing"; };
   if (const auto cost = outcome.cost(point); cost && std::isfinite(point.epsilon))
-    line += fmt::format("  clipping costs {}, noise {}", score(cost->clipping), score(cost->noise));
+    line += fmt::format("  clipping costs {}, noise {}", loss(cost->clipping), loss(cost->noise));
   return line;
 }
 
@@ -136,10 +165,7 @@ Output sweep_command(const SweepFlags& flags, RunThread& thread, const RunOption
       const DataSummary& data = *ready->summary;
       bar.clear();
       for (const Remark& remark : data.remarks) fmt::print(stderr, "note: {}\n", remark.text);
-      id = store_sweep(workspace, flags.trade_off ? trade_off_sweep(experiment, data, flags.repeats)
-                                  : flags.suggest ? suggestion_sweep(experiment, data)
-                                                  : grid_sweep(experiment, data, flags.axes,
-                                                               flags.repeats, flags.adaptive));
+      id = store_sweep(workspace, flags.sweep_for(experiment, data));
       fmt::print(stderr, "Sweep {0}. If it is stopped, `sweep --resume {0}` goes on.\n", id);
       thread.sweep(id, options);
     }
@@ -167,17 +193,18 @@ Command add_sweep(CLI::App& program) {
       app->add_flag("--suggest", flags->suggest,
                     "Search for C, the rate and the batch size at the experiment's budget.")
           ->excludes(map);
-  constexpr std::array names{"--epsilon", "--noise-multiplier", "--max-grad-norm",
-                             "--learning-rate", "--batch-size"};
-  for (std::size_t axis = 0; axis < names.size(); ++axis) {
-    app->add_option(names.at(axis), flags->axes.at(axis),
-                    fmt::format("Values of {}, with commas between them.", sweep_keys.at(axis)))
-        ->delimiter(',')
+  for (std::size_t i = 0; const auto& [flag, key] : axis_flags) {
+    app->add_option(flag, flags->values.at(i++), fmt::format("Values of {}, with commas between them.", key))
         ->allow_extra_args(false)
         ->excludes(map, suggest);
   }
+  app->add_option("--vary", flags->varied,
+                  "Any setting and its values, as training.epochs=10,20; without values, a few "
+                  "around the experiment's own.")
+      ->allow_extra_args(false)
+      ->excludes(map, suggest);
   app->add_flag("--adaptive", flags->adaptive, "Drop the poorer trials early.")->excludes(map);
-  app->add_option("--repeats", flags->repeats, "Runs of each point.")->excludes(suggest);
+  app->add_option("--repeats", flags->repeats, "Runs of each point; by default 1, or 3 in a trade-off of short runs.")->excludes(suggest);
   app->add_option("--best", flags->best, "An experiment file to write the best point to.");
   app->add_option("--resume", flags->resume, "A sweep to go on with, or to show again.");
   app->add_option("--delete", flags->remove, "A sweep to delete, with its runs.");

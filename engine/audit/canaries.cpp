@@ -117,6 +117,8 @@ CanaryAudit audit_with_canaries(const Experiment& experiment, const RunData& dat
   monitor("Calibrating the noise", 0);
   RunPlan plan = plan_run(experiment, data.summary);
   plan.records = data.train.units();
+  // The canaries have no weights in a head that trains alone.
+  plan.experiment.model.head_share.reset();
   const double stated_rate = plan.sample_rate;
   const Fault factors = plant_fault(fault, plan);
   const PrivacySpec& privacy = plan.experiment.privacy;

@@ -33,6 +33,7 @@ Model::Model(const Json& layers, TensorSpec input, const Key& key, at::Device de
 Model::Model(ModelLayout layout, Sequence layers, at::Device device, const CanaryWeights& canaries,
              const InitialWeights& initial)
     : is_pretrained_(true),
+      is_imported_(true),
       layout_(std::move(layout)),
       layers_(std::move(layers)),
       record_canaries_(canaries.record) {

@@ -35,6 +35,8 @@ class Model {
   const Sequence& layers() const { return layers_; }
   /// Whether no layer is imported, or comes from register_layer.
   bool is_built_in() const { return layout_.is_built_in; }
+  /// Whether a layer comes from register_layer.
+  bool has_users_code() const { return !layout_.is_built_in && !is_imported_; }
 
   /// How many of the first layers are fixed and costly, so that their output is worth keeping.
   std::size_t fixed_layers() const;
@@ -66,6 +68,7 @@ class Model {
   bool is_own(const Parameter& parameter) const { return parameter.trainable || !is_pretrained_; }
 
   bool is_pretrained_;
+  bool is_imported_ = false;
   ModelLayout layout_;
   Sequence layers_;
   Tensor values_;

@@ -9,7 +9,7 @@ namespace noisefloor {
 
 /// engine/zoo defines the model that each name stands for.
 inline constexpr std::array preset_names{"additive",    "linear",         "mlp",
-                                         "cnn",         "scatter-linear", "resnet18",
+                                         "cnn", "tanh-cnn", "scatter-linear", "resnet18",
                                          "wide-resnet", "lstm",           "transformer"};
 
 /// The first five are for text models, and the rest for pictures.
@@ -28,6 +28,8 @@ struct ModelSpec {
   std::string batch_norm = "refuse";
   std::string pretrained;  ///< A folder or a hub name. The settings below go with it.
   std::optional<std::string> train;
+  std::optional<double> head_share;
+  std::optional<double> head_rate;
   std::int64_t lora_rank = 8;
   double lora_alpha = 16;
   std::vector<std::string> lora_targets;

@@ -137,12 +137,19 @@ Encodings cached_encodings(const fs::path& path) {
 /// Version 1 had no data.encoding. It took text with zero bytes for UTF-16, and any line that was
 /// not UTF-8 for Windows-1252. If the data files need one of those, this names it in data.encoding.
 /// Files that mix encodings get none, so that reading them names the first line that is not UTF-8.
-void migrate_from_version_1(Experiment& experiment) {
-  DataSpec& data = experiment.data;
+void name_encoding(DataSpec& data) {
   if (data.encoding != DataSpec().encoding) return;
   Encodings found = cached_encodings(data.train);
   found.merge(cached_encodings(data.test));
   if (found.size() == 1) data.encoding = *found.begin();
+}
+
+void migrate_from_version_1(Experiment& experiment) {
+  name_encoding(experiment.data);
+  // Version 1 gave another network this name, and never trained a pretrained model's head first.
+  ModelSpec& model = experiment.model;
+  if (model.preset == "cnn") model.preset = "tanh-cnn";
+  if (!model.pretrained.empty()) model.head_share = 0;
 }
 
 }  // namespace

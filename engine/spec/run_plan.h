@@ -50,6 +50,11 @@ struct RunPlan {
   History upcoming(std::int64_t step, double noise) const;
   /// An upper bound on ε for a run of this plan that has taken these steps.
   double epsilon(const History& taken, Effort effort = Effort::full) const;
+  /// The share of the steps, and their number, in which a pretrained model's head trains alone.
+  double head_share() const {
+    return experiment.model.train == "head" ? 0 : experiment.model.head_share.value_or(0);
+  }
+  std::int64_t head_steps() const { return steps_in(head_share()); }
   std::int64_t steps_in(double share) const {
     return static_cast<std::int64_t>(std::ceil(share * static_cast<double>(steps)));
   }

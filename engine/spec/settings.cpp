@@ -224,6 +224,13 @@ void add_model(SettingTable& c) {
         "hurts.",
         model, &ModelSpec::train)
       .among({"head", "last_block", "bias", "lora", "all"});
+  c.add("model.head_share", "Head first", number,
+        "The share of the steps in which the head trains alone, before the other layers join it.",
+        model, &ModelSpec::head_share)
+      .range(0, 1);
+  c.add("model.head_rate", "Head's rate", number, "The learning rate while the head trains alone.",
+        model, &ModelSpec::head_rate)
+      .range(0, 1e6);
   c.add("model.lora_rank", "Rank", integer,
         "The rank of the change that LoRA learns for each weight.", model, &ModelSpec::lora_rank)
       .range(1, 1024);

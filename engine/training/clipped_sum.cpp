@@ -88,6 +88,7 @@ ClippedSum::ClippedSum(const Model& model, const Records& records, const Loss& l
       chunk_size_(compute.chunk_size),
       pads_chunks_(compute.pads_chunks),
       is_built_in_(model.is_built_in() && is_built_in_loss(experiment.model.loss)),
+      may_replay_(is_built_in_loss(experiment.model.loss) && !model.has_users_code()),
       sums_(at::zeros({compute.shards, model.values().size(0)}, model.values().options())) {}
 
 BatchValues ClippedSum::compute(const Draw& draw, double max_grad_norm, bool with_unclipped,
@@ -99,7 +100,7 @@ BatchValues ClippedSum::compute(const Draw& draw, double max_grad_norm, bool wit
     part.records = draw.records.slice(0, begin, end);
     const auto work = [&](const Chunk& chunk) { return add_chunk(shard, chunk); };
     const Tensor result = pads_chunks_ ? padded_[shard].run(part, max_grad_norm, work,
-                                                            is_built_in_ && !with_unclipped)
+                                                            may_replay_ && !with_unclipped)
                                        : work({part, at::full({}, max_grad_norm, sums_.options())});
     values.all.slice(1, begin, end).copy_(result.narrow(1, 0, end - begin));
   };

@@ -71,7 +71,8 @@ class ClippedSum {
   Clipping clipping_;
   std::int64_t chunk_size_;
   bool pads_chunks_;
-  bool is_built_in_;  ///< Whether no layer and no loss is a user's own.
+  bool is_built_in_;  ///< Whether no layer and no loss is imported or a user's own.
+  bool may_replay_;  ///< A user's own code could do something else for each chunk.
   Tensor sums_;
   Tensor unclipped_;
   std::vector<PaddedChunk> padded_;  ///< One for each shard.

@@ -2,6 +2,7 @@
 
 #include "engine/base/system.h"
 #include "engine/base/text.h"
+#include "engine/compute/gpu/driver.h"
 
 namespace noisefloor {
 namespace {
@@ -63,7 +64,10 @@ std::int64_t fitting_chunk_size(const RunPlan& plan, const ComputeConfig& comput
   if (const auto& size = training.physical_batch_size)
     return has_persons ? *size : std::min(*size, plan.records);
   std::int64_t bytes = 2048 * megabyte;
-  if (compute.device == "cpu") {
+  if (compute.device != "cpu") {
+    const GpuInfo gpu = gpu::driver()->describe(device_named(compute.device).index());
+    bytes = std::max(bytes, gpu.total_bytes / 8);
+  } else {
     // A chunk should stay in the cache, unless the weights are too large for that anyway. A
     // recurrent layer has an overhead at each position, which only a larger chunk makes up for.
     const std::int64_t for_sequences = plan.model.is_sequential ? 48 * 4 * values_per_example : 0;

@@ -33,6 +33,8 @@ class GradientSource {
     bool with_unclipped = false;
     /// Work for a thread that would wait for the others. It returns false when none is left.
     std::function<bool()> idle_work;
+    /// Whether only the model's head trains. The sums then cover only the last of its values.
+    bool is_head_alone = false;
   };
 
   virtual ~GradientSource() = default;

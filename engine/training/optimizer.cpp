@@ -19,7 +19,7 @@ std::map<std::string, Tensor> Optimizer::state() const {
   return tensors;
 }
 
-UpdateRule Optimizer::rule(std::int64_t step, double learning_rate) const {
+UpdateRule Optimizer::rule(std::int64_t step, double learning_rate, std::int64_t first) const {
   using enum UpdateRule::Method;
   const auto count = static_cast<double>(step + 1);
   const bool is_adam = spec_.name->starts_with("adam");
@@ -30,7 +30,7 @@ UpdateRule Optimizer::rule(std::int64_t step, double learning_rate) const {
     return is_adam ? 1 / (1 - std::pow(decay, count)) : 1;
   };
   const auto single = [](double value) { return static_cast<float>(value); };
-  const auto address = [](const Tensor& t) { return t.defined() ? t.data_ptr<float>() : nullptr; };
+  const auto address = [&](const Tensor& t) { return t.defined() ? t.data_ptr<float>() + first : nullptr; };
   return {.method = is_adam               ? adam
                     : spec_.name == "sgd" ? (momentum > 0 ? sgd_momentum : sgd)
                                           : (momentum > 0 ? rmsprop_momentum : rmsprop),

@@ -15,11 +15,12 @@ class Optimizer {
   /// `spec` has its defaults filled in.
   Optimizer(OptimizerSpec spec, double ema_decay, Tensor values);
 
-  /// The rule for update number `step`, from 0. It has no noise yet, and a scale of 1.
-  UpdateRule rule(std::int64_t step, double learning_rate) const;
+  /// The rule for update number `step`, from 0, of the values from `first` on. It has no noise yet,
+  /// and a scale of 1.
+  UpdateRule rule(std::int64_t step, double learning_rate, std::int64_t first = 0) const;
 
-  /// The rule for the next update. Each call counts as one update.
-  UpdateRule next_rule(double learning_rate) { return rule(updates_++, learning_rate); }
+  /// Counts one more update, and returns its number.
+  std::int64_t count_update() { return updates_++; }
   std::int64_t updates() const { return updates_; }
   void set_updates(std::int64_t count) { updates_ = count; }
 

@@ -21,6 +21,13 @@ Model starting_model(const RunPlan& plan, const RunData& data, const Key& key, a
   return model;
 }
 
+/// Lets texts whose padding is token 0 go through the model in groups of similar length.
+void skip_padding(Records& texts) {
+  if (texts.size() == 0) return;
+  texts.lengths = (texts.x != 0).sum(1).clamp_min_(1);
+  texts.least_group = 64;
+}
+
 /// Whether the frozen layers give a sequence for each text. It is then stored without padding.
 bool keeps_tokens(const Records& records, const Shape& shape) {
   return records.lengths.defined() && shape.size() == 2;
@@ -103,9 +110,20 @@ Replica::Replica(const RunPlan& plan, const RunData& data, Loss loss, const Comp
       loss_(std::move(loss)),
       sum_(model_, train_, loss_, shards_, plan.experiment, compute) {
   use_fixed_features(plan, data, compute, monitor);
+  // Every preset skips a text's padding. A GPU keeps it, so that it can replay one graph.
+  if (data.summary.kind == DataSummary::Kind::text && !plan.experiment.model.preset.empty() &&
+      !compute.pads_chunks) {
+    for (Records* records : {&train_, &test_}) skip_padding(*records);
+  }
+  if (plan.head_share() > 0) {
+    ComputeConfig current = compute;
+    current.chunk_size = sum_.chunk_size();
+    head_alone_.emplace(model_, train_, loss_, shards_, plan, current, monitor);
+  }
 }
 
 ClippedBatch Replica::clipped_sum(const Request& request) {
+  if (request.is_head_alone) return head_alone_->clipped_sum(key_, request);
   const BatchValues values =
       sum_.compute({&key_, request.step, request.units.to(device_), augmented_copies_},
                    request.max_grad_norm, request.with_unclipped, request.idle_work);

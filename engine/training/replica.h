@@ -2,6 +2,7 @@
 
 #include "engine/spec/run_plan.h"
 #include "engine/training/clipped_sum.h"
+#include "engine/training/head_alone.h"
 #include "engine/training/inference.h"
 #include "engine/zoo/run_data.h"
 
@@ -25,8 +26,8 @@ class Replica final : public GradientSource {
   const Records& train() const { return train_; }
   const Records& test() const { return test_; }
 
-  /// The most records that go through the model at once. It halves whenever memory runs out.
   std::string recording_failure() const { return sum_.recording_failure(); }
+  /// The most records that go through the model at once. It halves whenever memory runs out.
   std::int64_t chunk_size() const { return sum_.chunk_size(); }
   void set_chunk_size(std::int64_t size) { sum_.set_chunk_size(size); }
 
@@ -47,6 +48,7 @@ class Replica final : public GradientSource {
   Records test_;
   Loss loss_;
   ClippedSum sum_;
+  std::optional<HeadAlone> head_alone_;
 };
 
 }  // namespace noisefloor

@@ -78,6 +78,8 @@ class Trainer {
 
  private:
   GradientSource& gradients() { return other_gradients_ ? *other_gradients_ : replica_; }
+  /// The rule for the last `trained` of the model's values. Each call counts as one update.
+  UpdateRule next_rule(std::int64_t step, double learning_rate, std::int64_t trained);
   /// Adaptive clipping's next C depends on this step's norms, so it waits for the device.
   void adapt_bound(const StepKey& key, UnreadStep step);
   void apply(const Correction& correction);

@@ -1,10 +1,10 @@
 #include "engine/zoo/defaults.h"
 
+#include "engine/accounting/gdp.h"
 #include "engine/base/text.h"
 #include "engine/privacy/statistics/preparation.h"
 #include "engine/spec/settings.h"
 #include "engine/zoo/presets/presets.h"
-#include "engine/zoo/presets/table_tuning.h"
 #include "engine/zoo/pretrained/architectures.h"
 
 namespace noisefloor {
@@ -15,16 +15,42 @@ void fill(std::optional<T>& setting, const std::type_identity_t<T>& value) {
   if (!setting) setting = value;
 }
 
-void fill_optimizer(OptimizerSpec& optimizer, const Hyperparameters& tuning, bool is_private) {
+/// The budget in Gaussian DP, for the default rates. It is an estimate, which certifies nothing.
+double expected_mu(const PrivacySpec& privacy, double sample_rate, double steps) {
+  const auto mu_of = [](double epsilon) { return gaussian_mu(std::min(epsilon, 100.0), 1e-5); };
+  if (privacy.target_epsilon) return mu_of(*privacy.target_epsilon);
+  // Without noise, a rate that grew without limit would only overfit.
+  const double sigma = *privacy.noise_multiplier;
+  if (sigma == 0) return mu_of(10);
+  return std::min(sample_rate * std::sqrt(steps * std::expm1(1 / (sigma * sigma))), mu_of(100));
+}
+
+/// Fills in what follows from the budget and the run's length, which have their defaults.
+void fill_optimizer(Experiment& experiment, const Hyperparameters& tuning, std::int64_t records) {
+  const TrainingSpec& training = experiment.training;
+  const auto units = static_cast<double>(std::max<std::int64_t>(records, 1));
+  const double sample_rate = std::clamp(static_cast<double>(*training.batch_size), 1.0, units) / units;
+  const double steps = std::max(training.steps ? static_cast<double>(*training.steps) : *training.epochs / sample_rate, 1.0);
+  const double mu = expected_mu(experiment.privacy, sample_rate, steps);
+  const bool is_private = experiment.privacy.enabled;
+
+  OptimizerSpec& optimizer = experiment.optimizer;
   fill(optimizer.name, tuning.optimizer);
   // A rate that was tuned for one optimizer ruins another.
   const bool is_tuned = optimizer.name == tuning.optimizer;
   const double untuned = optimizer.name != "sgd" ? 1e-3
-                         : is_private            ? Hyperparameters().learning_rate
+                         : is_private            ? RateRule().scale
                                                  : Hyperparameters().plain_learning_rate;
-  fill(optimizer.learning_rate, !is_tuned    ? untuned
-                                : is_private ? tuning.learning_rate
-                                             : tuning.plain_learning_rate);
+  ModelSpec& model = experiment.model;
+  if (tuning.head_share > 0) fill(model.head_share, tuning.head_share);
+  const double head_share = model.train == "head" ? 0 : model.head_share.value_or(0);
+  // Each stage of a run has its share of the steps, and so of μ².
+  const auto rate_for = [&](const RateRule& rule, double share) {
+    return is_tuned ? rule.at(units, mu * std::sqrt(share), steps * share) : untuned;
+  };
+  if (head_share > 0) fill(model.head_rate, rate_for(tuning.head_rate, head_share));
+  fill(optimizer.learning_rate, is_tuned && !is_private ? tuning.plain_learning_rate
+                                                        : rate_for(tuning.rate, std::max(1 - head_share, 1e-3)));
   fill(optimizer.momentum, is_tuned ? tuning.momentum : 0);
   fill(optimizer.weight_decay, optimizer.name == "adamw" ? 0.01 : 0);
 }
@@ -43,34 +69,6 @@ ModelSpec with_pretrained_defaults(ModelSpec model, const DataSummary& data) {
   return model;
 }
 
-/// `model` has its defaults filled in.
-Hyperparameters pretrained_tuning(const ModelSpec& model, const DataSummary& data) {
-  struct Choice {
-    double rate;
-    double epochs;
-    double ema_decay = 0;
-    double max_grad_norm = 1;
-  };
-  // For text, and for pictures.
-  static const std::map<std::string, std::array<Choice, 2>> choices{
-      {"head", {{{0.03, 40, 0.9}, {0.01, 40, 0.9}}}},
-      {"last_block", {{{0.005, 3}, {0.002, 6, 0.9}}}},
-      {"bias", {{{0.01, 3}, {0.003, 3}}}},
-      {"lora", {{{0.005, 3}, {0.003, 3}}}},
-      {"all", {{{0.0025, 3, 0, 3}, {0.0003, 3}}}}};
-  const Choice& choice = choices.at(*model.train).at(data.input.is_tokens ? 0 : 1);
-  const bool is_head = model.train == "head";
-  return {.optimizer = "adam",
-          .learning_rate = choice.rate,
-          .max_grad_norm = choice.max_grad_norm,
-          .batch_size = batch_for(data, is_head ? 0.125 : 0.06, 4096),
-          .epochs = choice.epochs,
-          .ema_decay = choice.ema_decay,
-          .plain_learning_rate = choice.rate / (is_head                ? 2
-                                                : model.train == "all" ? 20
-                                                                       : 5)};
-}
-
 /// The preset that `model` names, or else the usual one for this kind of data.
 const Preset& preset_for(const ModelSpec& model, const DataSummary& data) {
   if (!model.preset.empty()) return find_preset(model.preset);
@@ -79,12 +77,11 @@ const Preset& preset_for(const ModelSpec& model, const DataSummary& data) {
   return find_preset(data.kind == DataSummary::Kind::image ? "cnn" : "linear");
 }
 
-Hyperparameters tuning_for(const ModelSpec& model, const DataSummary& data, double epsilon) {
-  if (!data.pretrained.is_null()) return pretrained_tuning(model, data);
-  if (!model.layers.is_null() && may_use_ramps(model)) return additive_tuning(data, epsilon);
-  if (!model.layers.is_null() || !model.file.empty())
-    return {.batch_size = batch_for(data, 0.02, 1024)};
-  return preset_for(model, data).tuning(data, epsilon);
+Hyperparameters tuning_for(const ModelSpec& model, const DataSummary& data) {
+  if (!data.pretrained.is_null()) return pretrained_tuning(*model.train, data);
+  if (!model.layers.is_null() && may_use_ramps(model)) return additive_tuning(data);
+  if (!model.layers.is_null() || !model.file.empty()) return own_model_tuning(data);
+  return preset_for(model, data).tuning(data);
 }
 
 }  // namespace
@@ -92,8 +89,7 @@ Hyperparameters tuning_for(const ModelSpec& model, const DataSummary& data, doub
 Experiment with_defaults(Experiment experiment, const DataSummary& data) {
   ModelSpec& model = experiment.model;
   if (!data.pretrained.is_null()) model = with_pretrained_defaults(model, data);
-  const double epsilon = experiment.privacy.target_epsilon.value_or(default_epsilon);
-  Hyperparameters tuning = tuning_for(model, data, epsilon);
+  Hyperparameters tuning = tuning_for(model, data);
   if (data.protection == Protection::all && data.expects_text != data.input.is_tokens) {
     // q and the steps may depend on the noisy count, but not on the preparation's other answers.
     const DataSummary assumed{
@@ -101,14 +97,13 @@ Experiment with_defaults(Experiment experiment, const DataSummary& data) {
         .input = {.is_tokens = data.expects_text},
         .train_records = data.train_records,
         .pretrained = data.pretrained};
-    const Hyperparameters expected = tuning_for(model, assumed, epsilon);
+    const Hyperparameters expected = tuning_for(model, assumed);
     tuning.batch_size = expected.batch_size;
     tuning.epochs = expected.epochs;
   }
   if (data.pretrained.is_null() && model.preset.empty() && model.layers.is_null() &&
       model.file.empty())
     model.preset = preset_for(model, data).name;
-  fill_optimizer(experiment.optimizer, tuning, experiment.privacy.enabled);
 
   PrivacySpec& privacy = experiment.privacy;
   if (!privacy.noise_multiplier) fill(privacy.target_epsilon, default_epsilon);
@@ -122,6 +117,7 @@ Experiment with_defaults(Experiment experiment, const DataSummary& data) {
   fill(training.batch_size, tuning.batch_size);
   if (!training.steps) fill(training.epochs, tuning.epochs);
   fill(training.ema_decay, tuning.ema_decay);
+  fill_optimizer(experiment, tuning, data.train_records);
   return experiment;
 }
 
@@ -179,7 +175,10 @@ Experiment with_presets_settings(const Experiment& experiment, const DataSummary
                             .train_records = 10'000,
                             .pretrained = data.pretrained};
   const Experiment kept = with_size_independent_defaults(experiment, data);
-  Experiment filled = with_defaults(kept, data.protection == Protection::none ? data : typical);
+  Experiment filled = kept;
+  // The rate must suit the batch that the layers will have.
+  if (!kept.training.batch_size) filled.training.batch_size = own_model_tuning(typical).batch_size;
+  filled = with_defaults(filled, data.protection == Protection::none ? data : typical);
   filled.training.batch_size = kept.training.batch_size;
   filled.privacy.delta = kept.privacy.delta;
   return filled;

@@ -56,7 +56,7 @@ def best_mode(name: str, args: argparse.Namespace) -> str:
         except RuntimeError as error:
             refusals.append(str(error))  # a mode may lack a layer
     if not times:
-        sys.exit(refusals[0])
+        raise RuntimeError(refusals[0])
     return min(times, key=lambda mode: times[mode])
 
 
@@ -135,8 +135,14 @@ def main() -> None:
     print("| model | layers | imported | Opacus | PyTorch, not private ", end="")
     print("| Opacus / layers | PyTorch / layers | imported / layers | Opacus / imported |")
     print("|---" * 9 + "|", flush=True)
+    failures = []
     for name in args.workloads or WORKLOADS:
-        print(f"| {compare(name, args)} |", flush=True)
+        try:
+            print(f"| {compare(name, args)} |", flush=True)
+        except RuntimeError as error:
+            failures.append(f"{name}: {error}")
+    if failures:
+        sys.exit("\n".join(failures))
 
 
 if __name__ == "__main__":

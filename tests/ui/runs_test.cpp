@@ -1,4 +1,5 @@
 #include <QAbstractItemModelTester>
+#include <QTreeView>
 
 #include "engine/export/publish.h"
 #include "engine/export/report.h"
@@ -15,7 +16,7 @@ constexpr const char* small =
     R"({"data": {"builtin": "breast-cancer"}, "privacy": {"noise_multiplier": 3}, "training": {"steps": 30}})";
 
 void select(const Driver& driver, std::initializer_list<int> rows) {
-  auto* table = driver.find<QTableView>("runs");
+  auto* table = driver.find<QTreeView>("runs");
   table->clearSelection();
   for (const int row : rows)
     table->selectionModel()->select(table->model()->index(row, 0),
@@ -23,7 +24,7 @@ void select(const Driver& driver, std::initializer_list<int> rows) {
 }
 
 QString cell(const Driver& driver, int row, int field) {
-  return driver.find<QTableView>("runs")->model()->index(row, field).data().toString();
+  return driver.find<QTreeView>("runs")->model()->index(row, field).data().toString();
 }
 
 class RunsTest : public QObject {
@@ -34,7 +35,7 @@ class RunsTest : public QObject {
 
   void the_table_follows_the_workspace_and_changes_it() {
     Driver driver;
-    QAbstractItemModel* table = driver.find<QTableView>("runs")->model();
+    QAbstractItemModel* table = driver.find<QTreeView>("runs")->model();
     const QAbstractItemModelTester tester(&driver.train().runs());
     QVERIFY(driver.open(small));
     driver.press("run");
@@ -45,7 +46,7 @@ class RunsTest : public QObject {
     QCOMPARE(QProcess::execute(NOISEFLOOR_CLI, {"train", other.c_str()}), 0);
     WAIT_FOR(table->rowCount() == 2 && cell(driver, 0, RunList::status) == "finished");
 
-    driver.find<QTableView>("runs")->sortByColumn(RunList::epsilon, Qt::AscendingOrder);
+    driver.find<QTreeView>("runs")->sortByColumn(RunList::epsilon, Qt::AscendingOrder);
     QCOMPARE(cell(driver, 0, RunList::noise), "3");
     QVERIFY(table->setData(table->index(1, 0), "<b>bold</b>"));
     WAIT_FOR(cell(driver, 1, RunList::name) == "<b>bold</b>");
@@ -121,7 +122,18 @@ class RunsTest : public QObject {
     WAIT_FOR(driver.train().draft().plan());
     driver.find<QTabBar>("pages")->setCurrentIndex(3);
     const ui::ComparePage& page = driver.window.comparePage();
+    const QAbstractItemModelTester tester(&driver.train().runs());
     driver.find<QPushButton>("sweep.map")->click();
+    Driver::choose(driver.find<QComboBox>("sweep.setting1"), "Noise σ");
+    auto* noises = driver.find<QLineEdit>("sweep.values1");
+    QCOMPARE(noises->text(), "1.5, 3, 6");
+    QCOMPARE(driver.find<QLineEdit>("sweep.values2")->text(), "1, 3, 9");
+    noises->selectAll();
+    QTest::keyClicks(noises, "1, 2, four");
+    driver.find<QPushButton>("sweep.queue")->click();
+    VERIFY_CONTAINS(driver.dangers("sweep.failure"), "four");
+    noises->selectAll();
+    QTest::keyClicks(noises, "4 2 1");
     driver.find<QPushButton>("sweep.queue")->click();
     WAIT_FOR(driver.label("sweep.state") == "Queued.");
     driver.find<QPushButton>("sweep.resume")->click();
@@ -132,7 +144,7 @@ class RunsTest : public QObject {
     const ui::Chart& map = driver.find<ui::ChartView>("sweep map")->content();
     QVERIFY(map.x.title == "C" && map.y.labels == QStringList({"1", "2", "4"}));
     const StoredRun corner = Workspace(default_workspace()).run(map.spots.at(2).id.toStdString());
-    QVERIFY(corner.entry.max_grad_norm == 0.3 && corner.entry.noise_multiplier == 1);
+    QVERIFY(corner.entry.max_grad_norm == 9 && corner.entry.noise_multiplier == 1);
     QCOMPARE(map.heat->values[2], 100 * corner.entry.accuracy);
 
     auto* choice = driver.find<QComboBox>("sweep.choice");
@@ -146,14 +158,18 @@ class RunsTest : public QObject {
     // A baseline has no privacy, and no export may give it a finite ε.
     const QStringList baselines =
         view->content().toCsv().split('\n').filter(QRegularExpression("no privacy|clip only"));
-    QVERIFY(baselines.size() == 2 && baselines.filter("\",inf,").size() == 2);
+    QVERIFY(baselines.size() == 6 && baselines.filter("\",inf,").size() == 6);
     VERIFY_CONTAINS(view->content().footnote, "δ = 1e-5");
-    const QPointF point = driver.points("trade-off", 0)[3];
+    const auto* table = driver.find<QTreeView>("runs");
+    WAIT_FOR(cell(driver, 0, RunList::name) == "Grid · 9 runs" && cell(driver, 1, RunList::status) == "finished");
+    QVERIFY(table->model()->rowCount() == 2 && !table->isExpanded(table->model()->index(1, 0)));
+    const QPointF point = view->content().spots.at(9).place;
     QTest::mouseClick(view->viewport(), Qt::LeftButton, {},
                       view->content().toPixel(point, view->plotArea()).toPoint());
     QCOMPARE(driver.find<QTabBar>("pages")->currentIndex(), 0);
     QCOMPARE(driver.train().draft().experiment().privacy.target_epsilon, 2);
     QCOMPARE(driver.points("quality", 0).back().y(), point.y());
+    QVERIFY(table->isExpanded(table->model()->index(1, 0)) && table->currentIndex().parent().row() == 1);
   }
 };
 

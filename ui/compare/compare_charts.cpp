@@ -1,8 +1,8 @@
 #include "ui/compare/compare_charts.h"
 
 #include <numeric>
-#include <set>
 
+#include "engine/runs/sweeps/sweep_axes.h"
 #include "ui/base/text.h"
 #include "ui/widgets/empty_state.h"
 #include "ui/widgets/even_grid.h"
@@ -59,7 +59,8 @@ void addCurve(Chart& chart, const SweepOutcome& outcome, const Series& style,
 
 QString tradeOffKey(const SweepOutcome& outcome) {
   QStringList parts;
-  if (!outcome.points.empty() && outcome.points[0].runs.size() > 1) parts << "band: the repeats";
+  if (!outcome.points.empty() && outcome.points[0].runs.size() > 1)
+    parts << (outcome.plain ? "band and dots: the repeats" : "band: the repeats");
   if (!std::ranges::all_of(outcome.points, &Point::is_on_front)) parts << "grey: beaten by another";
   if (!outcome.dropped.empty()) parts << "light: left early";
   return parts.join(" · ");
@@ -99,34 +100,42 @@ void drawTradeOff(Chart& chart, const SweepOutcome& outcome) {
     addSeries(chart, {name, ink, 1.4, Qt::DashLine},
               {{*chart.x.least, level}, {*chart.x.most, level}})
         .levelOfX = INFINITY;
+    if ((*baseline)->runs.size() == 1) continue;
+    for (const auto& [end, score] : {std::pair(" (least)", (*baseline)->low), {" (most)", (*baseline)->high}}) {
+      const double edge = shown(outcome, score);
+      addSeries(chart, {QString(name) + end, ink, 0.8, Qt::DotLine, false},
+                {{*chart.x.least, edge}, {*chart.x.most, edge}})
+          .levelOfX = INFINITY;
+    }
   }
 }
 
-std::vector<double> valuesOf(const SweepOutcome& outcome, std::size_t axis) {
-  std::set<double> values;
+std::vector<Json> valuesOf(const SweepOutcome& outcome, const std::string& key) {
+  std::vector<Json> values;
   for (const Point& point : outcome.points) {
-    if (point.settings.contains(sweep_keys.at(axis)))
-      values.insert(point.settings[sweep_keys.at(axis)].get<double>());
+    if (std::ranges::count(values, point.settings.at(key)) == 0) values.push_back(point.settings.at(key));
   }
-  return {values.begin(), values.end()};
+  std::ranges::sort(values, std::less());
+  return values;
 }
 
 /// Changes `view` to the axes that are drawn.
 void drawMap(Chart& chart, const SweepOutcome& outcome, CompareCharts::View& view) {
   // The axes are the two settings that the user chose. If the sweep does not vary one of them, a
   // setting that it does vary takes its place.
-  std::vector<std::size_t> axes;
-  for (const std::size_t axis :
-       std::initializer_list<std::size_t>{view.across, view.up, 2, 1, 3, 4, 0}) {
-    if (axes.size() < 2 && !valuesOf(outcome, axis).empty() && std::ranges::count(axes, axis) == 0)
-      axes.push_back(axis);
+  std::vector<std::string> wanted{view.across, view.up};
+  wanted.insert(wanted.end(), outcome.axes.rbegin(), outcome.axes.rend());
+  std::vector<std::string> axes;
+  for (const std::string& key : wanted) {
+    if (axes.size() < 2 && std::ranges::count(outcome.axes, key) > std::ranges::count(axes, key))
+      axes.push_back(key);
   }
   chart.heat.reset();
   chart.spots.clear();
   chart.x = chart.y = {};
   chart.caption =
       outcome.dropped.empty() ? "" : countText(std::ssize(outcome.dropped)) + " left early";
-  if (axes.size() < 2) return;
+  if (axes.size() < 2 || outcome.points.empty()) return;
   // The setting that the user chose for one axis stays on it.
   if (axes[0] == view.up && view.up != view.across) std::swap(axes[0], axes[1]);
   std::tie(view.across, view.up) = std::pair(axes[0], axes[1]);
@@ -134,18 +143,18 @@ void drawMap(Chart& chart, const SweepOutcome& outcome, CompareCharts::View& vie
   HeatMap& heat = chart.heat.emplace(HeatMap{.name = scoreName(outcome), .isTable = true});
   for (const std::size_t i : {0, 1}) {
     Axis& axis = i == 0 ? chart.x : chart.y;
-    axis = {.title = qs(short_name(sweep_keys.at(axes[i]))),
+    axis = {.title = qs(short_name(axes[i])),
             .least = -0.5,
             .most = static_cast<double>(values.at(i).size()) - 0.5};
-    for (const double value : values.at(i)) {
+    for (const Json& value : values.at(i)) {
       (i == 0 ? heat.xs : heat.ys).append(static_cast<double>(axis.labels.size()));
-      axis.labels << numberText(value);
+      axis.labels << qs(value_text(value));
     }
   }
   std::vector<const Point*> best(values[0].size() * values[1].size());
   for (const Point& point : outcome.points) {
     const auto place = [&](std::size_t i) {
-      return std::ranges::find(values.at(i), point.settings.value(sweep_keys.at(axes[i]), 0.0)) -
+      return std::ranges::find(values.at(i), point.settings.at(axes[i])) -
              values.at(i).begin();
     };
     const Point*& cell = best.at(place(1) * values[0].size() + place(0));
@@ -195,9 +204,8 @@ void drawBreakdown(Chart& chart, const SweepOutcome& outcome, bool byGroup) {
 
 void drawCost(Chart& chart, const SweepOutcome& outcome) {
   beginOverEpsilon(chart, outcome);
-  chart.y.title = outcome.is_regression ? "RMSE added"
-                  : outcome.is_auc      ? "AUC lost"
-                                        : "points of accuracy lost";
+  chart.y.title = outcome.is_percentage() ? "points of accuracy lost"
+                                          : QString(outcome.score_name()) + (outcome.is_better(1, 0) ? " lost" : " added");
   if (!outcome.plain || !outcome.clipping) return;
   addCurve(
       chart, outcome, {"to noise", Ink::orange},
@@ -218,7 +226,7 @@ CompareCharts::CompareCharts()
   empty_->say("What does privacy cost?",
               "“Map the trade-off” trains the experiment at six budgets, and without privacy. The "
               "charts appear here as the runs end, and a click on a point opens its run.\n\n"
-              "To map two settings against each other, such as σ and C, queue your own sweep.");
+              "To map any two settings against each other, such as C and the rate, queue your own sweep.");
   auto* grid = new EvenGrid(this, 2, EvenGrid::Cells::fill);
   grid->addWidget(empty_);
   for (const auto& [view, name] : {std::pair(tradeOff_, "trade-off"),

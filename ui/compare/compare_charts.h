@@ -13,8 +13,8 @@ class CompareCharts : public QWidget {
 
  public:
   struct View {
-    std::size_t across = 2;  ///< The heat map's axes, as indices into sweep_keys.
-    std::size_t up = 1;
+    std::string across = bound_key;  ///< The keys of the heat map's two settings.
+    std::string up = noise_key;
     bool byGroup = false;
   };
 

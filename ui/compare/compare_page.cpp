@@ -40,7 +40,10 @@ std::string outcomeKey(const Reading& reading) {
   for (const SweepOutcome::Point& point : outcome.points) count += point.runs.size();
   double early = 0;
   for (const SweepOutcome::Point& point : outcome.dropped) early += point.epsilon;
-  return fmt::format("{} {} {} {}", reading.id, outcome.points.size(), count, early);
+  // A better rate can take a point's place without adding a run.
+  double scores = (outcome.plain ? outcome.plain->score : 0) + (outcome.clipping ? outcome.clipping->score : 0);
+  for (const SweepOutcome::Point& point : outcome.points) scores += point.score;
+  return fmt::format("{} {} {} {} {}", reading.id, outcome.points.size(), count, early, scores);
 }
 
 }  // namespace
@@ -80,7 +83,9 @@ ComparePage::ComparePage(const ExperimentDraft& draft, RunList& runs,
     const bool isPrivate = draft_.data() && draft_.data()->protection != Protection::none;
     failure_->set("tuning", {{Message::Level::hint, isPrivate ? tuning_warning : ""}});
     if (!draft_.data()) return form_->showSubject("Its data is not read yet.");
-    const std::string model = model_name(draft_.complete());
+    const Experiment complete = draft_.complete();
+    form_->startFrom(complete, draft_.data());
+    const std::string model = model_name(complete);
     form_->showSubject(
         qs((model.empty() ? "Your own layers" : model) + " on " + draft_.data()->name));
   });
@@ -176,7 +181,9 @@ void ComparePage::reload() {
   });
 }
 
-void ComparePage::draw() { form_->showView(charts_->display(outcome_, form_->view())); }
+void ComparePage::draw() {
+  form_->showView(charts_->display(outcome_, form_->view()), outcome_.axes);
+}
 
 void ComparePage::showFailure(const QString& message) {
   failure_->set("failure", {{Message::Level::danger, message}});

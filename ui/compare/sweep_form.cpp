@@ -4,20 +4,13 @@
 
 #include "engine/spec/settings.h"
 #include "ui/base/text.h"
+#include "ui/compare/axis_field.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/setting_field.h"
 
 namespace noisefloor::ui {
 
 using enum Setting::Kind;
-
-namespace {
-
-std::vector<std::string> axisNames() {
-  return {"budget", "noise", "clipping bound", "learning rate", "batch size"};
-}
-
-}  // namespace
 
 SweepForm::SweepForm() : SidePanel("Sweeps"), subject_(new Note) {
   rows->addWidget(sectionHeading("The Train page's experiment"));
@@ -33,11 +26,13 @@ SweepForm::SweepForm() : SidePanel("Sweeps"), subject_(new Note) {
             "Search for a good C, learning rate and batch size at its budget.", suggestion_sweep);
   addField({.key = "sweep.repeats",
             .kind = integer,
-            .help = "How often each point is trained; more than once gives a band.",
+            .help = "How often each point is trained, which gives a band. By default a trade-off of "
+                    "short runs has 3 repeats, and any other sweep has 1.",
             .least = 1,
-            .most = 100,
-            .required = true},
-           "Repeats", repeats_, [this](const Json& value) { repeats_ = value; });
+            .most = 100},
+           "Repeats", {}, [this](const Json& value) {
+             repeats_ = value.is_null() ? std::nullopt : std::optional(value.get<std::int64_t>());
+           })->setPlaceholder("automatic");
   addGrid();
   addView();
 }
@@ -69,19 +64,8 @@ QPushButton* SweepForm::addButton(const char* name, const QString& text, const Q
 
 void SweepForm::addGrid() {
   rows->addWidget(sectionHeading("Your own sweep"));
-  const std::array<Json, sweep_keys.size()> examples{Json(), {1, 2, 4}, {0.03, 0.1, 0.3}};
-  for (std::size_t axis = 0; axis < sweep_keys.size(); ++axis) {
-    const ExperimentSetting& setting = experiment_setting(sweep_keys.at(axis));
-    const Setting list{
-        .key = "sweep." + setting.key,
-        .kind = numbers,
-        .help = "Values to try, with commas between them; with none it stays as it is.",
-        .least = setting.least,
-        .most = setting.most};
-    addField(list, qs(setting.label), examples.at(axis), [this, axis](const Json& values) {
-      axes_.at(axis) = values.is_null() ? std::vector<double>() : values.get<std::vector<double>>();
-    });
-  }
+  for (const char* key : {rate_key, bound_key, ""})
+    rows->addWidget(axes_.emplace_back(new AxisField(static_cast<int>(axes_.size()) + 1, key)));
   addField(
       {.key = "sweep.method",
        .kind = choice,
@@ -90,23 +74,25 @@ void SweepForm::addGrid() {
       "Method", "grid", [this](const Json& value) { isAdaptive_ = value == "adaptive"; });
   addButton("queue", "Queue the sweep", "It starts once those before it have ended.",
             [this](const Experiment& experiment, const DataSummary& data) {
-              return grid_sweep(experiment, data, axes_, repeats_, isAdaptive_);
+              std::vector<SweepAxis> axes;
+              for (AxisField* field : axes_) {
+                if (const auto axis = field->axis()) axes.push_back(*axis);
+              }
+              return grid_sweep(experiment, data, axes, repeats_.value_or(1), isAdaptive_);
             });
 }
 
 void SweepForm::addView() {
   rows->addWidget(sectionHeading("Charts"));
-  const std::vector<std::string> names = axisNames();
   for (const auto& [key, label, axis] : {std::tuple("sweep.up", "Map's rows", &view_.up),
                                          {"sweep.across", "Map's columns", &view_.across}}) {
-    addField({.key = key,
-              .kind = choice,
-              .help = "An axis of the map of two settings, if the sweep varies it.",
-              .choices = names},
-             label, names[*axis], [this, names, chosen = axis](const Json& value) {
-               *chosen = std::ranges::find(names, value.get<std::string>()) - names.begin();
+    addField({.key = key, .kind = choice, .help = "An axis of the map of two settings."}, label, {},
+             [this, chosen = axis](const Json& name) {
+               for (const std::string& drawn : drawnAxes_) {
+                 if (name == lower_case(experiment_setting(drawn).label)) *chosen = drawn;
+               }
                Q_EMIT viewChanged();
-             });
+             })->hide();
   }
   addField({.key = "sweep.parts",
             .kind = choice,
@@ -118,10 +104,22 @@ void SweepForm::addView() {
            });
 }
 
-void SweepForm::showView(const CompareCharts::View& drawn) {
+void SweepForm::showView(const CompareCharts::View& drawn, const std::vector<std::string>& axes) {
   view_ = drawn;
-  findChild<SettingField*>("sweep.up")->setValue(axisNames().at(drawn.up));
-  findChild<SettingField*>("sweep.across")->setValue(axisNames().at(drawn.across));
+  drawnAxes_ = axes;
+  const auto nameOf = [](const std::string& key) { return lower_case(experiment_setting(key).label); };
+  std::vector<std::string> names(axes.size());
+  std::ranges::transform(axes, names.begin(), nameOf);
+  for (const auto& [name, key] : {std::pair("sweep.up", drawn.up), {"sweep.across", drawn.across}}) {
+    auto* field = findChild<SettingField*>(name);
+    field->setChoices(names);
+    field->setValue(nameOf(key));
+    field->setVisible(axes.size() > 1);
+  }
+}
+
+void SweepForm::startFrom(const Experiment& complete, const std::shared_ptr<const DataSummary>& data) {
+  for (AxisField* field : axes_) field->startFrom(complete, data);
 }
 
 void SweepForm::mapTradeOff() { map_->click(); }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/base/setting.h"
-#include "engine/runs/sweeps/sweep.h"
+#include "engine/runs/sweeps/sweep_kinds.h"
 #include "ui/compare/compare_charts.h"
 #include "ui/widgets/side_panel.h"
 
@@ -9,6 +9,7 @@ class QPushButton;
 
 namespace noisefloor::ui {
 
+class AxisField;
 class Note;
 class SettingField;
 
@@ -22,7 +23,10 @@ class SweepForm : public SidePanel {
   SweepForm();
 
   const CompareCharts::View& view() const { return view_; }
-  void showView(const CompareCharts::View& drawn);
+  /// `axes` are the keys of the settings that the drawn sweep varies.
+  void showView(const CompareCharts::View& drawn, const std::vector<std::string>& axes);
+  /// See AxisField::startFrom.
+  void startFrom(const Experiment& complete, const std::shared_ptr<const DataSummary>& data);
   void mapTradeOff();
   void showSubject(const QString& text);
 
@@ -41,8 +45,9 @@ class SweepForm : public SidePanel {
   Note* subject_;
   QPushButton* map_ = nullptr;
   QList<SettingField*> fields_;
-  SweepAxes axes_;
-  std::int64_t repeats_ = 1;
+  QList<AxisField*> axes_;
+  std::vector<std::string> drawnAxes_;
+  std::optional<std::int64_t> repeats_;
   bool isAdaptive_ = false;
   CompareCharts::View view_;
 };

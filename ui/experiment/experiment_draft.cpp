@@ -1,7 +1,6 @@
 #include "ui/experiment/experiment_draft.h"
 
 #include "engine/base/text.h"
-#include "engine/runs/sweeps/sweep.h"
 #include "engine/spec/data_description.h"
 #include "engine/spec/settings.h"
 #include "engine/training/failure.h"
@@ -74,9 +73,9 @@ void ExperimentDraft::setHoldsBoth(bool holds) {
 void ExperimentDraft::clearConflictingSettings(const std::string& key) {
   auto& [data, model, optimizer, privacy, training] = experiment_;
   // Scheduled mid-run changes only suit the settings and the data that they were made for.
-  if (!isRunning_ &&
-      (std::ranges::count(sweep_keys, key) > 0 || key == "data.builtin" || key == "data.train"))
-    training.changes = nullptr;
+  constexpr std::array scheduledFor{"privacy.target_epsilon", "privacy.noise_multiplier", "privacy.max_grad_norm",
+      "optimizer.learning_rate", "training.batch_size", "data.builtin", "data.train"};
+  if (!isRunning_ && std::ranges::count(scheduledFor, key) > 0) training.changes = nullptr;
   if (key == "data.builtin" || key == "data.train") {
     // New data drops a pretrained model as it drops a preset. The model's training settings are
     // dropped too, because they would suit no other model.
@@ -90,6 +89,7 @@ void ExperimentDraft::clearConflictingSettings(const std::string& key) {
              key == "model.train") {
     // Each of these brings its own tuned settings.
     if (key != "model.train") model = {};
+    model.head_share = model.head_rate = std::nullopt;
     beforeBaseline_.reset();
     optimizer = {};
     privacy.max_grad_norm.reset();

@@ -63,6 +63,9 @@ bool isRelevant(std::string_view key, const Experiment& experiment, const DataSu
   if (key == "model.weights") return !isPretrained && experiment.model.file.empty();
   if (key == "model.batch_norm") return experiment.model.batch_norm != ModelSpec().batch_norm;
   if (key == "model.train") return isPretrained && data != nullptr;
+  if (key == "model.head_share") return experiment.model.train.value_or("head") != "head";
+  if (key == "model.head_rate")
+    return experiment.model.train != "head" && experiment.model.head_share > 0;
   if (key.starts_with("model.lora_")) return experiment.model.train == "lora";
   if (key == "model.image_size") return experiment.model.image_size.has_value();
   if (key == "training.seed") return privacy.mode != "release";

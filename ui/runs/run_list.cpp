@@ -12,6 +12,7 @@ struct Listing {
   std::optional<std::vector<RunEntry>> entries;
   std::optional<std::int64_t> revision;
   QString failure;
+  std::vector<Sweep> sweeps;
 };
 
 /// A cell's text, and what it sorts by if that is a number.
@@ -88,45 +89,115 @@ void RunList::poll() {
     try {
       const Workspace& workspace = *watched ? **watched : watched->emplace(folder);
       const std::int64_t revision = workspace.revision();
-      return {revision == known ? std::nullopt : std::optional(workspace.runs()), revision};
+      if (revision == known) return {.revision = revision};
+      return {workspace.runs(), revision, {}, list_sweeps(workspace)};
     } catch (const std::exception& error) {
       return {.failure = error.what()};
     }
   };
   job_.submit(work, [this](const Listing& listing, bool /*isCurrent*/) {
     revision_ = listing.revision;
-    if (listing.entries) take(*listing.entries);
+    if (listing.entries) take(*listing.entries, listing.sweeps);
     if (!listing.revision) Q_EMIT failed(listing.failure);
   });
 }
 
-void RunList::take(std::vector<RunEntry> entries) {
-  // Rows are removed and inserted without resetting the model, so that the selection is kept.
-  std::set<std::string_view> ids;
-  for (const RunEntry& run : entries) ids.insert(run.id);
-  for (int row = rowCount(); row-- > 0;) {
-    if (ids.contains(entries_[row].id)) continue;
-    beginRemoveRows({}, row, row);
-    entries_.erase(entries_.begin() + row);
+void RunList::take(std::vector<RunEntry> entries, const std::vector<Sweep>& sweeps) {
+  entries_ = std::move(entries);
+  Row fresh;
+  std::map<std::string, Row*> groups;
+  for (const RunEntry& run : entries_) {
+    Row* holder = &fresh;
+    if (const auto sweep = std::ranges::find(sweeps, run.sweep, &Sweep::id); sweep != sweeps.end()) {
+      Row*& group = groups[run.sweep];
+      if (group == nullptr) {
+        group = fresh.children.emplace_back(std::make_unique<Row>(Row{run, true})).get();
+        group->run.id = sweep->id;
+        group->run.name = sweep->title.substr(0, sweep->title.find(':'));
+        group->run.status = sweep->status;
+      }
+      if (group->run.model != run.model) group->run.model = "several";
+      holder = group;
+    }
+    holder->children.push_back(std::make_unique<Row>(Row{run, false, {}, holder}));
+  }
+  update(root_, fresh);
+  Q_EMIT changed();
+}
+
+void RunList::update(Row& row, Row& fresh) {
+  const QModelIndex place = indexOf(row);
+  std::map<std::string, Row*> known;
+  for (const auto& child : fresh.children) known[child->run.id] = nullptr;
+  for (auto i = static_cast<int>(row.children.size()); i-- > 0;) {
+    if (const auto found = known.find(row.children[i]->run.id); found != known.end()) {
+      found->second = row.children[i].get();
+      continue;
+    }
+    beginRemoveRows(place, i, i);
+    row.children.erase(row.children.begin() + i);
     endRemoveRows();
   }
-  const int added = static_cast<int>(entries.size()) - rowCount();
-  if (added > 0) beginInsertRows({}, 0, added - 1);
-  entries.swap(entries_);
-  if (added > 0) endInsertRows();
-  for (int row = added; row < rowCount(); ++row) {
-    const auto changingFields = [](const RunEntry& run) {
-      return std::tie(run.name, run.status, run.is_pinned, run.steps, run.seconds);
+  std::vector<std::unique_ptr<Row>> added;
+  for (std::unique_ptr<Row>& child : fresh.children) {
+    Row* old = known.at(child->run.id);
+    if (old == nullptr) {
+      child->parent = &row;
+      added.push_back(std::move(child));
+      continue;
+    }
+    const auto changingFields = [](const Row& one) {
+      const RunEntry& run = one.run;
+      return std::tuple(run.name, run.status, run.is_pinned, run.steps, run.seconds, one.children.size());
     };
-    if (changingFields(entries[row - added]) != changingFields(entries_[row]))
-      Q_EMIT dataChanged(index(row, 0), index(row, fieldCount - 1));
+    const bool hasChanged = changingFields(*old) != changingFields(*child);
+    old->run = child->run;
+    if (old->isSweep) update(*old, *child);
+    if (hasChanged) Q_EMIT dataChanged(indexOf(*old), indexOf(*old).siblingAtColumn(fieldCount - 1));
   }
-  Q_EMIT changed();
+  if (added.empty()) return;
+  beginInsertRows(place, 0, static_cast<int>(added.size()) - 1);
+  row.children.insert(row.children.begin(), std::move_iterator(added.begin()), std::move_iterator(added.end()));
+  endInsertRows();
+}
+
+const RunList::Row& RunList::rowAt(const QModelIndex& index) const {
+  return index.isValid() ? *static_cast<const Row*>(index.constInternalPointer()) : root_;
+}
+
+QModelIndex RunList::indexOf(const Row& row) const {
+  if (row.parent == nullptr) return {};
+  const auto& siblings = row.parent->children;
+  const auto found = std::ranges::find(siblings, &row, &std::unique_ptr<Row>::get);
+  return createIndex(static_cast<int>(found - siblings.begin()), 0, &row);
+}
+
+QModelIndex RunList::indexOf(const std::string& id) const {
+  for (const auto& row : root_.children) {
+    if (row->run.id == id) return indexOf(*row);
+    for (const auto& trial : row->children) {
+      if (trial->run.id == id) return indexOf(*trial);
+    }
+  }
+  return {};
+}
+
+std::vector<RunEntry> RunList::runsAt(const QModelIndex& index) const {
+  const Row& row = rowAt(index);
+  if (!row.isSweep) return {row.run};
+  std::vector<RunEntry> runs;
+  runs.reserve(row.children.size());
+  for (const auto& trial : row.children) runs.push_back(trial->run);
+  return runs;
+}
+
+bool RunList::hasSweeps() const {
+  return std::ranges::any_of(root_.children, [](const auto& row) { return row->isSweep; });
 }
 
 void RunList::setTicked(const std::string& id, bool isTicked) {
   if (ticked_.erase(id); isTicked) ticked_.insert(id);
-  if (rowCount() > 0) Q_EMIT dataChanged(index(0, name), index(rowCount() - 1, name));
+  if (const QModelIndex place = indexOf(id); place.isValid()) Q_EMIT dataChanged(place, place);
 }
 
 std::vector<RunEntry> RunList::overlaid(const std::string& fingerprint) const {
@@ -137,16 +208,31 @@ std::vector<RunEntry> RunList::overlaid(const std::string& fingerprint) const {
   return runs;
 }
 
-int RunList::rowCount(const QModelIndex& parent) const {
-  return parent.isValid() ? 0 : static_cast<int>(entries_.size());
-}
-int RunList::columnCount(const QModelIndex& parent) const {
-  return parent.isValid() ? 0 : fieldCount;
+QModelIndex RunList::index(int row, int column, const QModelIndex& parent) const {
+  if (!hasIndex(row, column, parent)) return {};
+  return createIndex(row, column, rowAt(parent).children[row].get());
 }
 
+QModelIndex RunList::parent(const QModelIndex& child) const {
+  return child.isValid() ? indexOf(*rowAt(child).parent) : QModelIndex();
+}
+
+int RunList::rowCount(const QModelIndex& parent) const {
+  return parent.column() > 0 ? 0 : static_cast<int>(rowAt(parent).children.size());
+}
+int RunList::columnCount(const QModelIndex& /*parent*/) const { return fieldCount; }
+
 QVariant RunList::data(const QModelIndex& index, int role) const {
-  const RunEntry& run = entries_[index.row()];
+  if (!index.isValid()) return {};
+  const Row& row = rowAt(index);
+  const RunEntry& run = row.run;
   const int field = index.column();
+  if (row.isSweep) {
+    if (field == name && (role == Qt::DisplayRole || role == sortRole))
+      return qs(run.name + " · " + counted(std::ssize(row.children), "run"));
+    const bool isShared = field == status || field >= model;
+    if (!isShared) return role == sortRole && field != mode ? QVariant(-INFINITY) : QVariant();
+  }
   switch (role) {
     case Qt::DisplayRole:
       return cell(run, field).first;
@@ -187,12 +273,13 @@ QVariant RunList::headerData(int section, Qt::Orientation orientation, int role)
 }
 
 Qt::ItemFlags RunList::flags(const QModelIndex& index) const {
-  return QAbstractTableModel::flags(index) |
-         (index.column() == name ? Qt::ItemIsEditable | Qt::ItemIsUserCheckable : Qt::NoItemFlags);
+  return QAbstractItemModel::flags(index) |
+         (index.column() == name && !rowAt(index).isSweep ? Qt::ItemIsEditable | Qt::ItemIsUserCheckable : Qt::NoItemFlags);
 }
 
 bool RunList::setData(const QModelIndex& index, const QVariant& value, int role) {
-  const std::string& id = entries_[index.row()].id;
+  if (!index.isValid() || rowAt(index).isSweep) return false;
+  const std::string id = rowAt(index).run.id;
   if (role == Qt::CheckStateRole) {
     if (ticked_.erase(id); value.toInt() == Qt::Checked) ticked_.insert(id);
     Q_EMIT dataChanged(index, index);

@@ -4,38 +4,65 @@
 #include <QHeaderView>
 #include <QLineEdit>
 #include <QMenu>
-#include <QTableView>
+#include <QStyledItemDelegate>
+#include <QTreeView>
 #include <QToolButton>
 
 #include "ui/base/text.h"
 #include "ui/runs/run_dialogs.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/labels.h"
-#include "ui/widgets/tables.h"
 
 namespace noisefloor::ui {
 
+namespace {
+
+int rowHeight(const QFontMetrics& font) { return font.height() + gap - 2; }
+
+/// Gives a tree's cells the room that a table's have.
+class RoomyRows : public QStyledItemDelegate {
+ public:
+  using QStyledItemDelegate::QStyledItemDelegate;
+
+  QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+    return {QStyledItemDelegate::sizeHint(option, index).width() + gap, rowHeight(option.fontMetrics)};
+  }
+};
+
+}  // namespace
+
 RunsPanel::RunsPanel(RunList& list)
     : list_(list),
-      table_(new QTableView),
+      table_(new QTreeView),
       menu_(new QMenu(this)),
       count_(new Label({}, Ink::muted, smallText)) {
   sorted_.setSourceModel(&list_);
   sorted_.setSortRole(RunList::sortRole);
   sorted_.setSortCaseSensitivity(Qt::CaseInsensitive);
   sorted_.setFilterKeyColumn(-1);
+  sorted_.setRecursiveFilteringEnabled(true);
+  sorted_.setAutoAcceptChildRows(true);
   sorted_.setFilterCaseSensitivity(Qt::CaseInsensitive);
   table_->setObjectName("runs");
   table_->setModel(&sorted_);
-  styleTable(table_, "Runs");
-  table_->verticalHeader()->hide();
+  table_->setAccessibleName("Runs");
+  table_->setAlternatingRowColors(true);
+  table_->setUniformRowHeights(true);
+  table_->setItemDelegate(new RoomyRows(table_));
+  table_->setAllColumnsShowFocus(true);
+  table_->setIndentation(2 * gap);
+  table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
+  table_->header()->setResizeContentsPrecision(50);
+  table_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
+  table_->header()->setSectionsMovable(false);
+  table_->setSelectionMode(QAbstractItemView::ExtendedSelection);
   table_->setSelectionBehavior(QAbstractItemView::SelectRows);
   table_->setEditTriggers(QAbstractItemView::NoEditTriggers);
-  table_->horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
-  table_->horizontalHeader()->setSortIndicatorClearable(true);
+  table_->header()->setSortIndicator(-1, Qt::AscendingOrder);
+  table_->header()->setSortIndicatorClearable(true);
   table_->setSortingEnabled(true);
   table_->setContextMenuPolicy(Qt::CustomContextMenu);
-  table_->setMinimumHeight(3 * table_->verticalHeader()->defaultSectionSize());
+  table_->setMinimumHeight(3 * rowHeight(fontMetrics()));
   addRequestActions();
   addEditActions();
 
@@ -69,12 +96,15 @@ RunsPanel::RunsPanel(RunList& list)
   column->addLayout(row);
   column->addWidget(table_);
 
-  connect(filter, &QLineEdit::textChanged, &sorted_, &QSortFilterProxyModel::setFilterFixedString);
+  connect(filter, &QLineEdit::textChanged, this, [this](const QString& text) {
+    sorted_.setFilterFixedString(text);
+    text.isEmpty() ? table_->collapseAll() : table_->expandAll();
+  });
   connect(more, &QToolButton::clicked, this,
           [this, more] { menu_->popup(more->mapToGlobal(more->rect().bottomLeft())); });
   connect(table_, &QWidget::customContextMenuRequested, this,
           [this](QPoint place) { menu_->popup(table_->viewport()->mapToGlobal(place)); });
-  connect(table_, &QTableView::activated, menu_->actions().front(), &QAction::trigger);
+  connect(table_, &QTreeView::activated, menu_->actions().front(), &QAction::trigger);
   connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
           &RunsPanel::display);
   connect(&list_, &RunList::changed, this, &RunsPanel::display);
@@ -87,7 +117,7 @@ RunsPanel::RunsPanel(RunList& list)
 }
 
 QSize RunsPanel::sizeHint() const {
-  return {600, 5 * table_->verticalHeader()->defaultSectionSize()};
+  return {600, 5 * rowHeight(fontMetrics())};
 }
 
 QAction* RunsPanel::add(const QString& text, std::function<bool(const Runs&)> isPossible,
@@ -136,8 +166,9 @@ void RunsPanel::addEditActions() {
   menu_->addSeparator();
   add("&Pin as baseline, or unpin", isOne,
       [this](const Runs& runs) { Workspace(list_.folder()).pin(runs[0].id, !runs[0].is_pinned); });
-  add("Re&name", isOne, [this](const Runs&) {
-    table_->edit(table_->selectionModel()->selectedRows().front());
+  add("Re&name", isOne, [this](const Runs& runs) {
+    select(runs[0].id);
+    table_->edit(table_->currentIndex());
   })->setShortcut(Qt::Key_F2);
   add(
       "De&lete…", [](const Runs& runs) { return !runs.empty(); },
@@ -156,15 +187,19 @@ void RunsPanel::addEditActions() {
 
 RunsPanel::Runs RunsPanel::selected() const {
   Runs runs;
-  for (const QModelIndex& index : table_->selectionModel()->selectedRows())
-    runs.push_back(list_.entries()[sorted_.mapToSource(index).row()]);
+  std::set<std::string> ids;
+  for (const QModelIndex& index : table_->selectionModel()->selectedRows()) {
+    for (const RunEntry& run : list_.runsAt(sorted_.mapToSource(index))) {
+      if (ids.insert(run.id).second) runs.push_back(run);
+    }
+  }
   return runs;
 }
 
 void RunsPanel::select(const std::string& id) {
-  const auto found = std::ranges::find(list_.entries(), id, &RunEntry::id);
-  table_->setCurrentIndex(
-      sorted_.mapFromSource(list_.index(static_cast<int>(found - list_.entries().begin()), 0)));
+  const QModelIndex index = sorted_.mapFromSource(list_.indexOf(id));
+  table_->expand(index.parent());
+  table_->setCurrentIndex(index);
 }
 
 void RunsPanel::showNewest() {
@@ -180,8 +215,9 @@ void RunsPanel::setIdle(bool isIdle) {
 void RunsPanel::display() {
   const Runs runs = selected();
   for (const auto& [action, isPossible] : actions_) action->setEnabled(isPossible(runs));
-  count_->setText(list_.rowCount() == 0 ? "Every run is kept here."
-                                        : countText(list_.rowCount()) + " kept · tick to overlay");
+  count_->setText(list_.entries().empty() ? "Every run is kept here."
+                                        : countText(std::ssize(list_.entries())) + " kept · tick to overlay");
+  table_->setRootIsDecorated(list_.hasSweeps());
   count_->setToolTip(toolTipText(qs(list_.folder().string())));
   count_->setInk(Ink::muted);
 }

@@ -6,7 +6,7 @@
 #include "ui/runs/run_list.h"
 
 class QMenu;
-class QTableView;
+class QTreeView;
 
 namespace noisefloor::ui {
 
@@ -23,6 +23,7 @@ class RunsPanel : public QWidget {
   explicit RunsPanel(RunList& list);
 
   void showNewest();
+  /// Unfolds the run's sweep, if it has one.
   void select(const std::string& id);
   /// The Request actions are disabled while a run is going.
   void setIdle(bool isIdle);
@@ -45,7 +46,7 @@ class RunsPanel : public QWidget {
 
   RunList& list_;
   QSortFilterProxyModel sorted_;
-  QTableView* table_;
+  QTreeView* table_;
   QMenu* menu_;
   Label* count_;
   std::vector<std::pair<QAction*, std::function<bool(const Runs&)>>> actions_;

@@ -76,7 +76,7 @@ SettingField::SettingField(Setting setting, const QString& label, double sliderL
     connect(flag_, &QCheckBox::clicked, this, [this](bool isOn) { enter(isOn); });
   } else if (setting_.kind == Kind::choice) {
     row->addWidget(choice_ = new QComboBox, 1);
-    for (const std::string& choice : setting_.choices) choice_->addItem(qs(choice));
+    setChoices(setting_.choices);
     ignoreStrayWheel(choice_);
     connect(choice_, &QComboBox::textActivated, this,
             [this](const QString& text) { enter(text.toStdString()); });
@@ -208,6 +208,14 @@ void SettingField::setProblem(const QString& problem) {
 void SettingField::setLabelWidth(int width) {
   name_->setMinimumWidth(std::max(width, name_->sizeHint().width()));
 }
+
+void SettingField::setChoices(std::vector<std::string> choices) {
+  setting_.choices = std::move(choices);
+  choice_->clear();
+  for (const std::string& choice : setting_.choices) choice_->addItem(qs(choice));
+}
+
+void SettingField::setPlaceholder(const QString& text) { text_->setPlaceholderText(text); }
 
 void SettingField::setDerived(bool isDerived) {
   QFont font = text_->font();

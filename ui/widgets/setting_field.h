@@ -42,6 +42,9 @@ class SettingField : public QWidget {
   void commit();
 
   void setLabelWidth(int width);
+  void setChoices(std::vector<std::string> choices);
+  /// What an empty field shows, to say what it then means.
+  void setPlaceholder(const QString& text);
 
   /// Marks the value as one that follows from the others.
   void setDerived(bool isDerived);

@@ -10,13 +10,14 @@ namespace noisefloor {
 struct Records {
   Tensor x;
   Tensor y;
-  /// For a pretrained model's texts, on the CPU: the number of tokens in each row before its
-  /// padding. Padding tokens are negative, and may be cut off.
+  /// For texts whose padding may be cut off, on the CPU: the number of tokens in each row before it.
   Tensor lengths;
 
   /// On the CPU: the first row of each person, and then the number of rows. It is undefined where
   /// each row is a unit.
   Tensor starts;
+  /// The fewest texts that are worth a group of their own; see length_groups.
+  std::int64_t least_group = 1;
 
   std::int64_t size() const { return x.size(0); }
   std::int64_t units() const { return starts.defined() ? starts.size(0) - 1 : size(); }

@@ -12,10 +12,11 @@ std::vector<LengthGroup> length_groups(const Records& records, const Tensor& num
   const Tensor places = order.to(numbers.device());
   // This many tokens keep a device busy. Larger groups would only add padding.
   const std::int64_t enough = numbers.is_cpu() ? 768 : 16'384;
-  const std::int64_t tokens = std::min(chunk_size * records.x.size(1), enough);
   std::vector<LengthGroup> groups;
   for (std::int64_t begin = 0; begin < std::ssize(lengths);) {
     const std::int64_t length = lengths[begin];
+    const std::int64_t tokens =
+        std::min(chunk_size * records.x.size(1), std::max(enough, records.least_group * length));
     const std::int64_t end =
         std::min(begin + std::max<std::int64_t>(tokens / length, 1), std::ssize(lengths));
     groups.push_back({places.slice(0, begin, end), length});

@@ -1,3 +1,5 @@
+#include <ATen/ops/constant_pad_nd.h>
+
 #include "engine/nn/layers/layer.h"
 
 namespace noisefloor {
@@ -58,11 +60,15 @@ class PositionEmbedding final : public Layer {
         table_(builder.parameter("weight", builder.expect_axes(2, 2, "positions × features"),
                                  {Start::Distribution::normal, builder.get<double>("std")})) {}
 
-  Tensor forward(const Tensor& x, Pass& /*pass*/) const override { return x + table_->value; }
+  Tensor forward(const Tensor& x, Pass& /*pass*/) const override {
+    // Texts may be cut shorter than the table.
+    return x + table_->value.narrow(0, 0, x.size(1));
+  }
 
   Tensor backward(const Tensor& grad_output, Pass& pass) const override {
     // The table is shared by the batch, but each example has its own gradient for it.
-    pass.record(table_, grad_output);
+    const std::int64_t cut = table_->shape[0] - grad_output.size(1);
+    pass.record(table_, cut == 0 ? grad_output : at::constant_pad_nd(grad_output, {0, 0, 0, cut}));
     return grad_output;
   }
 

@@ -113,7 +113,11 @@ class Scattering final : public Layer {
       return t.chunk(2, -2)[i / 2].chunk(2, -1)[i % 2].contiguous();
     };
     const Tensor folded = quarter(spectrum, 0) * quarter(wavelets_[1], 0);
-    for (int i = 1; i < 4; ++i) folded.addcmul_(quarter(spectrum, i), quarter(wavelets_[1], i));
+    for (int i = 1; i < 4; ++i) {
+      // On a GPU, a complex addcmul is compiled at run time, by a library that may be missing.
+      const auto [a, b] = std::pair(quarter(spectrum, i), quarter(wavelets_[1], i));
+      folded.is_cpu() ? folded.addcmul_(a, b) : folded.add_(a * b);
+    }
     return modulus(at::fft_ifft2(folded)).div_(4);
   }
 

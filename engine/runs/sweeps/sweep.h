@@ -4,10 +4,11 @@
 
 namespace noisefloor {
 
-/// The settings that a sweep can vary.
-inline constexpr std::array<const char*, 5> sweep_keys{
-    "privacy.target_epsilon", "privacy.noise_multiplier", "privacy.max_grad_norm",
-    "optimizer.learning_rate", "training.batch_size"};
+inline constexpr const char* epsilon_key = "privacy.target_epsilon";
+inline constexpr const char* noise_key = "privacy.noise_multiplier";
+inline constexpr const char* bound_key = "privacy.max_grad_norm";
+inline constexpr const char* rate_key = "optimizer.learning_rate";
+
 inline constexpr std::int64_t max_sweep_trials = 2000;
 inline constexpr const char* tuning_warning =
     "Tuning on private data spends privacy too: each trial is an Explore run, and neither the "
@@ -19,12 +20,16 @@ struct Sweep {
   std::string id;
   std::string title;
   Experiment experiment;  ///< With its lasting defaults filled in.
-  /// The settings of each point: an object of sweep_keys, or {"baseline": "plain" or "clipping"}.
+  /// The settings of each point: values by their keys, and perhaps "baseline": "plain" or "clipping".
   std::vector<Json> points;
   std::int64_t repeats = 1;
   /// Whether the poorer two thirds of the trials are dropped at a quarter of their steps, and again
   /// at half (successive halving, Jamieson and Talwalkar 2016). Only trials at one ε or σ compete.
   bool is_adaptive = false;
+  /// Whether the points of one budget differ only in their rate. Each is trained once, and only the
+  /// best of them is repeated and shown.
+  bool picks_rates = false;
+  bool repeats_only_short_runs = false;
 
   /// "stopped", "running" or "finished", once it is stored.
   std::string status;
@@ -35,24 +40,12 @@ struct Sweep {
   Experiment trial_experiment(std::int64_t trial) const;
 };
 
-/// Values for each of sweep_keys; those with none stay as the experiment has them.
-using SweepAxes = std::array<std::vector<double>, sweep_keys.size()>;
-
-/// Every combination of the values. Like the next two, it refuses a value out of its range.
-Sweep grid_sweep(const Experiment& experiment, const DataSummary& data, const SweepAxes& axes,
-                 std::int64_t repeats, bool is_adaptive);
-/// Six values of ε from 0.25 to 8, and the two baselines.
-Sweep trade_off_sweep(const Experiment& experiment, const DataSummary& data, std::int64_t repeats);
-/// An adaptive search for C, the learning rate and the batch size, around the experiment's own
-/// values and at its ε.
-Sweep suggestion_sweep(const Experiment& experiment, const DataSummary& data);
-
 /// `experiment` with a point's settings.
 Experiment with_point(Experiment experiment, const Json& point);
 /// "ε 2, C 0.1", or "no privacy".
 std::string describe_point(const Json& point);
-/// "ε", "σ", "C", "rate" or "batch".
-std::string_view short_name(std::string_view key);
+/// The same text for all the points that have the same ε or σ, or are the same baseline.
+std::string budget_of(const Json& point);
 
 /// Returns the sweep's new id.
 std::string store_sweep(const Workspace& workspace, const Sweep& sweep);

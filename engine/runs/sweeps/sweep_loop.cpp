@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <numeric>
+#include <set>
 #include <thread>
 
 #include "engine/runs/sweeps/remote_trials.h"
@@ -41,36 +42,20 @@ class SweepLoop {
   SweepProgress run() {
     const DataSummary& data = data_.summary;
     for (const auto& [trial, run] : runs_) {
+      if (reads_own_data(trial)) continue;
       if (run.fingerprint != data.identity.fingerprint)
         refuse("{} has changed since sweep {} began; start a new sweep", data.name, sweep_.id);
     }
     if (!runs_.empty() && data_.base)
       data_.base->check_is(workspace_.run(runs_.begin()->second.id, false).data.pretrained);
-    if (!runs_.empty() &&
+    if (!runs_.empty() && !reads_own_data(runs_.begin()->first) &&
         workspace_.run(runs_.begin()->second.id, false).data.imported != data.imported)
       refuse("{} has changed since sweep {} began; start a new sweep",
              sweep_.experiment.model.file.string(), sweep_.id);
-    const std::vector<double> shares =
-        sweep_.is_adaptive ? std::vector{0.25, 0.5, 1.0} : std::vector{1.0};
     std::vector<std::size_t> points(sweep_.points.size());
     std::iota(points.begin(), points.end(), 0);
-    plan_work(points, shares);
-    for (const double share : shares) {
-      for (std::int64_t trial = 0; trial < sweep_.trials(); ++trial) {
-        const bool is_there =
-            runs_.contains(trial) && runs_[trial].has_ended() && done_[trial] >= share;
-        if (std::ranges::count(points, sweep_.point_of(trial)) > 0 && !is_there)
-          waiting_.push_back({sweep_.id, trial, share});
-      }
-      while (!waiting_.empty() && !is_stopped_) run_here(next_trial());
-      while (remote_.has_running_trials()) {
-        poll();
-        std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      }
-      if (is_stopped_) return ended(SweepProgress::State::stopped);
-      if (share < 1)
-        points = best_third(points, [&](std::size_t point) { return score(point, share); });
-    }
+    if (!(sweep_.picks_rates ? run_best_rates(points) : run_by_halving(points)))
+      return ended(SweepProgress::State::stopped);
     workspace_.database().query("UPDATE sweeps SET finished = 1 WHERE id = ?", {sweep_.id});
     return ended(SweepProgress::State::finished);
   }
@@ -84,42 +69,85 @@ class SweepLoop {
     return progress_;
   }
 
-  /// Keeps the best third of each set of points that have the same ε and σ.
-  std::vector<std::size_t> best_third(std::vector<std::size_t> points,
-                                      const std::function<double(std::size_t)>& score_of) const {
-    std::map<std::pair<double, double>, std::vector<std::pair<double, std::size_t>>> by_budget;
-    for (const std::size_t point : std::exchange(points, {})) {
-      const Json& settings = sweep_.points[point];
-      by_budget[{settings.value(sweep_keys[0], 0.0), settings.value(sweep_keys[1], 0.0)}]
-          .emplace_back(-score_of(point), point);
+  // Each of the next three returns false if the sweep is stopped.
+
+  bool run_by_halving(std::vector<std::size_t> points) {
+    const std::vector<double> shares =
+        sweep_.is_adaptive ? std::vector{0.25, 0.5, 1.0} : std::vector{1.0};
+    std::vector<std::size_t> planned = points;
+    for (double last = 0; const double share : shares) {
+      work_ += (share - std::exchange(last, share)) *
+               static_cast<double>(std::ssize(planned) * sweep_.repeats);
+      planned = best_of(planned, 3, [](std::size_t) { return 0; });
     }
+    for (const double share : shares) {
+      if (!run_trials(points, sweep_.repeats, share)) return false;
+      if (share == 1) break;
+      points = best_of(points, 3, [&](std::size_t point) { return score(point, sweep_.repeats, share); });
+    }
+    return true;
+  }
+
+  bool run_best_rates(const std::vector<std::size_t>& points) {
+    const auto plan_for = [&](std::int64_t repeats) {
+      const auto budgets = std::ssize(best_of(points, points.size(), [](std::size_t) { return 0; }));
+      progress_.trials = std::ssize(points) + budgets * (repeats - 1);
+      work_ = static_cast<double>(progress_.trials);
+    };
+    plan_for(sweep_.repeats);
+    if (!run_trials(points, 1, 1)) return false;
+    constexpr double short_run_seconds = 20;
+    double seconds = 0;
+    for (const auto& [trial, run] : runs_) seconds += trial < std::ssize(points) ? run.seconds : 0;
+    if (sweep_.repeats_only_short_runs &&
+        seconds > short_run_seconds * static_cast<double>(points.size())) {
+      plan_for(1);
+      return true;
+    }
+    return run_trials(best_of(points, points.size(), [&](std::size_t point) { return score(point, 1, 1); }),
+                      sweep_.repeats, 1);
+  }
+
+  /// Trains the first `repeats` trials of these points, up to `share` of their steps.
+  bool run_trials(const std::vector<std::size_t>& points, std::int64_t repeats, double share) {
+    for (std::int64_t trial = 0; trial < repeats * std::ssize(sweep_.points); ++trial) {
+      const bool is_there =
+          refused_.contains(trial) ||
+          (runs_.contains(trial) && runs_[trial].has_ended() && done_[trial] >= share);
+      if (std::ranges::count(points, sweep_.point_of(trial)) > 0 && !is_there)
+        waiting_.push_back({sweep_.id, trial, share});
+    }
+    while (!waiting_.empty() && !is_stopped_) run_here(next_trial());
+    while (remote_.has_running_trials()) {
+      poll();
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    return !is_stopped_;
+  }
+
+  /// Keeps the best one in `one_in` of each set of points that have the same budget.
+  std::vector<std::size_t> best_of(std::vector<std::size_t> points, std::size_t one_in,
+                                   const std::function<double(std::size_t)>& score_of) const {
+    std::map<std::string, std::vector<std::pair<double, std::size_t>>> by_budget;
+    for (const std::size_t point : std::exchange(points, {}))
+      by_budget[budget_of(sweep_.points[point])].emplace_back(-score_of(point), point);
     for (auto& [budget, ranked] : by_budget) {
       std::ranges::sort(ranked);
-      for (std::size_t i = 0; i < (ranked.size() + 2) / 3; ++i) points.push_back(ranked[i].second);
+      for (std::size_t i = 0; i * one_in < ranked.size(); ++i) points.push_back(ranked[i].second);
     }
     return points;
   }
 
-  /// Adds up the sweep's work for the progress bar, in units of one complete trial.
-  void plan_work(std::vector<std::size_t> points, const std::vector<double>& shares) {
-    double last = 0;
-    for (const double share : shares) {
-      work_ += (share - std::exchange(last, share)) *
-               static_cast<double>(std::ssize(points) * sweep_.repeats);
-      points = best_third(points, [](std::size_t) { return 0; });
-    }
-  }
-
-  /// The sum over a point's repeats of how good each was at `share` of its steps.
-  double score(std::size_t point, double share) const {
+  /// The sum over a point's first `repeats` trials of how good each was at `share` of its steps.
+  double score(std::size_t point, std::int64_t repeats, double share) const {
     double sum = 0;
-    for (auto trial = static_cast<std::int64_t>(point); trial < sweep_.trials();
-         trial += std::ssize(sweep_.points)) {
-      if (!runs_.contains(trial)) return -INFINITY;
+    for (std::int64_t repeat = 0; repeat < repeats; ++repeat) {
+      const auto trial = static_cast<std::int64_t>(point + repeat * sweep_.points.size());
+      if (!runs_.contains(trial) || runs_.at(trial).status == "failed") return -INFINITY;
       const StoredRun run = workspace_.run(runs_.at(trial).id);
       const auto found = std::ranges::lower_bound(run.evaluations, run.plan.steps_in(share), {},
                                                   &Evaluation::step);
-      sum += ranking_score(found == run.evaluations.end() ? run.evaluation : *found);
+      sum += ranking_score(share == 1 || found == run.evaluations.end() ? run.evaluation : *found);
     }
     return sum;
   }
@@ -127,10 +155,16 @@ class SweepLoop {
   Trial next_trial() {
     Trial trial = waiting_.front();
     waiting_.pop_front();
-    progress_.trial = trial.number;
+    progress_.trial = !sweep_.picks_rates ? trial.number
+                                          : std::min(std::llround(done()), progress_.trials - 1LL);
     progress_.point = point_name(trial.number);
     report();
     return trial;
+  }
+
+  /// Whether the trial varies how the records are read, so that it cannot share the sweep's data.
+  bool reads_own_data(std::int64_t trial) const {
+    return !reads_same_data(sweep_.experiment, sweep_.trial_experiment(trial));
   }
 
   std::string point_name(std::int64_t trial) const {
@@ -150,6 +184,12 @@ class SweepLoop {
   }
 
   void note_refusal(std::int64_t trial, std::string_view reason) {
+    refused_.insert(trial);
+    done_.at(trial) = 1;
+    // Some of the rates that a point tries are expected to be too high.
+    const Json& point = sweep_.points[sweep_.point_of(trial)];
+    if (sweep_.picks_rates && point.contains(rate_key) && reason.find(rate_key) != std::string_view::npos)
+      return;
     progress_.problem =
         fmt::format("The point {} cannot run, and is left out: {}", point_name(trial), reason);
   }
@@ -168,7 +208,8 @@ class SweepLoop {
   }
 
   void assign() {
-    while (!is_stopped_ && !waiting_.empty() && remote_.has_idle_worker()) {
+    while (!is_stopped_ && !waiting_.empty() && remote_.has_idle_worker() &&
+ !reads_own_data(waiting_.front().number)) {
       const Trial trial = next_trial();
       remote_.assign(trial, sweep_.trial_experiment(trial.number), run_of(trial.number));
     }
@@ -192,9 +233,10 @@ class SweepLoop {
         context_.monitor};
     try {
       const std::string id = run_of(trial.number);
-      const RunResult result = id.empty() ? run_experiment(sweep_.trial_experiment(trial.number),
-                                                           data_, options_, context, trial)
-                                          : resume_run(id, data_, options_, context, trial);
+      const Experiment experiment = sweep_.trial_experiment(trial.number);
+      const RunData data = reads_own_data(trial.number) ? load_run_data(experiment, context_.monitor) : data_;
+      const RunResult result = id.empty() ? run_experiment(experiment, data, options_, context, trial)
+                                          : resume_run(id, data, options_, context, trial);
       note_run(trial.number, result.id);
     } catch (const InputError& error) {
       if (error.key().empty()) throw;
@@ -227,6 +269,7 @@ class SweepLoop {
   std::deque<Trial> waiting_;
   bool is_stopped_ = false;
   std::map<std::int64_t, RunEntry> runs_;
+  std::set<std::int64_t> refused_;
   std::vector<double> done_;  ///< The share of each trial's steps that is done.
   double done_before_ = 0;
   double work_ = 0;

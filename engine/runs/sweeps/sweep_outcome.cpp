@@ -12,10 +12,27 @@ using Point = SweepOutcome::Point;
 /// Calibration gives an ε just below its target, so points within this factor have the same budget.
 constexpr double same_budget = 1.005;
 
-void add_run(Point& point, const StoredRun& run, const SweepOutcome& outcome) {
-  const double score = outcome.is_regression ? run.evaluation.rmse
-                       : outcome.is_auc      ? run.evaluation.auc
-                                             : run.evaluation.accuracy;
+double score_by(Metric metric, const Evaluation& test) {
+  return std::array{test.accuracy, test.auc, test.loss, test.rmse, test.perplexity}.at(static_cast<std::size_t>(metric));
+}
+
+bool grows_with_quality(Metric metric) { return metric == Metric::accuracy || metric == Metric::auc; }
+
+/// Of each budget's points, keeps the one that was repeated, or until then the best.
+void keep_best_rates(std::map<std::size_t, Point>& points, const SweepOutcome& outcome) {
+  std::map<std::string, std::size_t> best;
+  for (const auto& [index, point] : points) {
+    std::size_t& leader = best.try_emplace(budget_of(point.settings), index).first->second;
+    const Point& other = points.at(leader);
+    if (point.runs.size() > other.runs.size() ||
+        (point.runs.size() == other.runs.size() && outcome.is_better(point.score, other.score)))
+      leader = index;
+  }
+  std::erase_if(points, [&](const auto& one) { return best.at(budget_of(one.second.settings)) != one.first; });
+}
+
+void add_run(Point& point, const StoredRun& run, Metric metric) {
+  const double score = score_by(metric, run.evaluation);
   if (!std::isfinite(score)) return;
   point.runs.push_back({run.entry.id, run.entry.epsilon, score});
   const auto count = static_cast<double>(point.runs.size());
@@ -34,11 +51,25 @@ void add_run(Point& point, const StoredRun& run, const SweepOutcome& outcome) {
 
 }  // namespace
 
+Metric metric_for(const Evaluation& evaluation) {
+  if (!std::isnan(evaluation.perplexity)) return Metric::perplexity;
+  if (evaluation.has_rare_outcome()) return Metric::auc;
+  if (std::isnan(evaluation.accuracy)) return Metric::rmse;
+  return evaluation.guess_accuracy > 1 - rare_outcome_share ? Metric::loss : Metric::accuracy;
+}
+
 double ranking_score(const Evaluation& evaluation) {
-  const double value = evaluation.has_rare_outcome()        ? evaluation.auc
-                       : std::isfinite(evaluation.accuracy) ? evaluation.accuracy
-                                                            : -evaluation.rmse;
+  const Metric metric = metric_for(evaluation);
+  const double value = score_by(metric, evaluation) * (grows_with_quality(metric) ? 1 : -1);
   return std::isfinite(value) ? value : -1e300;
+}
+
+const char* SweepOutcome::score_name() const {
+  return std::array{"accuracy", "AUC", "loss", "RMSE", "perplexity"}.at(static_cast<std::size_t>(metric));
+}
+
+bool SweepOutcome::is_better(double a, double b) const {
+  return grows_with_quality(metric) ? a > b : a < b;
 }
 
 std::vector<const Point*> SweepOutcome::curve() const {
@@ -63,32 +94,33 @@ const Point* SweepOutcome::best() const {
 
 std::optional<SweepOutcome::Cost> SweepOutcome::cost(const Point& point) const {
   if (!plain || !clipping) return {};
-  const double sign = is_regression ? -1 : 1;
+  const double sign = grows_with_quality(metric) ? 1 : -1;
   return Cost{sign * (plain->score - clipping->score), sign * (clipping->score - point.score)};
 }
 
 SweepOutcome sweep_outcome(const Workspace& workspace, const Sweep& sweep) {
   SweepOutcome outcome;
+  for (const auto& [key, value] : sweep.points.at(0).items()) {
+    if (!sweep.picks_rates || key != rate_key) outcome.axes.push_back(key);
+  }
   std::map<std::size_t, Point> whole;
   std::map<std::size_t, Point> partial;
-  const std::vector<RunEntry> entries = workspace.runs(sweep.id);
-  outcome.is_auc = std::ranges::any_of(
-      entries, [](const RunEntry& entry) { return !std::isnan(entry.rare_outcome_auc); });
-  for (const RunEntry& entry : entries) {
-    if (!entry.has_ended() || (entry.can_resume() && !sweep.is_adaptive)) continue;
+  for (const RunEntry& entry : workspace.runs(sweep.id)) {
+    if (!entry.has_ended() || entry.status == "failed" || (entry.can_resume() && !sweep.is_adaptive)) continue;
     const StoredRun run = workspace.run(entry.id, false);
-    outcome.is_regression = run.data.is_regression();
+    if (whole.empty() && partial.empty()) outcome.metric = metric_for(run.evaluation);
     if (std::isfinite(entry.epsilon)) {
       outcome.subject = fmt::format(
-          "{} on {} · δ = {}, {} upper bound", entry.model, entry.data, format_number(entry.delta),
+          "{} on {} · δ = {}, {} upper bound", sweep.points[0].contains("model.preset") ? "presets" : entry.model, entry.data, format_number(entry.delta),
           run.plan.experiment.privacy.accountant == "prv" ? "PRV" : "RDP");
     }
     outcome.classes = run.data.classes;
     outcome.groups = run.data.groups;
     Point& point = (entry.can_resume() ? partial : whole)[sweep.point_of(entry.trial)];
     point.settings = sweep.points[sweep.point_of(entry.trial)];
-    add_run(point, run, outcome);
+    add_run(point, run, outcome.metric);
   }
+  if (sweep.picks_rates) keep_best_rates(whole, outcome);
   for (auto& [index, point] : partial) {
     if (!point.runs.empty() && !whole.contains(index)) outcome.dropped.push_back(std::move(point));
   }

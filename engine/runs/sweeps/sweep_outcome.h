@@ -4,8 +4,12 @@
 
 namespace noisefloor {
 
-/// The accuracy, the AUC of a rare outcome, or minus the RMSE, so that greater is better. A model
-/// that diverged ranks last.
+/// The score that suits a task. Where one class is far more common than the rest, most models tie
+/// on accuracy, so two classes go by the AUC and more by the loss.
+enum class Metric { accuracy, auc, loss, rmse, perplexity };
+Metric metric_for(const Evaluation& evaluation);
+
+/// That score, or minus it, so that greater is better. A model that diverged ranks last.
 double ranking_score(const Evaluation& evaluation);
 
 /// The results of a sweep's runs so far.
@@ -16,8 +20,7 @@ struct SweepOutcome {
     double score;
   };
 
-  /// A score is an accuracy, an AUC or an RMSE. Each figure is a mean over the repeats
-  /// that have run to their end.
+  /// Each figure is a mean over the repeats that have run to their end.
   struct Point {
     Json settings;
     std::vector<Run> runs;
@@ -42,15 +45,15 @@ struct SweepOutcome {
   std::optional<Point> clipping;
   /// The points that an adaptive search has dropped, with their scores at the step where it did.
   std::vector<Point> dropped;
-  bool is_regression = false;
-  bool is_auc = false;  ///< Whether the outcome is rare, so that the score is the AUC.
+  Metric metric = Metric::accuracy;
+  std::vector<std::string> axes;  ///< The keys of the settings that were chosen to vary.
   std::string subject;  ///< The model, the data and δ, for a figure's caption.
   std::vector<std::string> classes;
   std::vector<std::string> groups;
 
-  const char* score_name() const { return is_regression ? "RMSE" : is_auc ? "AUC" : "accuracy"; }
-  bool is_percentage() const { return !is_regression && !is_auc; }
-  bool is_better(double a, double b) const { return is_regression ? a < b : a > b; }
+  const char* score_name() const;
+  bool is_percentage() const { return metric == Metric::accuracy; }
+  bool is_better(double a, double b) const;
   /// The best point at each budget, by ε.
   std::vector<const Point*> curve() const;
   /// The best of all; null if there is none yet.

@@ -100,7 +100,8 @@ class DataParallel final : public GradientSource {
                        {"step", request.step},
                        {"size", request.units.size(0)},
                        {"bound", request.max_grad_norm},
-                       {"with_unclipped", request.with_unclipped}};
+                       {"with_unclipped", request.with_unclipped},
+                       {"is_head_alone", request.is_head_alone}};
     run_collective(group_, command,
                    [&] { broadcast_step(group_, replica_.model(), request.units.cpu()); });
     ClippedBatch batch = clip_own_part(group_, replica_, request);
@@ -202,7 +203,7 @@ void FollowerRun::handle(const Json& command) {
   try {
     batch_ = clip_own_part(
         group_, *replica_,
-        {command.at("step"), units, command.at("bound"), command.at("with_unclipped")});
+        {command.at("step"), units, command.at("bound"), command.at("with_unclipped"), {}, command.at("is_head_alone")});
   } catch (const std::exception&) {
     reply = failure_reply();
   }

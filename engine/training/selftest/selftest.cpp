@@ -150,7 +150,7 @@ Check check_layers(const std::string& device, const LayerCase& one) {
     if (std::isnan(gap)) break;
   }
   Check check = within(actual.isfinite().all().item<bool>() ? gap : NAN, 1e-3);
-  if (device != "cpu" && one.layers != nullptr)
+  if (device != "cpu")
     check.detail += replays ? "; replayed as a graph" : "; not replayed: " + recording_failure;
   return check;
 }

@@ -1,7 +1,6 @@
 #include "engine/zoo/presets/presets.h"
 
 #include "engine/base/text.h"
-#include "engine/zoo/presets/table_tuning.h"
 
 namespace noisefloor {
 namespace {
@@ -96,6 +95,21 @@ Json mlp_model(const DataSummary& data) {
 }
 
 Json cnn_model(const DataSummary& data) {
+  auto [layers, side] = as_image(data);
+  for (; side > 96; side /= 2) layers.push_back({{"type", "avg_pool2d"}, {"kernel_size", 2}});
+  // Standardised filters ignore a picture's mean brightness, which would take up most of C.
+  const bool is_small = side < 16;
+  const Json first = is_small ? conv(24, 3, 1, 1) : conv(24, 5, 2, 2);
+  extend(layers, {with(first, "weight_standardization", true), plain("relu")});
+  side = is_small ? side : (side + 1) / 2;
+  if (side >= 8) extend(layers, {max_pool(2, 2), plain("instance_norm")});
+  extend(layers, {conv(16, 3, 1, 1), plain("gelu")});
+  if (const auto factor = static_cast<int>(side / 14); factor > 1) layers.push_back(max_pool(factor, factor));
+  extend(layers, {with(group_norm(1), "affine", false), plain("flatten"), linear(data.outputs)});
+  return layers;
+}
+
+Json tanh_cnn_model(const DataSummary& data) {
   auto [layers, side] = as_image(data);
   const Json tanh = plain("tanh");
   if (side >= 20) {
@@ -193,93 +207,17 @@ Json additive_model(const DataSummary& data) {
   return Json::array({plain("ramps"), with(linear(data.outputs), "zero_init", true)});
 }
 
-Hyperparameters dense_tuning(const DataSummary& data, double epsilon) {
-  if (data.input.is_tokens) {
-    return {.optimizer = "adam",
-            .learning_rate = 0.05,
-            .batch_size = batch_for(data, 0.08, 2048),
-            .epochs = 30,
-            .ema_decay = 0.9,
-            .plain_learning_rate = 0.02};
-  }
-  const bool is_table = data.kind == DataSummary::Kind::table;
-  Hyperparameters for_table = standardised_table_tuning(data, epsilon);
-  if (is_table && data.classes.size() <= 2) return for_table;
-  // A small C gives every record the same say, whatever the inputs' scale.
-  return {.learning_rate = data.is_regression() ? 0.2 : 1.0,
-          .momentum = 0.9,
-          .max_grad_norm = 0.1,
-          .batch_size = batch_for(data, 0.04, 2048),
-          .epochs = is_table ? for_table.epochs : 20,
-          .ema_decay = 0.9,
-          .plain_learning_rate = 0.02};
-}
-
-Hyperparameters cnn_tuning(const DataSummary& data, double /*epsilon*/) {
-  const bool is_large = data.train_records > 30'000;
-  return {.learning_rate = is_large ? 4.0 : 3.0,
-          .momentum = 0.9,
-          .max_grad_norm = 0.1,
-          .batch_size = batch_for(data, 0.04, 2048),
-          .epochs = is_large ? 40.0 : 20.0,
-          .ema_decay = 0.97};
-}
-
-Hyperparameters scatter_tuning(const DataSummary& data, double /*epsilon*/) {
-  // Tramèr and Boneh's rate, which grows with the batch.
-  const std::int64_t batch_size = batch_for(data, 0.125, 8192);
-  return {.learning_rate = static_cast<double>(batch_size) / 512,
-          .momentum = 0.9,
-          .max_grad_norm = 0.1,
-          .batch_size = batch_size,
-          .epochs = data.train_records > 30'000 ? 40.0 : 25.0,
-          .ema_decay = 0.95,
-          .plain_learning_rate = 0.002};
-}
-
-Hyperparameters resnet_tuning(const DataSummary& data, double /*epsilon*/) {
-  return {.learning_rate = 0.5,
-          .batch_size = batch_for(data, 0.04, 4096),
-          .epochs = 5,
-          .ema_decay = 0.9};
-}
-
-Hyperparameters wide_resnet_tuning(const DataSummary& data, double /*epsilon*/) {
-  return {
-      .learning_rate = 1, .batch_size = batch_for(data, 0.03, 4096), .epochs = 5, .ema_decay = 0.9};
-}
-
-Hyperparameters sequence_tuning(const DataSummary& data, double /*epsilon*/) {
-  return {.optimizer = "adam",
-          .learning_rate = 0.01,
-          .batch_size = batch_for(data, 0.04, 1024),
-          .epochs = 10,
-          .ema_decay = 0.9,
-          .plain_learning_rate = 0.003};
-}
-
-Hyperparameters transformer_tuning(const DataSummary& data, double epsilon) {
-  Hyperparameters tuning = sequence_tuning(data, epsilon);
-  tuning.epochs = 5;
-  return tuning;
-}
-
 }  // namespace
-
-std::int64_t batch_for(const DataSummary& data, double share, std::int64_t most) {
-  const double wanted = std::max(static_cast<double>(data.train_records) * share, 64.0);
-  const auto rounded = static_cast<std::int64_t>(std::exp2(std::round(std::log2(wanted))));
-  return std::min({rounded, most, data.train_records});
-}
 
 const std::vector<Preset>& presets() {
   static const std::vector<Preset> all{
       {"additive",
        "A learned curve for each column of a table, added up; the most accurate on tables.",
        additive_model, additive_tuning},
-      {"linear", "One linear layer: logistic or linear regression.", linear_model, dense_tuning},
-      {"mlp", "One hidden layer of 128 tanh units.", mlp_model, dense_tuning},
-      {"cnn", "Two tanh convolutions and a small head, for images.", cnn_model, cnn_tuning},
+      {"linear", "One linear layer: logistic or linear regression.", linear_model, linear_tuning},
+      {"mlp", "One hidden layer of 128 tanh units.", mlp_model, mlp_tuning},
+      {"cnn", "Two convolutions, each normalised, and one linear layer, for images.", cnn_model, cnn_tuning},
+      {"tanh-cnn", "The small tanh network that papers on private training compare with.", tanh_cnn_model, tanh_cnn_tuning},
       {"scatter-linear",
        "Fixed wavelet features and one linear layer; the most accurate on small images.",
        scatter_linear_model, scatter_tuning},
@@ -288,7 +226,7 @@ const std::vector<Preset>& presets() {
       {"wide-resnet", "A wide ResNet 16-4 with GroupNorm and weight standardisation.",
        wide_resnet_model, wide_resnet_tuning},
       {"lstm", "An LSTM over bytes, tokens or the rows of a sequence.", lstm_model,
-       sequence_tuning},
+       lstm_tuning},
       {"transformer", "Two attention blocks over bytes, tokens or the rows of a sequence.",
        transformer_model, transformer_tuning},
   };

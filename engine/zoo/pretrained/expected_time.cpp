@@ -62,15 +62,16 @@ ExpectedTime expected_time(const RunPlan& plan, const DataSummary& data) {
   }
   const double cores = std::min(max_threads, default_thread_count());
   const auto held_out = static_cast<double>(data.test_records);
-  const auto steps = static_cast<double>(plan.steps);
+  const auto steps = static_cast<double>(plan.steps - plan.head_steps());
   const double examples =
       steps * static_cast<double>(*training.batch_size * training.augmentation_multiplicity);
   const double evaluations = !plan.is_release()               ? 3
                              : plan.overhead.has_noisy_scores ? 1
-                                                              : std::min(steps + 1, 21.0);
+                                                              : std::min(static_cast<double>(plan.steps) + 1, 21.0);
+  const double head_inputs = plan.head_share() > 0 ? static_cast<double>(plan.records) : 0;
   const double throughput = speed * efficiency * cores;
   return {frozen * (static_cast<double>(plan.records) + held_out) / throughput,
-          (examples * (forward + backward) + evaluations * held_out * forward) / throughput +
+          (examples * (forward + backward) + (head_inputs + evaluations * held_out) * forward) / throughput +
               steps * static_cast<double>(plan.model.trainable) * seconds_per_noisy_value / cores};
 }
 
