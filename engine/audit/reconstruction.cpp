@@ -44,7 +44,8 @@ class TargetModel {
   /// The gradient for `x` of gradient(x)·direction. Layers have no second derivatives, so it is a
   /// central difference of the loss's gradient for `x`, along a unit `direction` of the weights.
   Tensor input_gradient(const Tensor& x, const Tensor& direction) const {
-    constexpr double step_size = 0.01;
+    // Over a short step, a few of ReLU's and pooling's kinks would drown everything else.
+    constexpr double step_size = 0.5;
     const Tensor start = model_.values().clone();
     const auto at_offset = [&](double offset) {
       model_.values().copy_(start).add_(direction, offset);
@@ -102,7 +103,7 @@ struct Range {
 /// Searches with Adam for a picture whose gradient has the highest cosine with `target`.
 void search(const TargetModel& model, const Tensor& target, Range range,
             const std::function<void(const Tensor& guess, int steps)>& watch) {
-  constexpr double smoothness = 0.02;
+  constexpr double smoothness = 0.05;
   const double width = range.most - range.least;
   const Tensor unit_target = target / target.norm().clamp_min(1e-30);
   const Tensor guess = at::full(model.picture().sizes(), range.least + width / 2);

@@ -118,7 +118,7 @@ Steering steering_from_json(const Json& json) {
 Json progress_to_json(const Progress& progress) { return std::visit(Encoder(), progress); }
 
 Progress progress_from_json(const Json& json, const fs::path& workspace) {
-  const std::string& kind = json.begin().key();
+  const std::string kind = json.begin().key();
   const Json& value = json.front();
   if (kind == "activity") return read_as<Activity>(value);
   if (kind == "started") return started_from(value, workspace);

@@ -5,6 +5,7 @@
 #include "engine/nn/summarise.h"
 #include "engine/privacy/certificate.h"
 #include "engine/zoo/defaults.h"
+#include "engine/zoo/presets/presets.h"
 
 namespace noisefloor {
 namespace {
@@ -80,6 +81,12 @@ void add_notices(RunPlan& plan, const DataSummary& data) {
           fmt::format("At this σ the whole run would cost ε = {}, so the budget will end it early.",
                       format_epsilon(whole)));
     }
+  }
+  if (const std::string& name = experiment.model.preset;
+      !name.empty() && !find_preset(name).successor.empty()) {
+    plan.notices.push_back(
+        fmt::format("The preset {} is no longer offered, since {} is more accurate.", name,
+                    find_preset(name).successor));
   }
   if (const std::int64_t outputs = plan.model.output.at(0);
       outputs > data.outputs && !data.predicts_tokens()) {

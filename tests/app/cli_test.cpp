@@ -332,7 +332,7 @@ class CliTest : public QObject {
     VERIFY_NEAR(sound.number("epsilon"), 2, 0.01);
     VERIFY_NEAR(sound.number("epsilon_lower_bound"), 1, 0.7);
     QCOMPARE(sound.json()["canaries"], 5000);
-    VERIFY_CONTAINS(cli("audit --fault no_clipping " + file).out, "the planted fault was caught");
+    VERIFY_CONTAINS(cli("audit --fault no_clipping " + file).out, "The planted fault was caught");
     QCOMPARE(cli("audit --canaries 12 " + file).status, 2);
     VERIFY_NEAR(cli("attack membership --json --members 300 " + file).number("private_auc"), 0.5,
                 0.1);

@@ -19,7 +19,7 @@ namespace {
 
 class DataSets {
  public:
-  /// The copy shares the records. Its cache of features is `features`.
+  /// The copy shares the records.
   RunData get(const Experiment& experiment) {
     const std::scoped_lock lock(mutex_);
     for (const auto& [known, data] : loaded_) {

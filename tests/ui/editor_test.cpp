@@ -20,11 +20,11 @@ class EditorTest : public QObject {
     const auto cell = [&](int row, int column) { return tree->topLevelItem(row)->text(column); };
     const Json original = editor->layers();
     QCOMPARE((QStringList{cell(0, Tree::output), cell(0, Tree::parameters), cell(0, Tree::norms),
-                          cell(7, Tree::norms)}),
-             (QStringList{"16×13×13", "1,040", "explicit", "ghost"}));
+                          cell(8, Tree::norms)}),
+             (QStringList{"24×14×14", "624", "explicit", "ghost"}));
 
-    driver.type("stride", "9");
-    VERIFY_CONTAINS(cell(3, Tree::settings), "does not fit");
+    driver.type("stride", "29");
+    VERIFY_CONTAINS(cell(2, Tree::settings), "does not fit");
     QVERIFY(editor->isVisible());
     driver.find<QAction>("undo")->trigger();
     QCOMPARE(editor->layers(), original);

@@ -40,7 +40,7 @@ class TrainTest : public QObject {
     QCOMPARE(result.history.size(), 2U);
     QCOMPARE(result.history.front().noise_multiplier, plan.noise_multiplier);
     QCOMPARE_LE(epsilon(result.history, 1e-5), 3);
-    QCOMPARE_GT(epsilon(concatenated(result.history, {{sigma, 0.0512, 1}}), 1e-5), 3);
+    QCOMPARE_GT(epsilon(concatenated(result.history, {{sigma, plan.sample_rate, 1}}), 1e-5), 3);
     for (const Accountant accountant : {Accountant::prv, Accountant::rdp, Accountant::gdp}) {
       const auto& curve = driver.points("epsilon", static_cast<std::size_t>(accountant));
       QCOMPARE(curve.back(), QPointF(static_cast<double>(reports.size()),
@@ -140,7 +140,7 @@ class TrainTest : public QObject {
   void budget_and_noise_follow_each_other() {
     Driver driver;
     const auto cost = [&](const QString& sigma) {
-      return epsilon({{sigma.toDouble(), 0.0512, 391}}, 1e-5);
+      return epsilon({{sigma.toDouble(), 0.1024, 293}}, 1e-5);
     };
     driver.type("privacy.target_epsilon", "1");
     WAIT_FOR(driver.train().draft().plan());

@@ -89,7 +89,10 @@ void ModelSection::listChoices() {
     add(qs(model_name({.model = {.pretrained = source}})), tip, qs(source));
   };
   preset_->clear();
-  for (const Preset& preset : presets()) add(qs(preset.name), preset.summary);
+  for (const Preset& preset : presets()) {
+    if (preset.successor.empty() || preset.name == draft_.experiment().model.preset)
+      add(qs(preset.name), preset.summary);
+  }
   preset_->insertSeparator(preset_->count());
   const auto& data = draft_.data();
   for (const pretrained::KnownModel& model : pretrained::known_models()) {

@@ -171,7 +171,7 @@ class NodeReader {
 
   static Json argument(const Document& given, const std::string& scope) {
     if (given.size() != 1 || !given.is_object()) refuse("an operator's argument is damaged");
-    const std::string& kind = given.begin().key();
+    const std::string kind = given.begin().key();
     const Document& value = given.begin().value();
     if (kind == "as_tensor") return {{"value", scope + value.at("name").get<std::string>()}};
     if (kind == "as_name") return {{"value", scope + value.get<std::string>()}};

@@ -19,17 +19,18 @@ const ExperimentSetting& axis_setting(const std::string& key) {
     if (can_vary(setting)) keys.push_back(setting.key);
   }
   if (std::ranges::count(experiment_settings(), key, &Setting::key) > 0) {
-    refuse_key(key,
-               "a sweep cannot vary {}; it varies numbers and choices that leave the records, their "
-               "labels and the kind of run as they are",
-               key);
+    refuse_key(
+        key,
+        "a sweep cannot vary {}; it varies numbers and choices that leave the records, their "
+        "labels and the kind of run as they are",
+        key);
   }
   refuse("there is no setting {}; the nearest is \"{}\"", in_quotes(key), nearest(key, keys));
 }
 
 bool suits(const std::string& preset, const DataSummary& data) try {
   find_preset(preset).layers(data);
-  return true;
+  return find_preset(preset).successor.empty();
 } catch (const InputError&) {
   return false;
 }

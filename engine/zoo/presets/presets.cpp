@@ -104,7 +104,8 @@ Json cnn_model(const DataSummary& data) {
   side = is_small ? side : (side + 1) / 2;
   if (side >= 8) extend(layers, {max_pool(2, 2), plain("instance_norm")});
   extend(layers, {conv(16, 3, 1, 1), plain("gelu")});
-  if (const auto factor = static_cast<int>(side / 14); factor > 1) layers.push_back(max_pool(factor, factor));
+  if (const auto factor = static_cast<int>(side / 14); factor > 1)
+    layers.push_back(max_pool(factor, factor));
   extend(layers, {with(group_norm(1), "affine", false), plain("flatten"), linear(data.outputs)});
   return layers;
 }
@@ -128,6 +129,14 @@ Json tanh_cnn_model(const DataSummary& data) {
 Json scatter_linear_model(const DataSummary& data) {
   Json layers = as_image(data).first;
   extend(layers, {plain("scattering"), with(group_norm(27), "affine", false), plain("flatten"),
+                  linear(data.outputs)});
+  return layers;
+}
+
+Json scatter_cnn_model(const DataSummary& data) {
+  Json layers = as_image(data).first;
+  extend(layers, {plain("scattering"), with(group_norm(27), "affine", false), conv(32, 3, 1, 1),
+                  plain("gelu"), with(group_norm(1), "affine", false), plain("flatten"),
                   linear(data.outputs)});
   return layers;
 }
@@ -216,17 +225,21 @@ const std::vector<Preset>& presets() {
        additive_model, additive_tuning},
       {"linear", "One linear layer: logistic or linear regression.", linear_model, linear_tuning},
       {"mlp", "One hidden layer of 128 tanh units.", mlp_model, mlp_tuning},
-      {"cnn", "Two convolutions, each normalised, and one linear layer, for images.", cnn_model, cnn_tuning},
-      {"tanh-cnn", "The small tanh network that papers on private training compare with.", tanh_cnn_model, tanh_cnn_tuning},
+      {"cnn", "Two convolutions, each normalised, and one linear layer, for images.", cnn_model,
+       cnn_tuning},
+      {"tanh-cnn", "Two tanh convolutions and a small head, for images.", tanh_cnn_model,
+       tanh_cnn_tuning, "cnn"},
       {"scatter-linear",
-       "Fixed wavelet features and one linear layer; the most accurate on small images.",
+       "Fixed wavelet features and one linear layer; quick, and accurate on small images.",
        scatter_linear_model, scatter_tuning},
+      {"scatter-cnn",
+       "Fixed wavelet features and one convolution; the most accurate on many small images.",
+       scatter_cnn_model, scatter_cnn_tuning},
       {"resnet18", "ResNet-18 with GroupNorm in place of BatchNorm.", resnet18_model,
        resnet_tuning},
       {"wide-resnet", "A wide ResNet 16-4 with GroupNorm and weight standardisation.",
-       wide_resnet_model, wide_resnet_tuning},
-      {"lstm", "An LSTM over bytes, tokens or the rows of a sequence.", lstm_model,
-       lstm_tuning},
+       wide_resnet_model, wide_resnet_tuning, "scatter-cnn"},
+      {"lstm", "An LSTM over bytes, tokens or the rows of a sequence.", lstm_model, lstm_tuning},
       {"transformer", "Two attention blocks over bytes, tokens or the rows of a sequence.",
        transformer_model, transformer_tuning},
   };

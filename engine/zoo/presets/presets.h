@@ -10,6 +10,8 @@ struct Preset {
   std::string summary;
   std::function<Json(const DataSummary&)> layers;  ///< Refuses data of the wrong kind.
   std::function<Hyperparameters(const DataSummary&)> tuning;
+  /// A preset that is no longer offered names a better one. It is there for stored experiments.
+  std::string successor;
 };
 
 const std::vector<Preset>& presets();

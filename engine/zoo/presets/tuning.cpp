@@ -27,7 +27,8 @@ double epochs_for(const DataSummary& data, double usual, double examples) {
 
 /// SGD with a C so small that every gradient is clipped. Every record then has the same say,
 /// whatever the inputs' scale. `noise` is how much noise the weights may gather; see RateRule.
-Hyperparameters clipped_sgd(const DataSummary& data, double noise, double most_rate, double epochs) {
+Hyperparameters clipped_sgd(const DataSummary& data, double noise, double most_rate,
+                            double epochs) {
   constexpr double max_grad_norm = 0.1;
   return {.rate = {noise / max_grad_norm, 1, 1, most_rate},
           .momentum = 0.9,
@@ -36,6 +37,14 @@ Hyperparameters clipped_sgd(const DataSummary& data, double noise, double most_r
           .epochs = epochs_for(data, epochs, 6e6),
           .ema_decay = 0.99,
           .plain_learning_rate = 0.02};
+}
+
+/// For a model that bears more noise when there is more to learn from: multiplies its rate by
+/// (units · μ / 10,000)^power.
+Hyperparameters growing(Hyperparameters tuning, double power) {
+  tuning.rate.scale /= std::pow(1e4, power);
+  tuning.rate.signal_power += power;
+  return tuning;
 }
 
 /// Adam's rule, from the rate that is best for 10,000 units at μ = 1 (ε ≈ 4.4) over 400 steps.
@@ -90,14 +99,16 @@ Hyperparameters dense_tuning(const DataSummary& data, double noise) {
   if (is_table && data.classes.size() <= 2) return for_table;
   Hyperparameters tuning = data.is_regression() ? clipped_sgd(data, 0.004, 4, 30)
                                                 : clipped_sgd(data, noise, 1000 * noise, 30);
-  if (is_table) std::tie(tuning.batch_size, tuning.epochs) = std::pair(for_table.batch_size, for_table.epochs);
+  if (is_table)
+    std::tie(tuning.batch_size, tuning.epochs) = std::pair(for_table.batch_size, for_table.epochs);
   return tuning;
 }
 
 }  // namespace
 
 double RateRule::at(double units, double mu, double steps) const {
-  const double rate = scale * std::pow(units * mu, signal_power) / std::pow(std::max(steps, 1.0), steps_power);
+  const double rate =
+      scale * std::pow(units * mu, signal_power) / std::pow(std::max(steps, 1.0), steps_power);
   return round_up(std::min(rate, most), 2);
 }
 
@@ -120,20 +131,26 @@ Hyperparameters linear_tuning(const DataSummary& data) { return dense_tuning(dat
 Hyperparameters mlp_tuning(const DataSummary& data) { return dense_tuning(data, 0.018); }
 
 Hyperparameters cnn_tuning(const DataSummary& data) {
-  return clipped_sgd(data, 0.013, 12, data.train_records > 30'000 ? 40 : 30);
+  return growing(clipped_sgd(data, 0.0112, 12, data.train_records > 30'000 ? 40 : 30), 0.12);
 }
 
 Hyperparameters tanh_cnn_tuning(const DataSummary& data) {
-  return clipped_sgd(data, 0.013, 8, data.train_records > 30'000 ? 40 : 30);
+  return clipped_sgd(data, 0.017, 12, data.train_records > 30'000 ? 40 : 30);
 }
 
 Hyperparameters scatter_tuning(const DataSummary& data) {
-  Hyperparameters tuning = clipped_sgd(data, 0.014, 20, 60);
+  Hyperparameters tuning = growing(clipped_sgd(data, 0.011, 20, 60), 0.1);
   tuning.plain_learning_rate = 0.002;
   return tuning;
 }
 
-Hyperparameters resnet_tuning(const DataSummary& data) { return clipped_sgd(data, 0.002, 2, 10); }
+Hyperparameters scatter_cnn_tuning(const DataSummary& data) {
+  Hyperparameters tuning = clipped_sgd(data, 0.007, 8, 40);
+  tuning.plain_learning_rate = 0.005;
+  return tuning;
+}
+
+Hyperparameters resnet_tuning(const DataSummary& data) { return clipped_sgd(data, 0.0018, 2, 10); }
 
 Hyperparameters wide_resnet_tuning(const DataSummary& data) {
   return clipped_sgd(data, 0.01, 4, 10);
@@ -141,7 +158,7 @@ Hyperparameters wide_resnet_tuning(const DataSummary& data) {
 
 Hyperparameters lstm_tuning(const DataSummary& data) {
   return {.optimizer = "adam",
-          .rate = adam_rate(0.02, 0.35),
+          .rate = adam_rate(0.023, 0.1),
           .max_grad_norm = 3,
           .batch_size = batch_for(data, 0.07, 2048),
           .epochs = epochs_for(data, 20, 1e6),
@@ -151,7 +168,7 @@ Hyperparameters lstm_tuning(const DataSummary& data) {
 
 Hyperparameters transformer_tuning(const DataSummary& data) {
   Hyperparameters tuning = lstm_tuning(data);
-  tuning.rate = adam_rate(0.01, 0.35);
+  tuning.rate = adam_rate(0.011, 0.05);
   tuning.epochs = epochs_for(data, 10, 5e5);
   return tuning;
 }
@@ -167,7 +184,11 @@ Hyperparameters pretrained_tuning(const std::string& train, const DataSummary& d
       double plain_divisor = 5;
       double max_grad_norm = 1;
     };
-    static const std::map<std::string, Choice> choices{{"head", {0.03, 2}}, {"last_block", {0.005}}, {"bias", {0.01}}, {"lora", {0.005}}, {"all", {0.0025, 20, 3}}};
+    static const std::map<std::string, Choice> choices{{"head", {0.03, 2}},
+                                                       {"last_block", {0.005}},
+                                                       {"bias", {0.01}},
+                                                       {"lora", {0.005}},
+                                                       {"all", {0.0025, 20, 3}}};
     const Choice& choice = choices.at(train);
     const bool is_head = train == "head";
     return {.optimizer = "adam",
@@ -178,18 +199,24 @@ Hyperparameters pretrained_tuning(const std::string& train, const DataSummary& d
             .ema_decay = is_head ? 0.9 : 0,
             .plain_learning_rate = choice.rate / choice.plain_divisor};
   }
-  const RateRule head_rate = adam_rate(0.008, 0.25);
+  const RateRule head_rate = adam_rate(0.0115, 0.05);
   if (train == "head") {
-    return {.optimizer = "adam", .rate = head_rate, .batch_size = batch_for(data, 0.1, 4096), .epochs = 40, .ema_decay = 0.99, .plain_learning_rate = 0.005};
+    return {.optimizer = "adam",
+            .rate = head_rate,
+            .batch_size = batch_for(data, 0.1, 4096),
+            .epochs = 40,
+            .ema_decay = 0.99,
+            .plain_learning_rate = 0.005};
   }
-  static const std::map<std::string, double> rates{{"last_block", 0.0005}, {"bias", 0.001}, {"lora", 0.002}, {"all", 0.0001}};
+  static const std::map<std::string, double> rates{
+      {"last_block", 0.001}, {"bias", 0.001}, {"lora", 0.0045}, {"all", 0.00022}};
   return {.optimizer = "adam",
           .rate = adam_rate(rates.at(train), 0.25),
           .batch_size = batch_for(data, 0.05, 4096),
-          .epochs = 20,
+          .epochs = 35,
           .ema_decay = 0.99,
           .plain_learning_rate = rates.at(train) / 2,
-          .head_share = 0.8,
+          .head_share = 0.85,
           .head_rate = head_rate};
 }
 

@@ -69,26 +69,31 @@ class SweepTest : public QObject {
     }
     QCOMPARE(outcome.plain->runs.size(), 3);
     // Only the best rate of each budget is repeated.
-    QCOMPARE(bench.workspace().runs().size(), read_sweep(bench.workspace(), bench.id).points.size() + 16);
-    const double at_its_default = bench.run(as_baseline(bench.digits, Baseline::plain)).evaluation.accuracy;
+    QCOMPARE(bench.workspace().runs().size(),
+             read_sweep(bench.workspace(), bench.id).points.size() + 16);
+    const double at_its_default =
+        bench.run(as_baseline(bench.digits, Baseline::plain)).evaluation.accuracy;
     QCOMPARE_GT(outcome.plain->score, at_its_default + 0.03);
   }
 
   void any_setting_is_an_axis_and_starts_around_its_own_value() {
     Sweeper bench;
     const Sweep sweep = grid_sweep(bench.digits, bench.data.summary,
-                                   {parse_axis("model.preset", "Linear, mlp"), {"training.steps"},
-                                    parse_axis("privacy.clipping", "automatic")}, 1, false);
+                                   {parse_axis("model.preset", "Linear, mlp"),
+                                    {"training.steps"},
+                                    parse_axis("privacy.clipping", "automatic")},
+                                   1, false);
     const SweepOutcome outcome = bench.finish(sweep);
     QCOMPARE(outcome.points.size(), 6);
     for (const SweepOutcome::Point& point : outcome.points) {
       const RunPlan plan = bench.workspace().run(point.runs[0].id).plan;
       QVERIFY(point.settings["model.preset"] == plan.experiment.model.preset &&
-              point.settings["training.steps"] == plan.steps && plan.experiment.privacy.clipping == "automatic");
+              point.settings["training.steps"] == plan.steps &&
+              plan.experiment.privacy.clipping == "automatic");
       // Each preset has its own defaults, and not those of the experiment's.
       QCOMPARE(plan.experiment.privacy.max_grad_norm, 0.1);
     }
-    QCOMPARE(describe_point(sweep.points[0]), "preset linear, steps 20, clipping automatic");
+    QCOMPARE(describe_point(sweep.points[0]), "model linear, steps 20, clipping automatic");
     QVERIFY(sweep.points[2]["training.steps"] == 80);
     QVERIFY(axis_around("model.preset", bench.digits, bench.data.summary).values ==
             (std::vector<Json>{"additive", "linear", "mlp"}));
@@ -99,13 +104,16 @@ class SweepTest : public QObject {
 
   void a_sweep_reads_its_data_again_for_an_axis_that_needs_it() {
     Sweeper bench;
-    bench.digits = {.data = {.builtin = "definitions"}, .model = {.preset = "linear"}, .training = {.steps = 5}};
+    bench.digits = {.data = {.builtin = "definitions"},
+                    .model = {.preset = "linear"},
+                    .training = {.steps = 5}};
     bench.data = load_dataset(bench.digits.data);
     const SweepOutcome outcome = bench.finish(
         grid_sweep(bench.digits, bench.data.summary, {{"data.max_length", {8, 160}}}, 1, false));
     QCOMPARE(outcome.points.size(), 2);
     for (const SweepOutcome::Point& point : outcome.points)
-      QVERIFY(point.settings["data.max_length"] == bench.workspace().run(point.runs[0].id).data.input.shape[0]);
+      QVERIFY(point.settings["data.max_length"] ==
+              bench.workspace().run(point.runs[0].id).data.input.shape[0]);
     QCOMPARE(run_sweep(bench.id, bench.data, bench.options).state, SweepProgress::State::finished);
   }
 
@@ -113,9 +121,12 @@ class SweepTest : public QObject {
     const auto prefers = [](const Evaluation& better, const Evaluation& worse) {
       return ranking_score(better) > ranking_score(worse);
     };
-    QVERIFY(prefers({.loss = 2, .accuracy = 0.7, .guess_accuracy = 0.5}, {.loss = 1, .accuracy = 0.6, .guess_accuracy = 0.5}));
-    QVERIFY(prefers({.accuracy = 0.95, .auc = 0.8, .guess_accuracy = 0.95}, {.accuracy = 0.95, .auc = 0.7, .guess_accuracy = 0.95}));
-    QVERIFY(prefers({.loss = 0.2, .accuracy = 0.95, .guess_accuracy = 0.95}, {.loss = 0.3, .accuracy = 0.95, .guess_accuracy = 0.95}));
+    QVERIFY(prefers({.loss = 2, .accuracy = 0.7, .guess_accuracy = 0.5},
+                    {.loss = 1, .accuracy = 0.6, .guess_accuracy = 0.5}));
+    QVERIFY(prefers({.accuracy = 0.95, .auc = 0.8, .guess_accuracy = 0.95},
+                    {.accuracy = 0.95, .auc = 0.7, .guess_accuracy = 0.95}));
+    QVERIFY(prefers({.loss = 0.2, .accuracy = 0.95, .guess_accuracy = 0.95},
+                    {.loss = 0.3, .accuracy = 0.95, .guess_accuracy = 0.95}));
     QVERIFY(prefers({.accuracy = 0.1, .perplexity = 50}, {.accuracy = 0.2, .perplexity = 60}));
     QVERIFY(prefers({.rmse = 1}, {.rmse = 2}) && prefers({.rmse = 2}, {}));
   }
@@ -123,8 +134,9 @@ class SweepTest : public QObject {
   void the_front_holds_what_nothing_beats() {
     Sweeper bench;
     bench.digits.model.preset = "linear";
-    const SweepOutcome outcome = bench.finish(
-        grid_sweep(bench.digits, bench.data.summary, {{epsilon_key, {0.1, 8}}, {rate_key, {1e-4, 1}}}, 1, false));
+    const SweepOutcome outcome =
+        bench.finish(grid_sweep(bench.digits, bench.data.summary,
+                                {{epsilon_key, {0.1, 8}}, {rate_key, {1e-4, 1}}}, 1, false));
     QCOMPARE(outcome.points.size(), 4);
     for (const SweepOutcome::Point& point : outcome.points)
       QCOMPARE(point.is_on_front, point.settings[rate_key] == 1);
@@ -135,13 +147,15 @@ class SweepTest : public QObject {
         "more than the");
     VERIFY_REFUSES(grid_sweep(bench.digits, bench.data.summary, {{epsilon_key, {-1}}}, 1, false),
                    "must be a number from");
-    VERIFY_REFUSES(grid_sweep(bench.digits, bench.data.summary, {}, 1, false), "at least one setting");
+    VERIFY_REFUSES(grid_sweep(bench.digits, bench.data.summary, {}, 1, false),
+                   "at least one setting");
   }
 
   void a_search_drops_poor_trials_and_survives_being_stopped() {
     Sweeper whole;
-    const Sweep search = grid_sweep(whole.digits, whole.data.summary,
-                                    {{bound_key, {1e-4, 1e-3, 0.1}}, {rate_key, {1e-3, 0.01, 1}}}, 1, true);
+    const Sweep search =
+        grid_sweep(whole.digits, whole.data.summary,
+                   {{bound_key, {1e-4, 1e-3, 0.1}}, {rate_key, {1e-3, 0.01, 1}}}, 1, true);
     const SweepOutcome expected = whole.finish(search);
     QCOMPARE(describe_point(expected.best()->settings), "C 0.1, rate 1");
     std::map<std::int64_t, int> lengths;
@@ -166,8 +180,9 @@ class SweepTest : public QObject {
   void a_point_that_cannot_run_is_left_out() {
     Sweeper bench;
     bench.digits.privacy = {.clipping = "adaptive", .count_noise = 2};
-    const std::string id = bench.id = store_sweep(
-        bench.workspace(), grid_sweep(bench.digits, bench.data.summary, {{noise_key, {1, 5}}}, 1, true));
+    const std::string id = bench.id =
+        store_sweep(bench.workspace(),
+                    grid_sweep(bench.digits, bench.data.summary, {{noise_key, {1, 5}}}, 1, true));
     VERIFY_CONTAINS(run_sweep(id, bench.data, bench.options).problem.c_str(), "σ 5 cannot run");
     QCOMPARE(bench.outcome().points.size(), 1);
   }

@@ -150,6 +150,51 @@ class PretrainedTest : public QObject {
     }
   }
 
+  void a_head_that_trains_first_trains_as_a_head_alone_does() {
+    const auto settings = [](int steps, double share, double rate) {
+      return Json{{"optimizer.name", "adam"},   {"optimizer.learning_rate", rate},
+                  {"privacy.max_grad_norm", 1}, {"training.ema_decay", 0.5},
+                  {"training.steps", steps},    {"model.head_share", share},
+                  {"model.head_rate", 0.05}};
+    };
+    const Experiment alone = on("bert", "head", settings(4, 0, 0.05));
+    const auto head = make_trainer(alone, load_run_data(alone));
+    while (head->step()) {
+    }
+    const NamedTensors expected = head->weights();
+    for (const char* train : {"last_block", "bias", "lora", "all"}) {
+      const Experiment experiment = on("bert", train, settings(8, 0.5, 1e-3));
+      const auto trainer = make_trainer(experiment, load_run_data(experiment));
+      const NamedTensors start = trainer->weights();
+      for (int step = 0; step < 4; ++step) trainer->step();
+      for (const auto& [name, value] : trainer->weights())
+        QCOMPARE_LE(distance(value, (expected.contains(name) ? expected : start).at(name)), 1e-4);
+      // Adam's first step moves every weight by the learning rate.
+      const Tensor before = trainer->model().values().clone();
+      trainer->step();
+      const Tensor moves =
+          (trainer->model().values() - before).abs().slice(0, 0, -flat(expected).size(0));
+      VERIFY_NEAR(moves.median().item<double>(), 1e-3, 1e-5);
+    }
+  }
+
+  void a_run_resumes_before_and_after_the_head_is_joined() {
+    Bench bench;
+    const Experiment experiment =
+        on("bert", "lora", {{"model.head_share", 0.5}, {"model.head_rate", 0.05}});
+    const auto weights = [](const RunResult& run) {
+      return flat(read_safetensors(run.folder / "model.safetensors"));
+    };
+    const Tensor whole = weights(bench.run(experiment));
+    for (const int step : {3, 4, 6}) {
+      const RunResult stopped = bench.run(experiment, at_step(step, {RunCommand::Pace::stop}));
+      QVERIFY(weights(bench.resume(stopped.id)).equal(whole));
+    }
+    StandInGpu::install();
+    bench.options.device = "cuda";
+    QCOMPARE_LE(distance(weights(bench.run(experiment)), whole), 1e-3);
+  }
+
   void a_frozen_front_is_computed_once_and_changes_nothing() {
     for (const char* train : {"head", "last_block"}) {
       const Experiment experiment =
