@@ -38,7 +38,7 @@ noisefloor_layer(zoo USES base accounting compute spec data nn privacy TENSORS L
 noisefloor_layer(training USES base compute spec data nn privacy zoo TENSORS)
 noisefloor_layer(store USES base accounting spec data privacy zoo training LEVEL -Og LINKS external::boost external::sqlite3)
 noisefloor_layer(export USES base accounting compute spec data nn zoo training store TENSORS LEVEL -Og)
-noisefloor_layer(runs USES base compute spec data nn zoo training store export TENSORS LEVEL -Og
+noisefloor_layer(runs USES base accounting compute spec data nn zoo training store export TENSORS LEVEL -Og
   LINKS external::boost external::sodium)
 noisefloor_layer(audit USES base accounting compute spec data privacy training TENSORS LINKS external::boost)
 noisefloor_layer(classroom USES base accounting compute spec data privacy zoo training audit TENSORS LEVEL -Og)

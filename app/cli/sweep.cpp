@@ -12,11 +12,10 @@
 namespace noisefloor::cli {
 namespace {
 
-constexpr std::array axis_flags{std::pair("--epsilon", epsilon_key),
-                                std::pair("--noise-multiplier", noise_key),
-                                std::pair("--max-grad-norm", bound_key),
-                                std::pair("--learning-rate", rate_key),
-                                std::pair("--batch-size", "training.batch_size")};
+constexpr std::array axis_flags{
+    std::pair("--epsilon", epsilon_key), std::pair("--noise-multiplier", noise_key),
+    std::pair("--max-grad-norm", bound_key), std::pair("--learning-rate", rate_key),
+    std::pair("--batch-size", "training.batch_size")};
 
 struct SweepFlags {
   std::string experiment;
@@ -37,11 +36,13 @@ struct SweepFlags {
   std::vector<SweepAxis> axes() const {
     std::vector<SweepAxis> all;
     for (std::size_t i = 0; i < values.size(); ++i) {
-      if (!values.at(i).empty()) all.push_back(parse_axis(axis_flags.at(i).second, joined(values.at(i))));
+      if (!values.at(i).empty())
+        all.push_back(parse_axis(axis_flags.at(i).second, joined(values.at(i))));
     }
     for (const std::string& text : varied) {
       const std::size_t equals = text.find('=');
-      all.push_back(parse_axis(text.substr(0, equals), equals == std::string::npos ? "" : text.substr(equals + 1)));
+      all.push_back(parse_axis(text.substr(0, equals),
+                               equals == std::string::npos ? "" : text.substr(equals + 1)));
     }
     return all;
   }
@@ -194,7 +195,8 @@ Command add_sweep(CLI::App& program) {
                     "Search for C, the rate and the batch size at the experiment's budget.")
           ->excludes(map);
   for (std::size_t i = 0; const auto& [flag, key] : axis_flags) {
-    app->add_option(flag, flags->values.at(i++), fmt::format("Values of {}, with commas between them.", key))
+    app->add_option(flag, flags->values.at(i++),
+                    fmt::format("Values of {}, with commas between them.", key))
         ->allow_extra_args(false)
         ->excludes(map, suggest);
   }
@@ -204,7 +206,9 @@ Command add_sweep(CLI::App& program) {
       ->allow_extra_args(false)
       ->excludes(map, suggest);
   app->add_flag("--adaptive", flags->adaptive, "Drop the poorer trials early.")->excludes(map);
-  app->add_option("--repeats", flags->repeats, "Runs of each point; by default 1, or 3 in a trade-off of short runs.")->excludes(suggest);
+  app->add_option("--repeats", flags->repeats,
+                  "Runs of each point; by default 1, or 3 in a trade-off of short runs.")
+      ->excludes(suggest);
   app->add_option("--best", flags->best, "An experiment file to write the best point to.");
   app->add_option("--resume", flags->resume, "A sweep to go on with, or to show again.");
   app->add_option("--delete", flags->remove, "A sweep to delete, with its runs.");

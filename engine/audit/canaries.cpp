@@ -104,9 +104,9 @@ std::string CanaryAudit::verdict() const {
   if (!refutes_claim() && fault != "none") return text + " The planted fault was not caught.";
   if (!refutes_claim())
     return text + " The claim stands, though an audit can only refute one and never prove it.";
-  return fmt::format("{} Its surest guesses show ε ≥ {:.2f}. {}", text,
-                     std::floor(100 * guesses.epsilon) / 100,
-                     fault == "none" ? "Do not rely on the claim." : "The planted fault was caught.");
+  return fmt::format(
+      "{} Its surest guesses show ε ≥ {:.2f}. {}", text, std::floor(100 * guesses.epsilon) / 100,
+      fault == "none" ? "Do not rely on the claim." : "The planted fault was caught.");
 }
 
 CanaryAudit audit_with_canaries(const Experiment& experiment, const RunData& data,
@@ -134,9 +134,9 @@ CanaryAudit audit_with_canaries(const Experiment& experiment, const RunData& dat
   const RunData with_canaries = with_records(data, at::cat({at::arange(plan.records), copies}));
   const at::Device device = device_named(compute.device);
   const Tensor direction = canary_direction(plan).to(device);
-  const CanaryWeights canaries =
-      canary_weights(count, owners, plan.records, canary_gradient_scale * std::max(stated_bound, 1.0),
-                     direction.size(0), device);
+  const CanaryWeights canaries = canary_weights(count, owners, plan.records,
+                                                canary_gradient_scale * std::max(stated_bound, 1.0),
+                                                direction.size(0), device);
 
   Trainer trainer(plan, with_canaries, compute, monitor, canaries);
 
@@ -156,8 +156,7 @@ CanaryAudit audit_with_canaries(const Experiment& experiment, const RunData& dat
             ? gradient_noise_multiplier(sigma, count_noise(plan.experiment, sigma))
             : sigma;
     const auto batch_size = static_cast<double>(*plan.experiment.training.batch_size);
-    scores.add_(
-        log_likelihood_ratio(gradient * (batch_size / bound), gradient_sigma, stated_rate));
+    scores.add_(log_likelihood_ratio(gradient * (batch_size / bound), gradient_sigma, stated_rate));
     append(claimed, {sigma, stated_rate, 1});
     before = std::move(after);
     monitor("Training with canaries",

@@ -30,7 +30,7 @@ struct CanaryAudit {
   Guesses guesses;            ///< Their ε is the lower bound.
   double greatest_bound = 0;  ///< The lower bound if every guess were right.
   CurveTest curve;
-  Scores scores;              ///< Log likelihood ratios.
+  Scores scores;  ///< Log likelihood ratios.
   Roc bound;
   std::string fault;
 

@@ -32,7 +32,8 @@ CurveTest test_curve(const std::vector<Canary>& canaries, double advantage) {
   double threshold = 0;
   for (auto next = canaries.begin(); next != canaries.end(); ++next) {
     const auto seen = static_cast<std::size_t>(next - canaries.begin());
-    if (seen >= 16 && std::has_single_bit(seen)) threshold = best_threshold({canaries.begin(), next});
+    if (seen >= 16 && std::has_single_bit(seen))
+      threshold = best_threshold({canaries.begin(), next});
     test.right += (next->score > threshold) == next->is_trained_on ? 1 : 0;
   }
 

@@ -22,9 +22,9 @@ inline constexpr double curve_test_risk = 0.001;
 struct CurveTest {
   std::int64_t guesses = 0;
   std::int64_t right = 0;
-  double expected = 0;         ///< The most right guesses that the curve allows on average.
-  std::int64_t allowed = 0;    ///< The most that it allows, with room for luck.
-  double p_value = 1;          ///< An upper bound on the chance of so many, if the curve is true.
+  double expected = 0;       ///< The most right guesses that the curve allows on average.
+  std::int64_t allowed = 0;  ///< The most that it allows, with room for luck.
+  double p_value = 1;        ///< An upper bound on the chance of so many, if the curve is true.
 
   bool refutes_curve() const { return right > allowed; }
   /// False if the curve is so weak that even guesses which are all right would fit it.

@@ -35,7 +35,8 @@ const Setting& fault_setting() {
 
 Fault plant_fault(const std::string& name, RunPlan& plan) {
   if (name == "none") return {};
-  const Fault fault = std::ranges::find(faults(), name, &std::pair<std::string, Fault>::first)->second;
+  const Fault fault =
+      std::ranges::find(faults(), name, &std::pair<std::string, Fault>::first)->second;
   if (plan.noise_multiplier == 0) refuse("a run without noise claims nothing, so it has no fault");
   if (plan.sample_rate * fault.sample_rate > 1)
     refuse("the sample rate is above a half, so it cannot be doubled; use a smaller batch");

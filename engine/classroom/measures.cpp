@@ -111,9 +111,12 @@ Measures measures_of(const audit::Reconstruction& attack) {
 }
 
 Measures measures_of(const audit::CanaryAudit& found) {
-  return {at_most("epsilon", found.epsilon), at_least("epsilon_lower_bound", found.guesses.epsilon),
-          count("canaries", found.canaries()), count("guesses", found.guesses.made),
-          count("right_guesses", found.guesses.right), count("right_canaries", found.curve.right),
+  return {at_most("epsilon", found.epsilon),
+          at_least("epsilon_lower_bound", found.guesses.epsilon),
+          count("canaries", found.canaries()),
+          count("guesses", found.guesses.made),
+          count("right_guesses", found.guesses.right),
+          count("right_canaries", found.curve.right),
           count("allowed_right_canaries", found.curve.allowed)};
 }
 

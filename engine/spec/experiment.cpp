@@ -62,8 +62,8 @@ void check_model(const Experiment& experiment) {
         {"model.preset", "model.layers", "model.weights"},
         "cannot go with model.pretrained, which gives the model and its weights; keep one");
   } else {
-    refuse_if_set({"model.train", "model.head_share", "model.head_rate", "model.lora_rank", "model.lora_alpha", "model.lora_targets",
-                   "model.image_size"},
+    refuse_if_set({"model.train", "model.head_share", "model.head_rate", "model.lora_rank",
+                   "model.lora_alpha", "model.lora_targets", "model.image_size"},
                   "is for a pretrained model; set model.pretrained too");
   }
 }

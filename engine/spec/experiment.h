@@ -8,9 +8,9 @@
 namespace noisefloor {
 
 /// engine/zoo defines the model that each name stands for.
-inline constexpr std::array preset_names{"additive",    "linear",         "mlp",         "cnn",
-                                         "tanh-cnn",    "scatter-linear", "scatter-cnn", "resnet18",
-                                         "wide-resnet", "lstm",           "transformer"};
+inline constexpr std::array preset_names{
+    "additive",         "linear",   "mlp",         "cnn",  "tanh-cnn",   "scatter-linear",
+    "scatter-whitened", "resnet18", "wide-resnet", "lstm", "transformer"};
 
 /// The first five are for text models, and the rest for pictures.
 inline constexpr std::array lora_target_names{

@@ -99,9 +99,9 @@ BatchValues ClippedSum::compute(const Draw& draw, double max_grad_norm, bool wit
     Draw part = draw;
     part.records = draw.records.slice(0, begin, end);
     const auto work = [&](const Chunk& chunk) { return add_chunk(shard, chunk); };
-    const Tensor result = pads_chunks_ ? padded_[shard].run(part, max_grad_norm, work,
-                                                            may_replay_ && !with_unclipped)
-                                       : work({part, at::full({}, max_grad_norm, sums_.options())});
+    const Tensor result =
+        pads_chunks_ ? padded_[shard].run(part, max_grad_norm, work, may_replay_ && !with_unclipped)
+                     : work({part, at::full({}, max_grad_norm, sums_.options())});
     values.all.slice(1, begin, end).copy_(result.narrow(1, 0, end - begin));
   };
   const std::int64_t first_size = chunk_size_;

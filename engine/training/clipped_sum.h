@@ -72,7 +72,7 @@ class ClippedSum {
   std::int64_t chunk_size_;
   bool pads_chunks_;
   bool is_built_in_;  ///< Whether no layer and no loss is imported or a user's own.
-  bool may_replay_;  ///< A user's own code could do something else for each chunk.
+  bool may_replay_;   ///< A user's own code could do something else for each chunk.
   Tensor sums_;
   Tensor unclipped_;
   std::vector<PaddedChunk> padded_;  ///< One for each shard.

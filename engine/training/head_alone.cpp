@@ -54,7 +54,8 @@ ClippedBatch HeadAlone::clipped_sum(const Key& key, const GradientSource::Reques
   weights.copy_(whole_.values().slice(0, -weights.size(0)));
   const BatchValues own = sum_->compute({&key, request.step, request.units.to(weights.device())},
                                         request.max_grad_norm, request.with_unclipped);
-  const BatchValues values{at::zeros({1 + whole_.group_count(), own.all.size(1)}, weights.options())};
+  const BatchValues values{
+      at::zeros({1 + whole_.group_count(), own.all.size(1)}, weights.options())};
   values.losses().copy_(own.losses());
   values.squared_norms()[-1].copy_(own.squared_norms()[0]);
   return {sum_->sums(), sum_->unclipped(), values};

@@ -30,7 +30,9 @@ UpdateRule Optimizer::rule(std::int64_t step, double learning_rate, std::int64_t
     return is_adam ? 1 / (1 - std::pow(decay, count)) : 1;
   };
   const auto single = [](double value) { return static_cast<float>(value); };
-  const auto address = [&](const Tensor& t) { return t.defined() ? t.data_ptr<float>() + first : nullptr; };
+  const auto address = [&](const Tensor& t) {
+    return t.defined() ? t.data_ptr<float>() + first : nullptr;
+  };
   return {.method = is_adam               ? adam
                     : spec_.name == "sgd" ? (momentum > 0 ? sgd_momentum : sgd)
                                           : (momentum > 0 ? rmsprop_momentum : rmsprop),

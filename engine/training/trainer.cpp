@@ -52,15 +52,15 @@ bool Trainer::take_step() {
   const Tensor units = mechanism_.sample(*key);
 
   // Clip each unit's gradient to C, and sum them.
-  const ClippedBatch batch =
-      gradients().clipped_sum({key->step, units, settings.max_grad_norm, measures_angle_,
-                               [&] { return mechanism_.draw_noise_ahead(*key); },
- key->step < plan_.head_steps()});
+  const ClippedBatch batch = gradients().clipped_sum(
+      {key->step, units, settings.max_grad_norm, measures_angle_,
+       [&] { return mechanism_.draw_noise_ahead(*key); }, key->step < plan_.head_steps()});
   const Tensor cosine = measures_angle_ ? cosine_to_unclipped(batch) : Tensor();
 
   // Add noise and update the weights, in one fused kernel.
   const auto [signal, noise] = mechanism_.add_noise_and_update(
-      *key, batch.sums, settings.max_grad_norm, next_rule(key->step, settings.learning_rate, batch.sums.size(1)));
+      *key, batch.sums, settings.max_grad_norm,
+      next_rule(key->step, settings.learning_rate, batch.sums.size(1)));
 
   unread_.push_back({settings, batch.values, signal, cosine, noise});
   if (mechanism_.adapts_bound()) adapt_bound(*key, unread_.back());
@@ -72,11 +72,13 @@ UpdateRule Trainer::next_rule(std::int64_t step, double learning_rate, std::int6
   const std::int64_t update = optimizer_.count_update();
   const std::int64_t head_steps = plan_.head_steps();
   // Adam's and the average's warm-up begin again when the other layers join the head.
-  if (step >= head_steps) return optimizer_.rule(head_steps > 0 ? step - head_steps : update, learning_rate);
+  if (step >= head_steps)
+    return optimizer_.rule(head_steps > 0 ? step - head_steps : update, learning_rate);
   const Experiment& experiment = plan_.experiment;
   const double planned = *experiment.optimizer.learning_rate;
   const double factor = planned > 0 ? learning_rate / planned : 1;
-  return optimizer_.rule(update, *experiment.model.head_rate * factor, model().values().size(0) - trained);
+  return optimizer_.rule(update, *experiment.model.head_rate * factor,
+                         model().values().size(0) - trained);
 }
 
 void Trainer::adapt_bound(const StepKey& key, UnreadStep step) {

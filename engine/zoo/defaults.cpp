@@ -29,8 +29,10 @@ double expected_mu(const PrivacySpec& privacy, double sample_rate, double steps)
 void fill_optimizer(Experiment& experiment, const Hyperparameters& tuning, std::int64_t records) {
   const TrainingSpec& training = experiment.training;
   const auto units = static_cast<double>(std::max<std::int64_t>(records, 1));
-  const double sample_rate = std::clamp(static_cast<double>(*training.batch_size), 1.0, units) / units;
-  const double steps = std::max(training.steps ? static_cast<double>(*training.steps) : *training.epochs / sample_rate, 1.0);
+  const double sample_rate =
+      std::clamp(static_cast<double>(*training.batch_size), 1.0, units) / units;
+  const double steps = std::max(
+      training.steps ? static_cast<double>(*training.steps) : *training.epochs / sample_rate, 1.0);
   const double mu = expected_mu(experiment.privacy, sample_rate, steps);
   const bool is_private = experiment.privacy.enabled;
 
@@ -49,8 +51,9 @@ void fill_optimizer(Experiment& experiment, const Hyperparameters& tuning, std::
     return is_tuned ? rule.at(units, mu * std::sqrt(share), steps * share) : untuned;
   };
   if (head_share > 0) fill(model.head_rate, rate_for(tuning.head_rate, head_share));
-  fill(optimizer.learning_rate, is_tuned && !is_private ? tuning.plain_learning_rate
-                                                        : rate_for(tuning.rate, std::max(1 - head_share, 1e-3)));
+  fill(optimizer.learning_rate, is_tuned && !is_private
+                                    ? tuning.plain_learning_rate
+                                    : rate_for(tuning.rate, std::max(1 - head_share, 1e-3)));
   fill(optimizer.momentum, is_tuned ? tuning.momentum : 0);
   fill(optimizer.weight_decay, optimizer.name == "adamw" ? 0.01 : 0);
 }

@@ -82,6 +82,11 @@ def _cut(columns: Columns, length: int, padding: int | None) -> Columns:
     return columns
 
 
+def _kind(array: Array) -> str:
+    names = {"b": "booleans", "i": "integers", "u": "integers", "f": "floats"}
+    return names.get(array.dtype.kind, "text")
+
+
 def _stacked(rows: Any) -> Array:
     if isinstance(rows, np.ndarray) or not rows:
         return np.asarray(rows)
@@ -89,6 +94,12 @@ def _stacked(rows: Any) -> Array:
         raise InputError(
             f"record {odd} has the shape {rows[odd].shape}, but record 0 has {rows[0].shape}. Give "
             "all one shape that no record decides; for token ids, set max_length"
+        )
+    # NumPy would give all the records the widest type, so one record could change the task.
+    if odd := next((i for i, row in enumerate(rows) if _kind(row) != _kind(rows[0])), 0):
+        raise InputError(
+            f"record {odd} holds {_kind(rows[odd])}, but record 0 holds {_kind(rows[0])}. Give "
+            "all one type that no record decides, as with numpy.array(values, dtype=float)"
         )
     return np.stack(rows)
 

@@ -8,6 +8,7 @@ model.json says how a record becomes a row of x, and names the classes. For a ta
 does that for you.
 """
 
+import functools
 import json
 import math
 from pathlib import Path
@@ -95,7 +96,7 @@ class Step(nn.Module):  # type: ignore[misc]
         if kind == "last_step":
             return x[torch.arange(len(x)), real.cumsum(1).argmax(1)]
         if kind == "scattering":
-            return scattering(x)
+            return whitened(scattering(x)) if layer.get("whiten") else scattering(x)
         if kind == "self_attention":
             later = real.new_ones(x.shape[1], x.shape[1]).triu(1)
             hidden = later if layer.get("is_causal") else None
@@ -170,6 +171,32 @@ def scattering(x: Tensor) -> Tensor:
     fine = moduli(image, 0)
     paths = torch.cat([blurred(m) for m in (image, fine, moduli(image, 1), moduli(fine, 1))], 1)
     return paths.reshape(len(x), -1, *paths.shape[2:])
+
+
+def normalised_paths(features: Tensor) -> Tensor:
+    return nn.functional.group_norm(features.reshape(-1, 81, features[0, 0].numel()), 27)
+
+
+@functools.cache
+def whitening() -> Tensor:
+    """The paths' covariance on made-up pictures of grey discs, to the power of -1/4."""
+    numbers = torch.arange(1, 256 * 12 + 1).double().square().view(256, 12, 1, 1)
+    top, left, size, grey = ((numbers * math.sqrt(prime)).frac() for prime in (2, 3, 5, 7))
+    places = torch.arange(28)
+    distances = (places[:, None] - 28 * top) ** 2 + (places - 28 * left) ** 2
+    is_inside = distances < (12 * size**2 + 2) ** 2
+    pictures = torch.zeros(256, 28, 28)
+    for disc in range(12):
+        pictures = torch.where(is_inside[:, disc], grey[:, disc], pictures)
+    maps = normalised_paths(scattering(pictures[:, None].float())).double()
+    centred = (maps - maps.mean(0)).transpose(0, 1).flatten(1)
+    values, vectors = torch.linalg.eigh(centred @ centred.T)
+    matrix = (vectors * (values + 0.01 * values.mean()) ** -0.25) @ vectors.T
+    return matrix / (matrix @ maps).square().mean().sqrt()
+
+
+def whitened(features: Tensor) -> Tensor:
+    return (whitening().to(features) @ normalised_paths(features)).view(features.shape)
 
 
 def build(layers: list[Layer], x: Tensor, padding: Padding) -> nn.Sequential:

@@ -56,7 +56,7 @@ def main() -> int:
     pixels = chance.integers(0, 256, (40, 3, 22, 25), dtype=np.uint8)
     texts = ["".join(chance.choice(list("abcdef"), 5 + i % 13)) for i in range(200)]
     tokens = [[1, *(b + 3 for b in text.encode()), 2] + [0] * (18 - len(text)) for text in texts]
-    images = ("linear", "mlp", "cnn", "scatter-linear", "resnet18", "wide-resnet", "lstm")
+    images = ("linear", "mlp", "cnn", "scatter-linear", "scatter-whitened", "resnet18", "lstm")
     with tempfile.TemporaryDirectory() as name:
         pictures, words = Path(name) / "pictures.npz", Path(name) / "words.csv"
         np.savez(pictures, x=pixels, y=np.arange(40) % 2)

@@ -321,3 +321,12 @@ def test_a_wheel_installs_and_says_how_to_get_the_programs(tmp_path):
         text=True,
     )
     assert "ProgramNotFoundError" in done.stderr and "./dev build" in done.stderr
+
+
+def test_one_records_type_decides_nothing():
+    from noisefloor.records import read_records
+
+    x = np.zeros((4, 2), np.float32)
+    assert read_records((x, [0, 1, 0, 1]), {}).task() == "classification"
+    with pytest.raises(noisefloor.InputError, match="record 2 holds floats"):
+        read_records((x, [0, 1, 0.5, 1]), {})

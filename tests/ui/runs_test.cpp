@@ -161,7 +161,8 @@ class RunsTest : public QObject {
     QVERIFY(baselines.size() == 6 && baselines.filter("\",inf,").size() == 6);
     VERIFY_CONTAINS(view->content().footnote, "δ = 1e-5");
     const auto* table = driver.find<QTreeView>("runs");
-    WAIT_FOR(cell(driver, 0, RunList::name) == "Grid · 9 runs" && cell(driver, 1, RunList::status) == "finished");
+    WAIT_FOR(cell(driver, 0, RunList::name) == "Grid · 9 runs" &&
+             cell(driver, 1, RunList::status) == "finished");
     QVERIFY(table->model()->rowCount() == 2 && !table->isExpanded(table->model()->index(1, 0)));
     const QPointF point = view->content().spots.at(9).place;
     QTest::mouseClick(view->viewport(), Qt::LeftButton, {},
@@ -169,7 +170,8 @@ class RunsTest : public QObject {
     QCOMPARE(driver.find<QTabBar>("pages")->currentIndex(), 0);
     QCOMPARE(driver.train().draft().experiment().privacy.target_epsilon, 2);
     QCOMPARE(driver.points("quality", 0).back().y(), point.y());
-    QVERIFY(table->isExpanded(table->model()->index(1, 0)) && table->currentIndex().parent().row() == 1);
+    QVERIFY(table->isExpanded(table->model()->index(1, 0)) &&
+            table->currentIndex().parent().row() == 1);
   }
 };
 

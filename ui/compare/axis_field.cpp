@@ -12,8 +12,11 @@
 
 namespace noisefloor::ui {
 
-AxisField::AxisField(int number, const std::string& key)
-    : key_(key), setting_(new QComboBox), values_(new QLineEdit), problem_(new Note(Ink::error)) {
+AxisField::AxisField(int number, std::string key)
+    : key_(std::move(key)),
+      setting_(new QComboBox),
+      values_(new QLineEdit),
+      problem_(new Note(Ink::error)) {
   setting_->setObjectName(QString("sweep.setting%1").arg(number));
   setting_->setAccessibleName(QString("Setting %1 to vary").arg(number));
   setting_->setToolTip(toolTipText("A setting to vary."));

@@ -17,7 +17,7 @@ class AxisField : public QWidget {
 
  public:
   /// `number` counts the axes from 1. An empty `key` leaves this one unused.
-  AxisField(int number, const std::string& key);
+  AxisField(int number, std::string key);
 
   /// Offers the settings that apply to this experiment, which has its defaults filled in. Until the
   /// user types values, it shows some around the experiment's own.

@@ -101,7 +101,8 @@ void drawTradeOff(Chart& chart, const SweepOutcome& outcome) {
               {{*chart.x.least, level}, {*chart.x.most, level}})
         .levelOfX = INFINITY;
     if ((*baseline)->runs.size() == 1) continue;
-    for (const auto& [end, score] : {std::pair(" (least)", (*baseline)->low), {" (most)", (*baseline)->high}}) {
+    for (const auto& [end, score] :
+         {std::pair(" (least)", (*baseline)->low), {" (most)", (*baseline)->high}}) {
       const double edge = shown(outcome, score);
       addSeries(chart, {QString(name) + end, ink, 0.8, Qt::DotLine, false},
                 {{*chart.x.least, edge}, {*chart.x.most, edge}})
@@ -113,7 +114,8 @@ void drawTradeOff(Chart& chart, const SweepOutcome& outcome) {
 std::vector<Json> valuesOf(const SweepOutcome& outcome, const std::string& key) {
   std::vector<Json> values;
   for (const Point& point : outcome.points) {
-    if (std::ranges::count(values, point.settings.at(key)) == 0) values.push_back(point.settings.at(key));
+    if (std::ranges::count(values, point.settings.at(key)) == 0)
+      values.push_back(point.settings.at(key));
   }
   std::ranges::sort(values, std::less());
   return values;
@@ -154,8 +156,7 @@ void drawMap(Chart& chart, const SweepOutcome& outcome, CompareCharts::View& vie
   std::vector<const Point*> best(values[0].size() * values[1].size());
   for (const Point& point : outcome.points) {
     const auto place = [&](std::size_t i) {
-      return std::ranges::find(values.at(i), point.settings.at(axes[i])) -
-             values.at(i).begin();
+      return std::ranges::find(values.at(i), point.settings.at(axes[i])) - values.at(i).begin();
     };
     const Point*& cell = best.at(place(1) * values[0].size() + place(0));
     if (cell == nullptr || outcome.is_better(point.score, cell->score)) cell = &point;
@@ -205,7 +206,8 @@ void drawBreakdown(Chart& chart, const SweepOutcome& outcome, bool byGroup) {
 void drawCost(Chart& chart, const SweepOutcome& outcome) {
   beginOverEpsilon(chart, outcome);
   chart.y.title = outcome.is_percentage() ? "points of accuracy lost"
-                                          : QString(outcome.score_name()) + (outcome.is_better(1, 0) ? " lost" : " added");
+                                          : QString(outcome.score_name()) +
+                                                (outcome.is_better(1, 0) ? " lost" : " added");
   if (!outcome.plain || !outcome.clipping) return;
   addCurve(
       chart, outcome, {"to noise", Ink::orange},
@@ -223,10 +225,11 @@ CompareCharts::CompareCharts()
       breakdown_(new ChartView({.title = "Who pays", .y = {.title = "accuracy (%)"}})),
       cost_(new ChartView({.title = "What privacy costs"})),
       empty_(new EmptyState) {
-  empty_->say("What does privacy cost?",
-              "“Map the trade-off” trains the experiment at six budgets, and without privacy. The "
-              "charts appear here as the runs end, and a click on a point opens its run.\n\n"
-              "To map any two settings against each other, such as C and the rate, queue your own sweep.");
+  empty_->say(
+      "What does privacy cost?",
+      "“Map the trade-off” trains the experiment at six budgets, and without privacy. The "
+      "charts appear here as the runs end, and a click on a point opens its run.\n\n"
+      "To map any two settings against each other, such as C and the rate, queue your own sweep.");
   auto* grid = new EvenGrid(this, 2, EvenGrid::Cells::fill);
   grid->addWidget(empty_);
   for (const auto& [view, name] : {std::pair(tradeOff_, "trade-off"),

@@ -41,7 +41,8 @@ std::string outcomeKey(const Reading& reading) {
   double early = 0;
   for (const SweepOutcome::Point& point : outcome.dropped) early += point.epsilon;
   // A better rate can take a point's place without adding a run.
-  double scores = (outcome.plain ? outcome.plain->score : 0) + (outcome.clipping ? outcome.clipping->score : 0);
+  double scores =
+      (outcome.plain ? outcome.plain->score : 0) + (outcome.clipping ? outcome.clipping->score : 0);
   for (const SweepOutcome::Point& point : outcome.points) scores += point.score;
   return fmt::format("{} {} {} {} {}", reading.id, outcome.points.size(), count, early, scores);
 }

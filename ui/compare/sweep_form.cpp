@@ -24,15 +24,18 @@ SweepForm::SweepForm() : SidePanel("Sweeps"), subject_(new Note) {
   addEssential(map_);
   addButton("suggest", "Suggest settings",
             "Search for a good C, learning rate and batch size at its budget.", suggestion_sweep);
-  addField({.key = "sweep.repeats",
-            .kind = integer,
-            .help = "How often each point is trained, which gives a band. By default a trade-off of "
-                    "short runs has 3 repeats, and any other sweep has 1.",
-            .least = 1,
-            .most = 100},
-           "Repeats", {}, [this](const Json& value) {
-             repeats_ = value.is_null() ? std::nullopt : std::optional(value.get<std::int64_t>());
-           })->setPlaceholder("automatic");
+  addField(
+      {.key = "sweep.repeats",
+       .kind = integer,
+       .help = "How often each point is trained, which gives a band. By default a trade-off of "
+               "short runs has 3 repeats, and any other sweep has 1.",
+       .least = 1,
+       .most = 100},
+      "Repeats", {},
+      [this](const Json& value) {
+        repeats_ = value.is_null() ? std::nullopt : std::optional(value.get<std::int64_t>());
+      })
+      ->setPlaceholder("automatic");
   addGrid();
   addView();
 }
@@ -92,7 +95,8 @@ void SweepForm::addView() {
                  if (name == lower_case(experiment_setting(drawn).label)) *chosen = drawn;
                }
                Q_EMIT viewChanged();
-             })->hide();
+             })
+        ->hide();
   }
   addField({.key = "sweep.parts",
             .kind = choice,
@@ -107,10 +111,13 @@ void SweepForm::addView() {
 void SweepForm::showView(const CompareCharts::View& drawn, const std::vector<std::string>& axes) {
   view_ = drawn;
   drawnAxes_ = axes;
-  const auto nameOf = [](const std::string& key) { return lower_case(experiment_setting(key).label); };
+  const auto nameOf = [](const std::string& key) {
+    return lower_case(experiment_setting(key).label);
+  };
   std::vector<std::string> names(axes.size());
   std::ranges::transform(axes, names.begin(), nameOf);
-  for (const auto& [name, key] : {std::pair("sweep.up", drawn.up), {"sweep.across", drawn.across}}) {
+  for (const auto& [name, key] :
+       {std::pair("sweep.up", drawn.up), {"sweep.across", drawn.across}}) {
     auto* field = findChild<SettingField*>(name);
     field->setChoices(names);
     field->setValue(nameOf(key));
@@ -118,7 +125,8 @@ void SweepForm::showView(const CompareCharts::View& drawn, const std::vector<std
   }
 }
 
-void SweepForm::startFrom(const Experiment& complete, const std::shared_ptr<const DataSummary>& data) {
+void SweepForm::startFrom(const Experiment& complete,
+                          const std::shared_ptr<const DataSummary>& data) {
   for (AxisField* field : axes_) field->startFrom(complete, data);
 }
 

@@ -73,8 +73,13 @@ void ExperimentDraft::setHoldsBoth(bool holds) {
 void ExperimentDraft::clearConflictingSettings(const std::string& key) {
   auto& [data, model, optimizer, privacy, training] = experiment_;
   // Scheduled mid-run changes only suit the settings and the data that they were made for.
-  constexpr std::array scheduledFor{"privacy.target_epsilon", "privacy.noise_multiplier", "privacy.max_grad_norm",
-      "optimizer.learning_rate", "training.batch_size", "data.builtin", "data.train"};
+  constexpr std::array scheduledFor{"privacy.target_epsilon",
+                                    "privacy.noise_multiplier",
+                                    "privacy.max_grad_norm",
+                                    "optimizer.learning_rate",
+                                    "training.batch_size",
+                                    "data.builtin",
+                                    "data.train"};
   if (!isRunning_ && std::ranges::count(scheduledFor, key) > 0) training.changes = nullptr;
   if (key == "data.builtin" || key == "data.train") {
     // New data drops a pretrained model as it drops a preset. The model's training settings are

@@ -108,7 +108,8 @@ void RunList::take(std::vector<RunEntry> entries, const std::vector<Sweep>& swee
   std::map<std::string, Row*> groups;
   for (const RunEntry& run : entries_) {
     Row* holder = &fresh;
-    if (const auto sweep = std::ranges::find(sweeps, run.sweep, &Sweep::id); sweep != sweeps.end()) {
+    if (const auto sweep = std::ranges::find(sweeps, run.sweep, &Sweep::id);
+        sweep != sweeps.end()) {
       Row*& group = groups[run.sweep];
       if (group == nullptr) {
         group = fresh.children.emplace_back(std::make_unique<Row>(Row{run, true})).get();
@@ -148,16 +149,19 @@ void RunList::update(Row& row, Row& fresh) {
     }
     const auto changingFields = [](const Row& one) {
       const RunEntry& run = one.run;
-      return std::tuple(run.name, run.status, run.is_pinned, run.steps, run.seconds, one.children.size());
+      return std::tuple(run.name, run.status, run.is_pinned, run.steps, run.seconds,
+                        one.children.size());
     };
     const bool hasChanged = changingFields(*old) != changingFields(*child);
     old->run = child->run;
     if (old->isSweep) update(*old, *child);
-    if (hasChanged) Q_EMIT dataChanged(indexOf(*old), indexOf(*old).siblingAtColumn(fieldCount - 1));
+    if (hasChanged)
+      Q_EMIT dataChanged(indexOf(*old), indexOf(*old).siblingAtColumn(fieldCount - 1));
   }
   if (added.empty()) return;
   beginInsertRows(place, 0, static_cast<int>(added.size()) - 1);
-  row.children.insert(row.children.begin(), std::move_iterator(added.begin()), std::move_iterator(added.end()));
+  row.children.insert(row.children.begin(), std::move_iterator(added.begin()),
+                      std::move_iterator(added.end()));
   endInsertRows();
 }
 
@@ -273,8 +277,9 @@ QVariant RunList::headerData(int section, Qt::Orientation orientation, int role)
 }
 
 Qt::ItemFlags RunList::flags(const QModelIndex& index) const {
-  return QAbstractItemModel::flags(index) |
-         (index.column() == name && !rowAt(index).isSweep ? Qt::ItemIsEditable | Qt::ItemIsUserCheckable : Qt::NoItemFlags);
+  return QAbstractItemModel::flags(index) | (index.column() == name && !rowAt(index).isSweep
+                                                 ? Qt::ItemIsEditable | Qt::ItemIsUserCheckable
+                                                 : Qt::NoItemFlags);
 }
 
 bool RunList::setData(const QModelIndex& index, const QVariant& value, int role) {

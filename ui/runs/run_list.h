@@ -10,8 +10,8 @@
 
 namespace noisefloor::ui {
 
-/// The runs of a workspace, the newest first, with each sweep's runs under a row of its own. It polls the workspace, so it also shows changes made
-/// by other programs.
+/// The runs of a workspace, the newest first, with each sweep's runs under a row of its own. It
+/// polls the workspace, so it also shows changes made by other programs.
 class RunList : public QAbstractItemModel {
   Q_OBJECT
 

@@ -5,8 +5,8 @@
 #include <QLineEdit>
 #include <QMenu>
 #include <QStyledItemDelegate>
-#include <QTreeView>
 #include <QToolButton>
+#include <QTreeView>
 
 #include "ui/base/text.h"
 #include "ui/runs/run_dialogs.h"
@@ -25,7 +25,8 @@ class RoomyRows : public QStyledItemDelegate {
   using QStyledItemDelegate::QStyledItemDelegate;
 
   QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-    return {QStyledItemDelegate::sizeHint(option, index).width() + gap, rowHeight(option.fontMetrics)};
+    return {QStyledItemDelegate::sizeHint(option, index).width() + gap,
+            rowHeight(option.fontMetrics)};
   }
 };
 
@@ -116,9 +117,7 @@ RunsPanel::RunsPanel(RunList& list)
   display();
 }
 
-QSize RunsPanel::sizeHint() const {
-  return {600, 5 * rowHeight(fontMetrics())};
-}
+QSize RunsPanel::sizeHint() const { return {600, 5 * rowHeight(fontMetrics())}; }
 
 QAction* RunsPanel::add(const QString& text, std::function<bool(const Runs&)> isPossible,
                         const std::function<void(const Runs&)>& act) {
@@ -215,8 +214,9 @@ void RunsPanel::setIdle(bool isIdle) {
 void RunsPanel::display() {
   const Runs runs = selected();
   for (const auto& [action, isPossible] : actions_) action->setEnabled(isPossible(runs));
-  count_->setText(list_.entries().empty() ? "Every run is kept here."
-                                        : countText(std::ssize(list_.entries())) + " kept · tick to overlay");
+  count_->setText(list_.entries().empty()
+                      ? "Every run is kept here."
+                      : countText(std::ssize(list_.entries())) + " kept · tick to overlay");
   table_->setRootIsDecorated(list_.hasSweeps());
   count_->setToolTip(toolTipText(qs(list_.folder().string())));
   count_->setInk(Ink::muted);

@@ -157,8 +157,8 @@ struct ClearDroppedRows {
   }
 };
 
-using Kernel = std::variant<Sample, LoadChunk, Uniform, NoisyUpdate, ClearDroppedRows, GatherWindows,
-                            ScatterWindows, MaxOfWindows, MaxOfWindowsBackward>;
+using Kernel = std::variant<Sample, LoadChunk, Uniform, NoisyUpdate, ClearDroppedRows,
+                            GatherWindows, ScatterWindows, MaxOfWindows, MaxOfWindowsBackward>;
 
 /// Runs each thread in turn, on the CPU.
 void run_on_host(const Kernel& kernel);

@@ -10,7 +10,8 @@ namespace noisefloor {
 struct Records {
   Tensor x;
   Tensor y;
-  /// For texts whose padding may be cut off, on the CPU: the number of tokens in each row before it.
+  /// For texts whose padding may be cut off, on the CPU: the number of tokens in each row before
+  /// it.
   Tensor lengths;
 
   /// On the CPU: the first row of each person, and then the number of rows. It is undefined where

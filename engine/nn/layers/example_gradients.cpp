@@ -11,8 +11,9 @@ namespace {
 Tensor finite_rows(const Tensor& rows, const Tensor& is_finite) {
   Tensor dense = rows.contiguous();
   const at::Device device = dense.device();
-  gpu::launch(device, gpu::ClearDroppedRows{gpu::address<bool>(is_finite, device), dense.size(0),
-                                            dense.numel() / dense.size(0), dense.data_ptr<float>()});
+  gpu::launch(device,
+              gpu::ClearDroppedRows{gpu::address<bool>(is_finite, device), dense.size(0),
+                                    dense.numel() / dense.size(0), dense.data_ptr<float>()});
   return dense;
 }
 
@@ -25,7 +26,9 @@ class Explicit final : public ExampleGradients {
     add_weighted_rows(sum, gradients_, factors);
   }
   Tensor explicit_form() const override { return gradients_; }
-  void make_finite(const Tensor& is_finite) override { gradients_ = finite_rows(gradients_, is_finite); }
+  void make_finite(const Tensor& is_finite) override {
+    gradients_ = finite_rows(gradients_, is_finite);
+  }
 
  private:
   Tensor gradients_;
@@ -42,7 +45,9 @@ class Transposed final : public ExampleGradients {
     sum.view({gradients_.size(2), -1}).add_(total.view({gradients_.size(1), -1}).t());
   }
   Tensor explicit_form() const override { return gradients_.mT().flatten(1); }
-  void make_finite(const Tensor& is_finite) override { gradients_ = finite_rows(gradients_, is_finite); }
+  void make_finite(const Tensor& is_finite) override {
+    gradients_ = finite_rows(gradients_, is_finite);
+  }
   std::unique_ptr<ExampleGradients> by_person(PersonStarts starts) const override {
     return transposed_gradients(
         sums_by_person(gradients_.flatten(1), starts).unflatten(1, gradients_.sizes().slice(1)));

@@ -1,6 +1,7 @@
 
 #include <ATen/ops/fft_fft2.h>
 #include <ATen/ops/fft_ifft2.h>
+#include <ATen/ops/linalg_eigh.h>
 #include <ATen/ops/polar.h>
 #include <ATen/ops/reflection_pad2d.h>
 #include <ATen/ops/view_as_real.h>
@@ -59,21 +60,10 @@ Tensor modulus(const Tensor& z) {
   return (squares.select(-1, 0) + squares.select(-1, 1)).sqrt_();
 }
 
-class Scattering final : public Layer {
+class Transform {
  public:
-  explicit Scattering(LayerBuilder& builder)
-      : Layer(builder), input_(builder.expect_axes(3, 3, "channels × height × width")) {
-    if (needs_input_gradient())
-      refuse("it is a fixed transform, and must come before any layer that trains");
-    if (std::min(input_[1], input_[2]) < 8)
-      refuse("it needs images of 8×8 or more, but they are {}", format_shape(input_));
-    builder.output().shape = {input_[0] * paths, input_[1] / reduction, input_[2] / reduction};
-    builder.count_memory(3 * paths * input_[0] * padded_size(input_[1]) * padded_size(input_[2]));
-  }
-
-  Caching caching() const override { return Caching::worthwhile; }
-
-  void prepare(at::Device device) override {
+  /// For pictures of channels × height × width.
+  Transform(Shape input, at::Device device) : input_(std::move(input)) {
     const std::int64_t height = padded_size(input_[1]);
     const std::int64_t width = padded_size(input_[2]);
     for (int j = 0; j < 2; ++j) {
@@ -86,7 +76,7 @@ class Scattering final : public Layer {
     }
   }
 
-  Tensor forward(const Tensor& x, Pass& /*pass*/) const override {
+  Tensor of(const Tensor& x) const {
     const std::int64_t extra_rows = padded_size(input_[1]) - input_[1];
     const std::int64_t extra_columns = padded_size(input_[2]) - input_[2];
     const Tensor image = at::reflection_pad2d(x, {extra_columns / 2, (extra_columns + 1) / 2,
@@ -99,10 +89,6 @@ class Scattering final : public Layer {
     const Tensor all = at::cat(
         {blurred(image, 0), blurred(fine, 0), blurred(coarse(spectrum), 1), blurred(second, 1)}, 1);
     return all.view({x.size(0), -1, all.size(2), all.size(3)});
-  }
-
-  Tensor backward(const Tensor& /*grad_output*/, Pass& /*pass*/) const override {
-    throw std::logic_error("scattering: nothing before it trains, so it has no backward pass");
   }
 
  private:
@@ -131,12 +117,97 @@ class Scattering final : public Layer {
   std::array<Tensor, 2> column_blurs_;
 };
 
+/// [n·channels, paths, positions], with each three neighbouring paths of a map normalised together.
+Tensor normalised_paths(const Tensor& features) {
+  const std::int64_t positions = features.size(2) * features.size(3);
+  const Tensor groups = features.reshape({-1, 3 * positions});
+  const Tensor centred = groups - groups.mean(1, true);
+  return (centred * centred.square().mean(1, true).add_(1e-5).rsqrt_())
+      .view({-1, paths, positions});
+}
+
+/// Made-up pictures of grey discs that cover each other. Their edges have about the statistics of
+/// natural pictures (Lee, Mumford and Huang 2001). The discs come from a fixed sequence of evenly
+/// spread numbers, so that an export's load_model.py can make the same ones.
+Tensor dead_leaves() {
+  constexpr std::int64_t count = 256;
+  constexpr std::int64_t discs = 12;
+  constexpr std::int64_t side = 28;
+  const Tensor numbers =
+      at::arange(1, count * discs + 1, at::kDouble).square().view({count, discs, 1, 1});
+  const auto uniform = [&](double prime) { return (numbers * std::sqrt(prime)).frac(); };
+  const Tensor places = at::arange(side, at::kDouble);
+  const Tensor is_inside =
+      (places.unsqueeze(1) - uniform(2) * side).square() + (places - uniform(3) * side).square() <
+      (uniform(5).square() * 12 + 2).square();
+  const Tensor greys = uniform(7);
+  Tensor pictures = at::zeros({count, side, side}, at::kDouble);
+  for (std::int64_t disc = 0; disc < discs; ++disc)
+    pictures = at::where(is_inside.select(1, disc), greys.select(1, disc), pictures);
+  return pictures.unsqueeze(1).to(at::kFloat);
+}
+
+/// [paths, paths]: the paths' covariance to the power −¼, which takes them half of the way to being
+/// uncorrelated. A few directions would otherwise take up most of C. No record is used to find it.
+const Tensor& whitening() {
+  static const Tensor matrix = [] {
+    const Tensor maps =
+        normalised_paths(Transform({1, 28, 28}, at::kCPU).of(dead_leaves())).to(at::kDouble);
+    const Tensor centred = (maps - maps.mean(0)).transpose(0, 1).flatten(1);
+    const auto [values, vectors] = at::linalg_eigh(centred.mm(centred.t()));
+    const Tensor unscaled = (vectors * (values + values.mean() * 0.01).pow(-0.25)).mm(vectors.t());
+    return (unscaled / unscaled.matmul(maps).square().mean().sqrt()).to(at::kFloat);
+  }();
+  return matrix;
+}
+
+class Scattering final : public Layer {
+ public:
+  explicit Scattering(LayerBuilder& builder)
+      : Layer(builder),
+        input_(builder.expect_axes(3, 3, "channels × height × width")),
+        whitens_(builder.get<bool>("whiten")) {
+    if (needs_input_gradient())
+      refuse("it is a fixed transform, and must come before any layer that trains");
+    if (std::min(input_[1], input_[2]) < 8)
+      refuse("it needs images of 8×8 or more, but they are {}", format_shape(input_));
+    builder.output().shape = {input_[0] * paths, input_[1] / reduction, input_[2] / reduction};
+    builder.count_memory(3 * paths * input_[0] * padded_size(input_[1]) * padded_size(input_[2]));
+  }
+
+  Caching caching() const override { return Caching::worthwhile; }
+
+  void prepare(at::Device device) override {
+    transform_.emplace(input_, device);
+    if (whitens_) whitening_ = whitening().to(device);
+  }
+
+  Tensor forward(const Tensor& x, Pass& /*pass*/) const override {
+    Tensor features = transform_->of(x);
+    if (!whitens_) return features;
+    return product(normalised_paths(features).mT(), whitening_).mT().reshape(features.sizes());
+  }
+
+  Tensor backward(const Tensor& /*grad_output*/, Pass& /*pass*/) const override {
+    throw std::logic_error("scattering: nothing before it trains, so it has no backward pass");
+  }
+
+ private:
+  Shape input_;
+  bool whitens_;
+  std::optional<Transform> transform_;
+  Tensor whitening_;
+};
+
 }  // namespace
 
 std::vector<LayerType> scattering_layers() {
   return {{"scattering",
            "Fixed wavelet features: 81 maps for each channel, at a quarter of the size.",
-           {},
+           {argument::flag(
+               "whiten",
+               "Whether the maps are normalised and made less alike, which helps a linear layer.",
+               false)},
            maker<Scattering>()}};
 }
 

@@ -27,7 +27,8 @@ Sweep sweep_of(const Workspace& workspace, const Database::Row& row) {
 
 Experiment with_point(Experiment experiment, const Json& point) {
   if (point.contains("baseline"))
-    experiment = as_baseline(experiment, point["baseline"] == "plain" ? Baseline::plain : Baseline::clipping);
+    experiment = as_baseline(experiment,
+                             point["baseline"] == "plain" ? Baseline::plain : Baseline::clipping);
   // Each of these settings takes the place of another.
   if (point.contains(epsilon_key) || point.contains(noise_key)) {
     experiment.privacy.target_epsilon.reset();
@@ -43,7 +44,9 @@ Experiment with_point(Experiment experiment, const Json& point) {
 }
 
 std::string budget_of(const Json& point) {
-  return Json{point.value(epsilon_key, Json()), point.value(noise_key, Json()), point.value("baseline", Json())}.dump();
+  return Json{point.value(epsilon_key, Json()), point.value(noise_key, Json()),
+              point.value("baseline", Json())}
+      .dump();
 }
 
 Experiment Sweep::trial_experiment(std::int64_t trial) const {
@@ -70,8 +73,8 @@ std::string store_sweep(const Workspace& workspace, const Sweep& sweep) {
                      {"points", sweep.points},
                      {"repeats", sweep.repeats},
                      {"adaptive", sweep.is_adaptive},
-{"picks_rates", sweep.picks_rates},
-{"repeats_only_short_runs", sweep.repeats_only_short_runs}};
+                     {"picks_rates", sweep.picks_rates},
+                     {"repeats_only_short_runs", sweep.repeats_only_short_runs}};
   workspace.database().query("INSERT INTO sweeps (id, content) VALUES (?, ?)", {id, content});
   return id;
 }

@@ -20,7 +20,8 @@ struct Sweep {
   std::string id;
   std::string title;
   Experiment experiment;  ///< With its lasting defaults filled in.
-  /// The settings of each point: values by their keys, and perhaps "baseline": "plain" or "clipping".
+  /// The settings of each point: values by their keys, and perhaps "baseline": "plain" or
+  /// "clipping".
   std::vector<Json> points;
   std::int64_t repeats = 1;
   /// Whether the poorer two thirds of the trials are dropped at a quarter of their steps, and again

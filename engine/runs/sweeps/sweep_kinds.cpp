@@ -8,7 +8,8 @@
 namespace noisefloor {
 namespace {
 
-Sweep begin_sweep(const char* kind, Experiment experiment, const DataSummary& data, bool fills_defaults = true) {
+Sweep begin_sweep(const char* kind, Experiment experiment, const DataSummary& data,
+                  bool fills_defaults = true) {
   if (data.test_records == 0)
     refuse_key(
         "data.public",
@@ -21,7 +22,8 @@ Sweep begin_sweep(const char* kind, Experiment experiment, const DataSummary& da
   privacy.steerable = false;
   experiment.training.changes = nullptr;
   if (!data.pretrained.is_null()) experiment.model.pretrained = data.pretrained.at("source");
-  Sweep sweep{.experiment = fills_defaults ? with_size_independent_defaults(experiment, data) : experiment};
+  Sweep sweep{.experiment =
+                  fills_defaults ? with_size_independent_defaults(experiment, data) : experiment};
   const std::string model = model_name(with_defaults(experiment, data));
   sweep.title = fmt::format("{}: {} on {}", kind, model.empty() ? "own layers" : model, data.name);
   return sweep;
@@ -61,7 +63,8 @@ Experiment with_every_value(const RunPlan& plan) {
 /// Adds `point` at several learning rates, from `least` to `most`, about a factor of `step` apart.
 void add_rates(Sweep& sweep, Json point, double least, double most, double step) {
   constexpr double most_gaps = 5;
-  const double gaps = std::clamp(std::round(std::log(most / least) / std::log(step)), 1.0, most_gaps);
+  const double gaps =
+      std::clamp(std::round(std::log(most / least) / std::log(step)), 1.0, most_gaps);
   for (int i = 0; i <= static_cast<int>(gaps); ++i) {
     point[rate_key] = std::min(rounded_setting(least * std::pow(most / least, i / gaps)),
                                experiment_setting(rate_key).most);
@@ -90,7 +93,8 @@ Sweep grid_sweep(const Experiment& experiment, const DataSummary& data,
     }
     if (values.empty()) refuse_key(key, "{} has no value to start from; give some", key);
     for (Json& value : values) value = checked(experiment_setting(key), value);
-    if (values[0].is_number()) std::ranges::sort(values, {}, [](const Json& one) { return one.get<double>(); });
+    if (values[0].is_number())
+      std::ranges::sort(values, {}, [](const Json& one) { return one.get<double>(); });
     if (std::ssize(values) * std::ssize(sweep.points) > max_sweep_trials)
       refuse("a sweep has 1 to {} trials", format_count(max_sweep_trials));
     for (Json& point : std::exchange(sweep.points, {})) {
@@ -138,9 +142,11 @@ Sweep trade_off_sweep(const Experiment& experiment, const DataSummary& data,
   // The plain rates reach up to one that takes steps as long as the clipped ones.
   const double least_noise = guess_at(8);
   const double plain = rate_of({{"baseline", "plain"}});
-  const double alike = least_noise * (is_sgd ? std::min(*expected.plan.experiment.privacy.max_grad_norm, 1.0) : 1);
+  const double alike =
+      least_noise * (is_sgd ? std::min(*expected.plan.experiment.privacy.max_grad_norm, 1.0) : 1);
   const double top = follows_epsilon ? 3 * plain : std::max(3 * plain, 3 * alike);
-  add_rates(sweep, {{"baseline", "plain"}}, std::min(plain / 3, follows_epsilon ? plain : alike), top, 3);
+  add_rates(sweep, {{"baseline", "plain"}}, std::min(plain / 3, follows_epsilon ? plain : alike),
+            top, 3);
   add_rates(sweep, {{"baseline", "clipping"}}, least_noise, least_noise * 9, 3);
   return checked_sweep(std::move(sweep), data);
 }

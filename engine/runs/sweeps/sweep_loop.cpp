@@ -83,14 +83,16 @@ class SweepLoop {
     for (const double share : shares) {
       if (!run_trials(points, sweep_.repeats, share)) return false;
       if (share == 1) break;
-      points = best_of(points, 3, [&](std::size_t point) { return score(point, sweep_.repeats, share); });
+      points = best_of(points, 3,
+                       [&](std::size_t point) { return score(point, sweep_.repeats, share); });
     }
     return true;
   }
 
   bool run_best_rates(const std::vector<std::size_t>& points) {
     const auto plan_for = [&](std::int64_t repeats) {
-      const auto budgets = std::ssize(best_of(points, points.size(), [](std::size_t) { return 0; }));
+      const auto budgets =
+          std::ssize(best_of(points, points.size(), [](std::size_t) { return 0; }));
       progress_.trials = std::ssize(points) + budgets * (repeats - 1);
       work_ = static_cast<double>(progress_.trials);
     };
@@ -104,8 +106,9 @@ class SweepLoop {
       plan_for(1);
       return true;
     }
-    return run_trials(best_of(points, points.size(), [&](std::size_t point) { return score(point, 1, 1); }),
-                      sweep_.repeats, 1);
+    return run_trials(
+        best_of(points, points.size(), [&](std::size_t point) { return score(point, 1, 1); }),
+        sweep_.repeats, 1);
   }
 
   /// Trains the first `repeats` trials of these points, up to `share` of their steps.
@@ -155,8 +158,8 @@ class SweepLoop {
   Trial next_trial() {
     Trial trial = waiting_.front();
     waiting_.pop_front();
-    progress_.trial = !sweep_.picks_rates ? trial.number
-                                          : std::min(std::llround(done()), progress_.trials - 1LL);
+    progress_.trial =
+        !sweep_.picks_rates ? trial.number : std::min(std::llround(done()), progress_.trials - 1LL);
     progress_.point = point_name(trial.number);
     report();
     return trial;
@@ -188,7 +191,8 @@ class SweepLoop {
     done_.at(trial) = 1;
     // Some of the rates that a point tries are expected to be too high.
     const Json& point = sweep_.points[sweep_.point_of(trial)];
-    if (sweep_.picks_rates && point.contains(rate_key) && reason.find(rate_key) != std::string_view::npos)
+    if (sweep_.picks_rates && point.contains(rate_key) &&
+        reason.find(rate_key) != std::string_view::npos)
       return;
     progress_.problem =
         fmt::format("The point {} cannot run, and is left out: {}", point_name(trial), reason);
@@ -209,7 +213,7 @@ class SweepLoop {
 
   void assign() {
     while (!is_stopped_ && !waiting_.empty() && remote_.has_idle_worker() &&
- !reads_own_data(waiting_.front().number)) {
+           !reads_own_data(waiting_.front().number)) {
       const Trial trial = next_trial();
       remote_.assign(trial, sweep_.trial_experiment(trial.number), run_of(trial.number));
     }
@@ -234,9 +238,11 @@ class SweepLoop {
     try {
       const std::string id = run_of(trial.number);
       const Experiment experiment = sweep_.trial_experiment(trial.number);
-      const RunData data = reads_own_data(trial.number) ? load_run_data(experiment, context_.monitor) : data_;
-      const RunResult result = id.empty() ? run_experiment(experiment, data, options_, context, trial)
-                                          : resume_run(id, data, options_, context, trial);
+      const RunData data =
+          reads_own_data(trial.number) ? load_run_data(experiment, context_.monitor) : data_;
+      const RunResult result = id.empty()
+                                   ? run_experiment(experiment, data, options_, context, trial)
+                                   : resume_run(id, data, options_, context, trial);
       note_run(trial.number, result.id);
     } catch (const InputError& error) {
       if (error.key().empty()) throw;

@@ -13,10 +13,13 @@ using Point = SweepOutcome::Point;
 constexpr double same_budget = 1.005;
 
 double score_by(Metric metric, const Evaluation& test) {
-  return std::array{test.accuracy, test.auc, test.loss, test.rmse, test.perplexity}.at(static_cast<std::size_t>(metric));
+  return std::array{test.accuracy, test.auc, test.loss, test.rmse, test.perplexity}.at(
+      static_cast<std::size_t>(metric));
 }
 
-bool grows_with_quality(Metric metric) { return metric == Metric::accuracy || metric == Metric::auc; }
+bool grows_with_quality(Metric metric) {
+  return metric == Metric::accuracy || metric == Metric::auc;
+}
 
 /// Of each budget's points, keeps the one that was repeated, or until then the best.
 void keep_best_rates(std::map<std::size_t, Point>& points, const SweepOutcome& outcome) {
@@ -28,7 +31,9 @@ void keep_best_rates(std::map<std::size_t, Point>& points, const SweepOutcome& o
         (point.runs.size() == other.runs.size() && outcome.is_better(point.score, other.score)))
       leader = index;
   }
-  std::erase_if(points, [&](const auto& one) { return best.at(budget_of(one.second.settings)) != one.first; });
+  std::erase_if(points, [&](const auto& one) {
+    return best.at(budget_of(one.second.settings)) != one.first;
+  });
 }
 
 void add_run(Point& point, const StoredRun& run, Metric metric) {
@@ -65,7 +70,8 @@ double ranking_score(const Evaluation& evaluation) {
 }
 
 const char* SweepOutcome::score_name() const {
-  return std::array{"accuracy", "AUC", "loss", "RMSE", "perplexity"}.at(static_cast<std::size_t>(metric));
+  return std::array{"accuracy", "AUC", "loss", "RMSE", "perplexity"}.at(
+      static_cast<std::size_t>(metric));
 }
 
 bool SweepOutcome::is_better(double a, double b) const {
@@ -106,13 +112,17 @@ SweepOutcome sweep_outcome(const Workspace& workspace, const Sweep& sweep) {
   std::map<std::size_t, Point> whole;
   std::map<std::size_t, Point> partial;
   for (const RunEntry& entry : workspace.runs(sweep.id)) {
-    if (!entry.has_ended() || entry.status == "failed" || (entry.can_resume() && !sweep.is_adaptive)) continue;
+    if (!entry.has_ended() || entry.status == "failed" ||
+        (entry.can_resume() && !sweep.is_adaptive))
+      continue;
     const StoredRun run = workspace.run(entry.id, false);
     if (whole.empty() && partial.empty()) outcome.metric = metric_for(run.evaluation);
     if (std::isfinite(entry.epsilon)) {
-      outcome.subject = fmt::format(
-          "{} on {} · δ = {}, {} upper bound", sweep.points[0].contains("model.preset") ? "presets" : entry.model, entry.data, format_number(entry.delta),
-          run.plan.experiment.privacy.accountant == "prv" ? "PRV" : "RDP");
+      outcome.subject =
+          fmt::format("{} on {} · δ = {}, {} upper bound",
+                      sweep.points[0].contains("model.preset") ? "presets" : entry.model,
+                      entry.data, format_number(entry.delta),
+                      run.plan.experiment.privacy.accountant == "prv" ? "PRV" : "RDP");
     }
     outcome.classes = run.data.classes;
     outcome.groups = run.data.groups;

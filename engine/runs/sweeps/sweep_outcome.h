@@ -47,7 +47,7 @@ struct SweepOutcome {
   std::vector<Point> dropped;
   Metric metric = Metric::accuracy;
   std::vector<std::string> axes;  ///< The keys of the settings that were chosen to vary.
-  std::string subject;  ///< The model, the data and δ, for a figure's caption.
+  std::string subject;            ///< The model, the data and δ, for a figure's caption.
   std::vector<std::string> classes;
   std::vector<std::string> groups;
 

@@ -201,9 +201,13 @@ void FollowerRun::handle(const Json& command) {
   broadcast_step(group_, replica_->model(), units);
   Json reply = Json::object();
   try {
-    batch_ = clip_own_part(
-        group_, *replica_,
-        {command.at("step"), units, command.at("bound"), command.at("with_unclipped"), {}, command.at("is_head_alone")});
+    batch_ = clip_own_part(group_, *replica_,
+                           {command.at("step"),
+                            units,
+                            command.at("bound"),
+                            command.at("with_unclipped"),
+                            {},
+                            command.at("is_head_alone")});
   } catch (const std::exception&) {
     reply = failure_reply();
   }

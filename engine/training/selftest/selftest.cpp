@@ -254,7 +254,8 @@ std::vector<PlannedCheck> planned_checks(Form form) {
   if (form == Form::brief) return all;
 
   add("an imported model", check_layers, LayerCase{"", {5, 8}, nullptr});
-  add("scattering", check_layers, LayerCase{"", {1, 12, 12}, R"({"type":"scattering"})"});
+  add("scattering", check_layers,
+      LayerCase{"", {1, 12, 12}, R"({"type":"scattering","whiten":true})"});
   add("clipping in bfloat16", check_bound, std::string("bfloat16"));
   for (const char* name : {"adam", "adamw", "rmsprop"}) {
     add(fmt::format("a run with {}", name), check_run,

@@ -133,11 +133,10 @@ Json scatter_linear_model(const DataSummary& data) {
   return layers;
 }
 
-Json scatter_cnn_model(const DataSummary& data) {
+Json scatter_whitened_model(const DataSummary& data) {
   Json layers = as_image(data).first;
-  extend(layers, {plain("scattering"), with(group_norm(27), "affine", false), conv(32, 3, 1, 1),
-                  plain("gelu"), with(group_norm(1), "affine", false), plain("flatten"),
-                  linear(data.outputs)});
+  extend(layers, {with(plain("scattering"), "whiten", true), plain("flatten"),
+                  with(linear(data.outputs), "zero_init", true)});
   return layers;
 }
 
@@ -229,16 +228,15 @@ const std::vector<Preset>& presets() {
        cnn_tuning},
       {"tanh-cnn", "Two tanh convolutions and a small head, for images.", tanh_cnn_model,
        tanh_cnn_tuning, "cnn"},
-      {"scatter-linear",
-       "Fixed wavelet features and one linear layer; quick, and accurate on small images.",
+      {"scatter-linear", "Fixed wavelet features and one linear layer, as in papers.",
        scatter_linear_model, scatter_tuning},
-      {"scatter-cnn",
-       "Fixed wavelet features and one convolution; the most accurate on many small images.",
-       scatter_cnn_model, scatter_cnn_tuning},
+      {"scatter-whitened",
+       "The same with features that are less alike; the most accurate on small images.",
+       scatter_whitened_model, scatter_whitened_tuning},
       {"resnet18", "ResNet-18 with GroupNorm in place of BatchNorm.", resnet18_model,
        resnet_tuning},
       {"wide-resnet", "A wide ResNet 16-4 with GroupNorm and weight standardisation.",
-       wide_resnet_model, wide_resnet_tuning, "scatter-cnn"},
+       wide_resnet_model, wide_resnet_tuning, "scatter-whitened"},
       {"lstm", "An LSTM over bytes, tokens or the rows of a sequence.", lstm_model, lstm_tuning},
       {"transformer", "Two attention blocks over bytes, tokens or the rows of a sequence.",
        transformer_model, transformer_tuning},

@@ -94,7 +94,7 @@ Hyperparameters dense_tuning(const DataSummary& data, double noise) {
             .ema_decay = 0.99,
             .plain_learning_rate = 0.02};
   }
-  const Hyperparameters for_table = standardised_table_tuning(data);
+  Hyperparameters for_table = standardised_table_tuning(data);
   const bool is_table = data.kind == DataSummary::Kind::table;
   if (is_table && data.classes.size() <= 2) return for_table;
   Hyperparameters tuning = data.is_regression() ? clipped_sgd(data, 0.004, 4, 30)
@@ -144,9 +144,9 @@ Hyperparameters scatter_tuning(const DataSummary& data) {
   return tuning;
 }
 
-Hyperparameters scatter_cnn_tuning(const DataSummary& data) {
-  Hyperparameters tuning = clipped_sgd(data, 0.007, 8, 40);
-  tuning.plain_learning_rate = 0.005;
+Hyperparameters scatter_whitened_tuning(const DataSummary& data) {
+  Hyperparameters tuning = clipped_sgd(data, 0.005, 12, 60);
+  tuning.plain_learning_rate = 0.002;
   return tuning;
 }
 

@@ -42,7 +42,7 @@ Hyperparameters mlp_tuning(const DataSummary& data);
 Hyperparameters cnn_tuning(const DataSummary& data);
 Hyperparameters tanh_cnn_tuning(const DataSummary& data);
 Hyperparameters scatter_tuning(const DataSummary& data);
-Hyperparameters scatter_cnn_tuning(const DataSummary& data);
+Hyperparameters scatter_whitened_tuning(const DataSummary& data);
 Hyperparameters resnet_tuning(const DataSummary& data);
 Hyperparameters wide_resnet_tuning(const DataSummary& data);
 Hyperparameters lstm_tuning(const DataSummary& data);

@@ -65,13 +65,15 @@ ExpectedTime expected_time(const RunPlan& plan, const DataSummary& data) {
   const auto steps = static_cast<double>(plan.steps - plan.head_steps());
   const double examples =
       steps * static_cast<double>(*training.batch_size * training.augmentation_multiplicity);
-  const double evaluations = !plan.is_release()               ? 3
-                             : plan.overhead.has_noisy_scores ? 1
-                                                              : std::min(static_cast<double>(plan.steps) + 1, 21.0);
+  const double evaluations = !plan.is_release() ? 3
+                             : plan.overhead.has_noisy_scores
+                                 ? 1
+                                 : std::min(static_cast<double>(plan.steps) + 1, 21.0);
   const double head_inputs = plan.head_share() > 0 ? static_cast<double>(plan.records) : 0;
   const double throughput = speed * efficiency * cores;
   return {frozen * (static_cast<double>(plan.records) + held_out) / throughput,
-          (examples * (forward + backward) + (head_inputs + evaluations * held_out) * forward) / throughput +
+          (examples * (forward + backward) + (head_inputs + evaluations * held_out) * forward) /
+                  throughput +
               steps * static_cast<double>(plan.model.trainable) * seconds_per_noisy_value / cores};
 }
 

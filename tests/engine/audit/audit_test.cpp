@@ -189,11 +189,13 @@ class AuditTest : public QObject {
     }
     const Json capped{{"privacy.target_epsilon", 3}, {"training.steps", 100}};
     QCOMPARE(audited(capped, {.fault = "weak_noise"}).steps, audited(capped).steps);
-    VERIFY_CONTAINS(audited({{"privacy.noise_multiplier", 0.1}, {"training.batch_size", 80}}).verdict().c_str(),
-                    "cannot test the claim");
+    VERIFY_CONTAINS(
+        audited({{"privacy.noise_multiplier", 0.1}, {"training.batch_size", 80}}).verdict().c_str(),
+        "cannot test the claim");
     VERIFY_REFUSES(audited({{"privacy.noise_multiplier", 0}}, {.fault = "weak_noise"}),
                    "claims nothing");
-    VERIFY_REFUSES(audited({{"training.batch_size", 60}}, {.fault = "doubled_rate"}), "cannot be doubled");
+    VERIFY_REFUSES(audited({{"training.batch_size", 60}}, {.fault = "doubled_rate"}),
+                   "cannot be doubled");
     VERIFY_REFUSES(audited(at_epsilon_2(), {.canaries = 100}), "from 5000");
   }
 

@@ -59,7 +59,8 @@ class MechanismTest : public QObject {
     const auto key = budget.spend(mechanism.event(3), {});
     mechanism.sample(*key);
     const Tensor sums = at::full({2, count}, 2.0F);
-    mechanism.add_noise_and_update(*key, sums, /*max_grad_norm=*/0.5, optimizer.rule(optimizer.count_update(), 1));
+    mechanism.add_noise_and_update(*key, sums, /*max_grad_norm=*/0.5,
+                                   optimizer.rule(optimizer.count_update(), 1));
     // The sum of 4, and noise of σ·C, over the expected batch size.
     VERIFY_NEAR(weights.mean().item<double>(), -4.0 / 8, 0.002);
     VERIFY_NEAR(weights.std().item<double>(), 3 * 0.5 / 8, 0.002);

@@ -1,6 +1,7 @@
 #include "engine/zoo/presets/presets.h"
 
 #include "engine/accounting/gdp.h"
+#include "engine/data/load.h"
 #include "engine/nn/summarise.h"
 #include "engine/spec/experiment_file.h"
 #include "engine/zoo/defaults.h"
@@ -98,6 +99,32 @@ class PresetsTest : public QObject {
     while (trainer->step()) {
     }
     QCOMPARE_GT(trainer->evaluate().accuracy, 0.95);
+  }
+
+  void whitening_makes_the_maps_of_real_pictures_less_alike() {
+    const Dataset data = load_dataset(default_experiment().data);
+    const auto features = [&](const char* layers, const Tensor& records) {
+      const Model model(parse_json(layers), data.summary.input, Key::from_seed(1), at::kCPU);
+      Pass pass;
+      return model.forward(data.train.rows(records).x, pass);
+    };
+    const auto likeness = [](const Tensor& maps) {
+      return (maps - maps.mean(0))
+          .transpose(0, 1)
+          .flatten(1)
+          .corrcoef()
+          .square()
+          .mean()
+          .item<double>();
+    };
+    const char* whitening = R"([{"type":"scattering","whiten":true}])";
+    const Tensor whitened = features(whitening, at::arange(200));
+    const Tensor plain =
+        features(R"([{"type":"scattering"}, {"type":"group_norm","num_groups":27,"affine":false}])",
+                 at::arange(200));
+    QCOMPARE_LT(likeness(whitened), 0.6 * likeness(plain));
+    // A record's features depend on no other record.
+    QCOMPARE_LE(distance(features(whitening, at::arange(7, 8)), whitened.slice(0, 7, 8)), 1e-4);
   }
 
   void cutting_off_a_texts_padding_changes_no_weight() {
