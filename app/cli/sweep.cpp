@@ -139,9 +139,10 @@ Output sweep_listing(const Workspace& workspace) {
     output.json["sweeps"].push_back({{"id", sweep.id},
                                      {"status", sweep.status},
                                      {"title", sweep.title},
-                                     {"trials", sweep.trials()}});
-    output.text += fmt::format("{}{}  {:<8}  {:>4} trials  {}", output.text.empty() ? "" : "\n",
-                               sweep.id, sweep.status, sweep.trials(), printable(sweep.title));
+                                     {"trials", sweep.trained_trials(sweep.repeats)}});
+    output.text +=
+        fmt::format("{}{}  {:<8}  {:>4} trials  {}", output.text.empty() ? "" : "\n", sweep.id,
+                    sweep.status, sweep.trained_trials(sweep.repeats), printable(sweep.title));
   }
   if (output.text.empty()) output.text = "There are no sweeps in " + workspace.folder().string();
   return output;

@@ -92,7 +92,7 @@ std::string CanaryAudit::headline() const {
 }
 
 std::string CanaryAudit::verdict() const {
-  std::string text = fmt::format("The attacker guessed right about {} of {} canaries",
+  std::string text = fmt::format("The attacker was right for {} of {} canaries",
                                  format_count(curve.right), format_count(curve.guesses));
   if (std::isinf(epsilon)) return text + ".";
   if (!curve.can_refute() && epsilon >= greatest_bound) {

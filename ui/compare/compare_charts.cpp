@@ -209,6 +209,8 @@ void drawCost(Chart& chart, const SweepOutcome& outcome) {
                                           : QString(outcome.score_name()) +
                                                 (outcome.is_better(1, 0) ? " lost" : " added");
   if (!outcome.plain || !outcome.clipping) return;
+  if (outcome.is_better(outcome.clipping->score, outcome.plain->score))
+    chart.caption = "below 0: clipping helped this model";
   addCurve(
       chart, outcome, {"to noise", Ink::orange},
       [&](const Point& point) { return shown(outcome, outcome.cost(point)->noise); }, true);

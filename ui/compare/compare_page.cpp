@@ -85,7 +85,7 @@ ComparePage::ComparePage(const ExperimentDraft& draft, RunList& runs,
     failure_->set("tuning", {{Message::Level::hint, isPrivate ? tuning_warning : ""}});
     if (!draft_.data()) return form_->showSubject("Its data is not read yet.");
     const Experiment complete = draft_.complete();
-    form_->startFrom(complete, draft_.data());
+    form_->startFrom(complete, draft_.prepared());
     const std::string model = model_name(complete);
     form_->showSubject(
         qs((model.empty() ? "Your own layers" : model) + " on " + draft_.data()->name));

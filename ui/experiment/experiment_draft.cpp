@@ -103,7 +103,7 @@ void ExperimentDraft::clearConflictingSettings(const std::string& key) {
     if (data_) experiment_ = with_presets_settings(experiment_, *prepared());
     model.preset.clear();
   } else if (key == "optimizer.name") {
-    optimizer.learning_rate.reset();
+    optimizer.learning_rate = model.head_rate = std::nullopt;
   } else if (key == "privacy.clipping") {
     privacy.layer_bounds.clear();
   } else if (key == "training.epochs" || key == "training.steps") {

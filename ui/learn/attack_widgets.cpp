@@ -64,7 +64,7 @@ class AuditWidget : public SceneWidget {
                                 {.title = "log likelihood ratio"}, "% of canaries", "trained on",
                                 "left out")),
         roc_(makeRocChart("audit.roc", {{"canaries", Ink::green, 2.5},
-                                        {"proved ε", Ink::orange, 1.5, Qt::DashLine}})),
+                                        {"refuted limit", Ink::orange, 1.5, Qt::DashLine}})),
         guesses_(new ChartView({.title = "A guess about every canary",
                                 .x = {.title = "right guesses"},
                                 .y = {.title = "chance (%)", .least = 0},
@@ -85,7 +85,8 @@ class AuditWidget : public SceneWidget {
     // The limit of an (ε, δ) guarantee at the lower bound, which the attack has passed.
     const double corner = (1 - found.delta) / (1 + std::exp(found.guesses.epsilon));
     const audit::Roc proved{{0, found.delta}, {corner, 1 - corner}, {1 - found.delta, 1}};
-    roc_->edit().caption = "ε ≥ " + qs(find_measure(measure(result), "epsilon_lower_bound").text);
+    roc_->edit().caption = "the attack passes the limit for ε = " +
+                           qs(find_measure(measure(result), "epsilon_lower_bound").text);
     showRocs(*roc_, {audit::measured_roc(found.scores), proved}, found.bound);
     showGuesses(found.curve);
     return {qs(found.headline()).chopped(1), qs(found.verdict())};

@@ -25,7 +25,7 @@ class RoomyRows : public QStyledItemDelegate {
   using QStyledItemDelegate::QStyledItemDelegate;
 
   QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-    return {QStyledItemDelegate::sizeHint(option, index).width() + gap,
+    return {QStyledItemDelegate::sizeHint(option, index).width() + gap / 2,
             rowHeight(option.fontMetrics)};
   }
 };

@@ -1,5 +1,7 @@
 #include "engine/runs/sweeps/sweep.h"
 
+#include <set>
+
 #include "engine/base/file_lock.h"
 #include "engine/base/text.h"
 #include "engine/runs/sweeps/sweep_axes.h"
@@ -18,6 +20,7 @@ Sweep sweep_of(const Workspace& workspace, const Database::Row& row) {
           content.at("adaptive"),
           content.value("picks_rates", false),
           content.value("repeats_only_short_runs", false),
+          content.value("fingerprint", ""),
           is_locked(workspace.lock_file(row[0])) ? "running"
           : row[2] != 0                          ? "finished"
                                                  : "stopped"};
@@ -49,10 +52,17 @@ std::string budget_of(const Json& point) {
       .dump();
 }
 
+std::int64_t Sweep::trained_trials(std::int64_t repeated) const {
+  std::set<std::string> budgets;
+  for (const Json& point : points) budgets.insert(budget_of(point));
+  return std::ssize(points) +
+         (picks_rates ? std::ssize(budgets) : std::ssize(points)) * (repeated - 1);
+}
+
 Experiment Sweep::trial_experiment(std::int64_t trial) const {
   Experiment chosen = with_point(experiment, points.at(point_of(trial)));
   if (auto& seed = chosen.training.seed; seed && trial >= std::ssize(points))
-    *seed ^= trial / std::ssize(points);
+    *seed ^= trial / std::ssize(points) << 32;
   return chosen;
 }
 
@@ -74,7 +84,8 @@ std::string store_sweep(const Workspace& workspace, const Sweep& sweep) {
                      {"repeats", sweep.repeats},
                      {"adaptive", sweep.is_adaptive},
                      {"picks_rates", sweep.picks_rates},
-                     {"repeats_only_short_runs", sweep.repeats_only_short_runs}};
+                     {"repeats_only_short_runs", sweep.repeats_only_short_runs},
+                     {"fingerprint", sweep.fingerprint}};
   workspace.database().query("INSERT INTO sweeps (id, content) VALUES (?, ?)", {id, content});
   return id;
 }

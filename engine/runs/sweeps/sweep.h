@@ -31,12 +31,15 @@ struct Sweep {
   /// best of them is repeated and shown.
   bool picks_rates = false;
   bool repeats_only_short_runs = false;
+  std::string fingerprint;  ///< Of the data, if that was known when the sweep was made.
 
   /// "stopped", "running" or "finished", once it is stored.
   std::string status;
 
   /// Trials go through all the points once before any is repeated.
   std::int64_t trials() const { return std::ssize(points) * repeats; }
+  /// How many of the trials are trained with this many repeats. See picks_rates.
+  std::int64_t trained_trials(std::int64_t repeated) const;
   std::size_t point_of(std::int64_t trial) const { return trial % points.size(); }
   Experiment trial_experiment(std::int64_t trial) const;
 };

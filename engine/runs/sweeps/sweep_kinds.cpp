@@ -24,6 +24,7 @@ Sweep begin_sweep(const char* kind, Experiment experiment, const DataSummary& da
   if (!data.pretrained.is_null()) experiment.model.pretrained = data.pretrained.at("source");
   Sweep sweep{.experiment =
                   fills_defaults ? with_size_independent_defaults(experiment, data) : experiment};
+  sweep.fingerprint = data.identity.fingerprint;
   const std::string model = model_name(with_defaults(experiment, data));
   sweep.title = fmt::format("{}: {} on {}", kind, model.empty() ? "own layers" : model, data.name);
   return sweep;
@@ -54,9 +55,14 @@ Experiment with_every_value(const RunPlan& plan) {
   Experiment complete = plan.experiment;
   complete.privacy.target_epsilon = planned_epsilon(plan);
   complete.privacy.noise_multiplier = plan.noise_multiplier;
-  complete.training.steps = plan.steps;
-  if (!complete.training.epochs)
-    complete.training.epochs = static_cast<double>(plan.steps) * plan.sample_rate;
+  // Epochs and steps together give the number of records, so the one that follows is kept coarse.
+  const auto coarse = [](double value) {
+    return std::exp2(std::round(std::log2(std::max(value, 1.0))));
+  };
+  const auto steps = static_cast<double>(plan.steps);
+  TrainingSpec& training = complete.training;
+  if (!training.epochs) training.epochs = coarse(steps * plan.sample_rate);
+  if (!training.steps) training.steps = std::llround(coarse(steps));
   return complete;
 }
 
@@ -144,7 +150,7 @@ Sweep trade_off_sweep(const Experiment& experiment, const DataSummary& data,
   const double plain = rate_of({{"baseline", "plain"}});
   const double alike =
       least_noise * (is_sgd ? std::min(*expected.plan.experiment.privacy.max_grad_norm, 1.0) : 1);
-  const double top = follows_epsilon ? 3 * plain : std::max(3 * plain, 3 * alike);
+  const double top = follows_epsilon ? 9 * plain : std::max(9 * plain, 3 * alike);
   add_rates(sweep, {{"baseline", "plain"}}, std::min(plain / 3, follows_epsilon ? plain : alike),
             top, 3);
   add_rates(sweep, {{"baseline", "clipping"}}, least_noise, least_noise * 9, 3);
@@ -161,7 +167,9 @@ Sweep suggestion_sweep(const Experiment& experiment, const DataSummary& data) {
   privacy.noise_multiplier.reset();
   const OptimizerSpec& optimizer = plan.experiment.optimizer;
   // The learning rates are chosen for this model and this optimizer, so both are fixed.
-  sweep.experiment.model = plan.experiment.model;
+  // The head's default rate follows the noisy count, so it must not pass for one that was typed.
+  const ModelSpec given = std::exchange(sweep.experiment.model, plan.experiment.model);
+  sweep.experiment.model.head_rate = given.head_rate;
   sweep.experiment.optimizer.name = optimizer.name;
 
   for (const double batch : {1.0, 0.5, 2.0}) {

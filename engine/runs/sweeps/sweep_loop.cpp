@@ -41,11 +41,13 @@ class SweepLoop {
 
   SweepProgress run() {
     const DataSummary& data = data_.summary;
+    std::set<std::string> fingerprints{data.identity.fingerprint};
+    if (!sweep_.fingerprint.empty()) fingerprints.insert(sweep_.fingerprint);
     for (const auto& [trial, run] : runs_) {
-      if (reads_own_data(trial)) continue;
-      if (run.fingerprint != data.identity.fingerprint)
-        refuse("{} has changed since sweep {} began; start a new sweep", data.name, sweep_.id);
+      if (!reads_own_data(trial)) fingerprints.insert(run.fingerprint);
     }
+    if (fingerprints.size() > 1)
+      refuse("{} has changed since sweep {} began; start a new sweep", data.name, sweep_.id);
     if (!runs_.empty() && data_.base)
       data_.base->check_is(workspace_.run(runs_.begin()->second.id, false).data.pretrained);
     if (!runs_.empty() && !reads_own_data(runs_.begin()->first) &&
@@ -91,9 +93,7 @@ class SweepLoop {
 
   bool run_best_rates(const std::vector<std::size_t>& points) {
     const auto plan_for = [&](std::int64_t repeats) {
-      const auto budgets =
-          std::ssize(best_of(points, points.size(), [](std::size_t) { return 0; }));
-      progress_.trials = std::ssize(points) + budgets * (repeats - 1);
+      progress_.trials = sweep_.trained_trials(repeats);
       work_ = static_cast<double>(progress_.trials);
     };
     plan_for(sweep_.repeats);

@@ -25,7 +25,7 @@ double epochs_for(const DataSummary& data, double usual, double examples) {
   return std::clamp(std::round(examples / units_of(data)), std::min(usual, 5.0), usual);
 }
 
-/// SGD with a C so small that every gradient is clipped. Every record then has the same say,
+/// SGD with a C so small that every record which is not yet well predicted has the same say,
 /// whatever the inputs' scale. `noise` is how much noise the weights may gather; see RateRule.
 Hyperparameters clipped_sgd(const DataSummary& data, double noise, double most_rate,
                             double epochs) {
@@ -197,7 +197,8 @@ Hyperparameters pretrained_tuning(const std::string& train, const DataSummary& d
             .batch_size = batch_for(data, is_head ? 0.125 : 0.06, 4096),
             .epochs = is_head ? 40.0 : 3.0,
             .ema_decay = is_head ? 0.9 : 0,
-            .plain_learning_rate = choice.rate / choice.plain_divisor};
+            .plain_learning_rate = choice.rate / choice.plain_divisor,
+            .head_rate = {choices.at("head").rate}};
   }
   const RateRule head_rate = adam_rate(0.0115, 0.05);
   if (train == "head") {

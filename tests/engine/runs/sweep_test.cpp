@@ -115,6 +115,10 @@ class SweepTest : public QObject {
       QVERIFY(point.settings["data.max_length"] ==
               bench.workspace().run(point.runs[0].id).data.input.shape[0]);
     QCOMPARE(run_sweep(bench.id, bench.data, bench.options).state, SweepProgress::State::finished);
+    bench.finish(
+        grid_sweep(bench.digits, bench.data.summary, {{"data.max_length", {8}}}, 1, false));
+    bench.data.summary.identity.fingerprint = "of an edited file";
+    VERIFY_REFUSES(run_sweep(bench.id, bench.data, bench.options), "has changed since");
   }
 
   void trials_are_ranked_by_the_score_that_suits_the_task() {

@@ -1,6 +1,7 @@
 #include "engine/compute/kernels/dispatch.h"
 #include "engine/export/export.h"
 #include "engine/export/prediction.h"
+#include "engine/runs/sweeps/sweep_kinds.h"
 #include "engine/zoo/pretrained/base_model.h"
 #include "engine/zoo/pretrained/expected_time.h"
 #include "tests/engine/workspace_fixture.h"
@@ -176,6 +177,16 @@ class PretrainedTest : public QObject {
           (trainer->model().values() - before).abs().slice(0, 0, -flat(expected).size(0));
       VERIFY_NEAR(moves.median().item<double>(), 1e-3, 1e-5);
     }
+  }
+
+  void a_heads_default_rate_is_tuned_and_is_never_saved_as_typed() {
+    const Experiment text = on("bert", "lora", {{"model.head_share", 0.5}});
+    const DataSummary data = load_run_data(text).summary;
+    QCOMPARE(plan_run(text, data).experiment.model.head_rate,
+             plan_run(on("bert", "head"), data).experiment.optimizer.learning_rate);
+    const Experiment pictures = on("resnet18", "lora");
+    QVERIFY(
+        !suggestion_sweep(pictures, load_run_data(pictures).summary).experiment.model.head_rate);
   }
 
   void a_run_resumes_before_and_after_the_head_is_joined() {
