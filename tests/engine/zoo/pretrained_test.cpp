@@ -184,7 +184,7 @@ class PretrainedTest : public QObject {
     const DataSummary data = load_run_data(text).summary;
     QCOMPARE(plan_run(text, data).experiment.model.head_rate,
              plan_run(on("bert", "head"), data).experiment.optimizer.learning_rate);
-    const Experiment pictures = on("resnet18", "lora");
+    const Experiment pictures = on("resnet18", "lora", {{"training.steps", 500}});
     QVERIFY(
         !suggestion_sweep(pictures, load_run_data(pictures).summary).experiment.model.head_rate);
   }
