@@ -103,7 +103,7 @@ struct Range {
 /// Searches with Adam for a picture whose gradient has the highest cosine with `target`.
 void search(const TargetModel& model, const Tensor& target, Range range,
             const std::function<void(const Tensor& guess, int steps)>& watch) {
-  constexpr double smoothness = 0.05;
+  constexpr double smoothness = 0.1;
   const double width = range.most - range.least;
   const Tensor unit_target = target / target.norm().clamp_min(1e-30);
   const Tensor guess = at::full(model.picture().sizes(), range.least + width / 2);

@@ -238,7 +238,7 @@ class AuditTest : public QObject {
     const Dataset data = load_dataset(default_experiment().data);
     int frames = 0;
     const Reconstruction found =
-        reconstruct(fashion("tanh-cnn"), data, 2, unmonitored, [&](const auto&) { ++frames; });
+        reconstruct(fashion("cnn"), data, 2, unmonitored, [&](const auto&) { ++frames; });
     QCOMPARE_GT(frames, 50);
     const auto as_tensor = [&](std::size_t i) { return at::tensor(found.pictures[i].pixels); };
     const Tensor record = data.train.x[1].flatten();
@@ -253,11 +253,6 @@ class AuditTest : public QObject {
     QCOMPARE_LT(std::abs(correlation(5)), 0.2);
     const Image strip = decode_image(as_png(found));
     QVERIFY(at::tensor(strip.pixels).view({28, 6, 28}).select(1, 5).flatten().equal(as_tensor(5)));
-
-    // The default network ignores brightness and has kinks, so its picture is less exact.
-    const Reconstruction harder = reconstruct(fashion("cnn"), data, 2);
-    QCOMPARE_GT(harder.pictures[1].correlation, 0.75);
-    QCOMPARE_LT(std::abs(harder.pictures[5].correlation), 0.3);
 
     VERIFY_REFUSES(reconstruct(fashion("cnn"), data, 99'999), "there is no record 99,999");
     VERIFY_REFUSES(reconstruct(fashion("scatter-linear"), data, 1), "scattering");
