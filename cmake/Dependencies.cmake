@@ -64,8 +64,10 @@ find_library(readstat_LIBRARY readstat)
 if(NOISEFLOOR_MPI AND NOT WIN32)
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI COMPONENTS CXX)
-  find_path(nccl_INCLUDE_DIR nccl.h)
-  find_library(nccl_LIBRARY NAMES nccl libnccl.so.2)
+  # PyTorch's wheel brings NCCL in a package beside its own.
+  set(wheel_nccl ${TORCH_INSTALL_PREFIX}/../nvidia/nccl)
+  find_path(nccl_INCLUDE_DIR nccl.h HINTS ${wheel_nccl}/include)
+  find_library(nccl_LIBRARY NAMES nccl libnccl.so.2 HINTS ${wheel_nccl}/lib)
 endif()
 
 if(NOISEFLOOR_GUI)

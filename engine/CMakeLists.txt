@@ -12,12 +12,14 @@ if(NOT MSVC)
   # The arithmetic that a GPU shares must round as it does there: no fused multiply-adds.
   set_source_files_properties(compute/kernels/simd_step.cpp compute/gpu/kernels_host.cpp PROPERTIES COMPILE_OPTIONS
                               "-O3;-ffp-contract=off;-fno-math-errno;-fopenmp-simd")
+  set_source_files_properties(compute/kernels/simd_layers.cpp compute/kernels/simd_gemm.cpp PROPERTIES COMPILE_OPTIONS
+                              "-O3;-fno-math-errno;-fno-trapping-math;-fopenmp-simd")
   set_source_files_properties(nn/layers/ramps.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math"
                               SKIP_PRECOMPILE_HEADERS ON)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # No coefficient of the FFT is infinite, so its complex products need no check for that.
-  set_source_files_properties(accounting/composition.cpp PROPERTIES COMPILE_OPTIONS -fcx-limited-range)
+  set_source_files_properties(accounting/composition.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fcx-limited-range")
 endif()
 # Highway includes each of these again for every instruction set.
 file(GLOB vector_sources compute/kernels/simd*.cpp)
@@ -27,10 +29,11 @@ noisefloor_layer(base LEVEL -Og HOT "/(cell|currency|date|encoding|text|text_str
   LINKS CURL::libcurl EXPAT::EXPAT FastFloat::fast_float Iconv::Iconv LibArchive::LibArchive ZLIB::ZLIB
         external::boost external::date external::sodium external::utf8proc ${CMAKE_DL_LIBS})
 noisefloor_layer(accounting USES base LEVEL -O2 LINKS Eigen3::Eigen external::boost)
-noisefloor_layer(compute USES base TENSORS HOT "/(simd.*|kernels_host|stream)\\.cpp" LINKS hwy::hwy external::sodium)
+noisefloor_layer(compute USES base TENSORS HOT "/(simd.*|kernels_host|poisson_sampler|stream)\\.cpp"
+  LINKS hwy::hwy external::boost external::sodium)
 noisefloor_layer(spec USES base accounting compute LEVEL -Og HOT "/ramps\\.cpp")
 noisefloor_layer(data USES base compute spec TENSORS
-  HOT "/(cell_checks|column_profile|decimal_check|row_encoder|table|table_contributions|table_data)\\.cpp|/(csv|json_records|helper_source|row_source|sheet_source|xlsx)\\.cpp|/(column_contributions|holdout|identity|label_set|persons|image_file|word_piece)\\.cpp"
+  HOT "/(cell_checks|column_profile|decimal_check|kept_rows|row_encoder|table|table_contributions|table_data)\\.cpp|/(csv|json_records|helper_source|row_source|sheet_source|xlsx)\\.cpp|/(column_contributions|holdout|identity|label_set|persons|image_file|word_piece)\\.cpp"
   LINKS hwy::hwy PNG::PNG ZLIB::ZLIB external::exif external::sodium external::sqlite3 external::turbojpeg external::utf8proc)
 noisefloor_layer(nn USES base compute spec data TENSORS)
 noisefloor_layer(privacy USES base accounting compute spec data TENSORS HOT "/noisy_scale\\.cpp" LINKS external::boost)

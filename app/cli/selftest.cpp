@@ -25,7 +25,7 @@ Output test(const std::string& device) {
 Command add_selftest(CLI::App& program) {
   auto options = std::make_shared<RunOptions>();
   CLI::App* app = program.add_subcommand(
-      "selftest", "Check a device's layers, noise and sampling against the CPU's");
+      "selftest", "Check a device's layers, noise and short runs against the CPU's");
   add_device_option(*app, *options);
   return {app, [options] { return test(options->device); }};
 }

@@ -161,7 +161,8 @@ Output sweep_command(const SweepFlags& flags, RunThread& thread, const RunOption
   const Experiment experiment = id.empty() ? read_experiment(flags.experiment) : Experiment();
   if (!flags.best.empty())
     check_output(workspace.folder(), flags.best, flags.rules_for(experiment));
-  id.empty() ? thread.load(experiment, /*may_download=*/true) : thread.sweep(id, options);
+  id.empty() ? thread.load(experiment, options.workspace, /*may_download=*/true)
+             : thread.sweep(id, options);
   follow(thread, flags.experiment, [&](const Progress& progress) {
     if (const auto* ready = std::get_if<DataReady>(&progress)) {
       const DataSummary& data = *ready->summary;

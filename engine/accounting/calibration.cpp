@@ -53,6 +53,12 @@ std::optional<double> solve(Plan plan, Field Plan::* field, Search search, const
   const auto rough = search_within(search, cost_with(Effort::preview));
   if (effort == Effort::preview) return rough;
   search.guess = rough.value_or(search.cheapest);
+  if (rough && !search.whole) {
+    const auto preview = cost_with(Effort::preview);
+    const double slope =
+        std::abs(std::log(preview(*rough * 0.99) / preview(*rough)) / std::log(0.99));
+    if (slope > 0 && std::isfinite(slope)) search.slope = slope;
+  }
   search.tolerance = search.whole ? 1e-5 : 2e-4;
   return search_within(search, cost_with(Effort::full));
 }

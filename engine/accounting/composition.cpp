@@ -1,6 +1,7 @@
 #include "engine/accounting/composition.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <complex>
@@ -42,15 +43,16 @@ long double apply_tilt(GridLoss& loss, double tilt) {
   std::int64_t anchor = 0;
   double peak = -infinity;
   for (std::int64_t i = 0; i < std::ssize(mass); ++i) {
-    const double rough = std::logb(mass[i]) * std::numbers::ln2 + tilt * static_cast<double>(i);
+    const double rough =
+        std::logb(mass[i]) * std::numbers::ln2 + tilt * static_cast<double>(loss.place(i));
     if (rough > peak) {
       peak = rough;
-      anchor = i;
+      anchor = loss.place(i);
     }
   }
   long double total = 0;
   for (std::int64_t i = 0; i < std::ssize(mass); ++i) {
-    if (mass[i] > 0) mass[i] *= std::exp(tilt * static_cast<double>(i - anchor));
+    if (mass[i] > 0) mass[i] *= std::exp(tilt * static_cast<double>(loss.place(i) - anchor));
     total += mass[i];
   }
   const auto divisor = static_cast<double>(total);
@@ -67,6 +69,51 @@ std::int64_t fft_size(double points) {
 }
 
 std::int64_t wrapped(std::int64_t index, std::int64_t size) { return (index % size + size) % size; }
+
+/// One Fourier coefficient of the sum so far that is not negligible.
+struct Coefficient {
+  std::int64_t frequency;
+  Complex value = 1;
+  double bound = 1;  ///< What |value| would be if every error pushed outwards.
+};
+
+/// Fills the first `count` of the loss's Fourier coefficients by direct sums, which beats an FFT
+/// when they are few. Returns a bound on their error beyond coefficient_error, at frequency 0, and
+/// its growth with each frequency.
+std::pair<double, double> low_frequencies(const GridLoss& loss, std::int64_t size,
+                                          std::int64_t count, std::span<Complex> spectrum) {
+  // Each term turns by its own angle from one frequency to the next. Groups of them are added up
+  // first, so that rounding errors stay few.
+  constexpr std::size_t group = 16;
+  std::fill_n(spectrum.begin(), count, 0);
+  for (std::size_t first = 0; first < loss.mass.size(); first += group) {
+    std::array<double, group> real{};
+    std::array<double, group> imaginary{};
+    std::array<double, group> cosine{};
+    std::array<double, group> sine{};
+    for (std::size_t i = 0; i < group && first + i < loss.mass.size(); ++i) {
+      const std::int64_t place =
+          wrapped(loss.first + loss.place(first + i) + size / 2, size) - size / 2;
+      const double angle =
+          -2 * std::numbers::pi * static_cast<double>(place) / static_cast<double>(size);
+      real[i] = loss.mass[first + i];
+      cosine[i] = std::cos(angle);
+      sine[i] = std::sin(angle);
+    }
+    for (Complex& coefficient : spectrum.first(count)) {
+      coefficient += Complex(std::reduce(real.begin(), real.end()),
+                             std::reduce(imaginary.begin(), imaginary.end()));
+      for (std::size_t i = 0; i < group; ++i) {
+        const double turned = real[i] * cosine[i] - imaginary[i] * sine[i];
+        imaginary[i] = real[i] * sine[i] + imaginary[i] * cosine[i];
+        real[i] = turned;
+      }
+    }
+  }
+  // An angle has three roundings of up to π, and its sine, its cosine and a turn have five more.
+  constexpr double rounding = 0x1p-53;
+  return {static_cast<double>(loss.mass.size()) / group * rounding, 15 * rounding};
+}
 
 /// Leaves Σ_{j ≥ k} values_j · decay^(j − k) at each k.
 void sum_from_top(std::vector<double>& values, double decay) {
@@ -108,32 +155,44 @@ std::optional<Composition> compose(std::span<const GridLoss> losses, double tilt
   const std::int64_t half = size / 2 + 1;
   std::vector<double> folded(size);
   std::vector<Complex> spectrum(half);
-  std::vector<Complex> product(half, 1);
-  std::vector<double> bound(half, 1);  // What |product| would be if every error pushed outwards.
+  std::vector<Coefficient> product;
+  // The widest loss comes first, since it leaves the fewest coefficients to the others.
+  std::ranges::stable_sort(tilted, std::greater(),
+                           [](const GridLoss& loss) { return loss.place(loss.mass.size() - 1); });
   for (const GridLoss& loss : tilted) {
-    std::ranges::fill(folded, 0);
-    std::int64_t place = wrapped(loss.first, size);
-    for (const double mass : loss.mass) {
-      folded[place] += mass;
-      if (++place == size) place = 0;
+    const bool is_first = &loss == tilted.data();
+    std::pair<double, double> more_error;
+    if (!is_first && product.back().frequency * std::ssize(loss.mass) < 8 * size) {
+      more_error = low_frequencies(loss, size, product.back().frequency + 1, spectrum);
+    } else {
+      std::ranges::fill(folded, 0);
+      for (std::size_t i = 0; i < loss.mass.size(); ++i)
+        folded[wrapped(loss.first + loss.place(i), size)] += loss.mass[i];
+      fft.fwd(spectrum.data(), folded.data(), size);
     }
-    fft.fwd(spectrum.data(), folded.data(), size);
     const double vanishing = std::pow(negligible, 1 / static_cast<double>(loss.steps));
-    for (std::int64_t k = 0; k < half; ++k) {
-      if (bound[k] == 0) continue;
-      const double outer = std::sqrt(std::norm(spectrum[k])) + coefficient_error;
-      bound[k] = outer < vanishing ? 0 : bound[k] * power(outer, loss.steps);
-      if (bound[k] < negligible) bound[k] = 0;
-      product[k] = bound[k] == 0 ? 0 : product[k] * power(spectrum[k], loss.steps);
+    for (std::int64_t k = 0; is_first && k < half; ++k) {
+      if (k == 0 || std::sqrt(std::norm(spectrum[k])) + coefficient_error >= vanishing)
+        product.push_back({k});
     }
+    for (auto& [k, value, bound] : product) {
+      const double outer = std::sqrt(std::norm(spectrum[k])) + coefficient_error +
+                           more_error.first + more_error.second * static_cast<double>(k);
+      bound = outer < vanishing ? 0 : bound * power(outer, loss.steps);
+      if (bound >= negligible) value *= power(spectrum[k], loss.steps);
+    }
+    std::erase_if(product, [](const Coefficient& one) {
+      return one.bound < negligible && one.frequency > 0;
+    });
   }
 
-  double squared_error = 0;
-  for (std::int64_t k = 0; k < half; ++k) {
-    const double modulus = std::sqrt(std::norm(product[k]));
-    const double error =
-        std::abs(bound[k] - modulus) + coefficient_error * modulus + 2 * negligible;
+  double squared_error = 8 * negligible * negligible * static_cast<double>(half);
+  std::ranges::fill(spectrum, 0);
+  for (const auto& [k, value, bound] : product) {
+    const double modulus = std::sqrt(std::norm(value));
+    const double error = std::abs(bound - modulus) + coefficient_error * modulus + 2 * negligible;
     squared_error += 2 * error * error;
+    spectrum[k] = value;
   }
   // Parseval's identity, then Cauchy–Schwarz against weights that decay at the tilt.
   const double squared_weights =
@@ -141,7 +200,7 @@ std::optional<Composition> compose(std::span<const GridLoss> losses, double tilt
   sum.error =
       std::sqrt(squared_error / static_cast<double>(size) * squared_weights) + 2 * outside_mass;
 
-  fft.inv(folded.data(), product.data(), size);
+  fft.inv(folded.data(), spectrum.data(), size);
   std::ranges::rotate(folded, folded.begin() + wrapped(sum.first, size));
   sum.tilted = std::move(folded);
   return sum;

@@ -43,11 +43,13 @@ History with_gaussians_merged(const History& history) {
   return merged;
 }
 
-LossGrid make_grid(const History& phases, double spacing, double tail) {
+LossGrid make_grid(const History& phases, double spacing, double tail, Rounding rounding) {
+  // Wider cells raise ε by a share of about widening² / 20. Only many phases make that worth it.
+  const double widening = rounding == Rounding::optimistic ? 0 : phases.size() > 8 ? 0.025 : 0.005;
   LossGrid grid;
   grid.spacing = spacing;
   for (const Phase& phase : phases) {
-    StepLoss step = discretise(phase, spacing, tail);
+    StepLoss step = discretise(phase, spacing, tail, widening);
     grid.removing.push_back(std::move(step.removing));
     grid.adding.push_back(std::move(step.adding));
     grid.cells_with.push_back(std::move(step.cells_with));
@@ -94,7 +96,7 @@ void try_loss_grids(const History& history, double delta, Effort effort, Roundin
   if (!(spacing > 0 && std::isfinite(spacing))) return;
 
   for (int attempt = 0; attempt < 4; ++attempt, spacing *= 3) {
-    LossGrid grid = make_grid(phases, spacing, tail);
+    LossGrid grid = make_grid(phases, spacing, tail, rounding);
     grid.max_points = static_cast<std::int64_t>(max_points);
     if (groups.size() < distinct.size()) {
       grid.note = fmt::format(

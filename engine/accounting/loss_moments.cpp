@@ -25,17 +25,17 @@ std::vector<std::int64_t> knots_around(std::int64_t centre, std::int64_t last) {
 LossMoments::LossMoments(std::span<const GridLoss> losses) {
   for (const GridLoss& loss : losses) {
     const auto& mass = loss.mass;
-    const std::int64_t mode = std::ranges::max_element(mass) - mass.begin();
-    const auto knots = knots_around(mode, std::ssize(mass) - 1);
+    const std::int64_t mode = loss.place(std::ranges::max_element(mass) - mass.begin());
+    const auto knots = knots_around(mode, loss.place(mass.size() - 1));
     std::vector<double> spread(knots.size());
     spread.back() = mass.back();
-    for (std::size_t k = 0; k + 1 < knots.size(); ++k) {
+    for (std::size_t k = 0, i = 0; k + 1 < knots.size(); ++k) {
       const auto width = static_cast<double>(knots[k + 1] - knots[k]);
       double total = 0;
       double moment = 0;
-      for (std::int64_t i = knots[k]; i < knots[k + 1]; ++i) {
+      for (; loss.place(i) < knots[k + 1]; ++i) {
         total += mass[i];
-        moment += mass[i] * static_cast<double>(i - knots[k]);
+        moment += mass[i] * static_cast<double>(loss.place(i) - knots[k]);
       }
       spread[k] += total - moment / width;
       spread[k + 1] += moment / width;

@@ -82,6 +82,8 @@ PrvResult prv_epsilon(const History& history, double delta, Effort effort) {
     if (adding) result = removing->epsilon >= adding->epsilon ? *removing : *adding;
     return adding.has_value();
   });
+  // A full grid is looser than the truth by far less than the Rényi bound is, unless ε is huge.
+  if (effort == Effort::full && result.note.empty() && result.epsilon < 50) return result;
   // A preview merges more phases, because the Rényi bound would otherwise take most of its time.
   const History phases = grouped(canonical(history), effort == Effort::full ? rdp_max_phases : 32,
                                  Rounding::pessimistic);

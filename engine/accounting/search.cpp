@@ -25,7 +25,7 @@ std::optional<double> search_within(const Search& search,
 
     const double miss = std::log(value) - aim;
     double slope = (miss - last_miss) / std::log(setting / last_setting) * direction;
-    if (!(slope > 0 && std::isfinite(slope))) slope = round == 0 ? 1 : 0.05;
+    if (!(slope > 0 && std::isfinite(slope))) slope = round == 0 ? search.slope : 0.05;
     const bool is_slow = round > 2 && !(std::abs(miss) < std::abs(last_miss) / 2);
     last_setting = setting;
     last_miss = miss;

@@ -13,6 +13,7 @@ struct Search {
   double limit = 0;
   bool whole = false;    ///< Whether only whole numbers are tried.
   double tolerance = 0;  ///< Stop at a cost within this share of the limit.
+  double slope = 1;      ///< A guess of |d log cost / d log setting|, for the first move.
 };
 
 /// A setting whose cost was evaluated and found within the limit, or nothing if even the cheapest

@@ -54,6 +54,15 @@ double scaled_absent_mass(const Edge& low, const Edge& high, double absent_mass)
          std::exp(low.log_ratio + log_normal_tail(high.absent.z));
 }
 
+/// How wide a cell that begins at `low` may be. A cell of width w adds w²/6 to the variance of its
+/// mass, so w stays a small share of the loss. It also stays small against the tail's decay.
+double widest_cell(const Phase& phase, const Edge& low, double loss, double widening) {
+  if (!(low.ratio > 0)) return 0;
+  const double loss_per_z =
+      std::exp(low.log_ratio + std::log(phase.sample_rate) - loss) / phase.noise_multiplier;
+  return widening * std::min({std::abs(loss), loss_per_z, 1.0});
+}
+
 /// A z whose normal tail is at most `tail`.
 double reach(double tail) { return std::sqrt(-2 * std::log(std::min(2 * tail, 1.0))); }
 
@@ -82,27 +91,28 @@ double loss_variance(const Phase& phase) {
   return std::max(square - mean * mean, 0.0);
 }
 
-StepLoss discretise(const Phase& phase, double spacing, double tail) {
+StepLoss discretise(const Phase& phase, double spacing, double tail, double widening) {
   const double q = phase.sample_rate;
   const auto [least, greatest] = loss_range(phase, tail);
   const auto first = static_cast<std::int64_t>(std::floor(least / spacing)) - 1;
   const auto last = static_cast<std::int64_t>(std::ceil(greatest / spacing)) + 1;
-  const auto cells = static_cast<std::size_t>(last - first);
+  const auto loss_of = [&](std::int64_t index) { return static_cast<double>(index) * spacing; };
 
-  const GridLoss empty{first, std::vector<double>(cells + 1), 0, phase.steps};
-  StepLoss step{empty, empty, empty, empty};
-  step.adding.first = -last;
+  Edge low = edge_at(phase, loss_of(first));
+  StepLoss step{
+      {first, {(1 - q) * low.absent.below() + q * low.present.below()}, 0, phase.steps, {0}},
+      {-last, {0}, low.absent.below(), phase.steps},
+      {first, {}, 0, phase.steps},
+      {first, {}, 0, phase.steps}};
   auto& removing = step.removing.mass;
-  const auto adding = step.adding.mass.rbegin();  // Its loss is the negative of removing's.
+  auto& adding = step.adding.mass;  // It is reversed at the end, as its loss is the negative.
 
-  Edge low = edge_at(phase, static_cast<double>(first) * spacing);
-  removing[0] = (1 - q) * low.absent.below() + q * low.present.below();
-  step.adding.infinite = low.absent.below();
-
-  const double cell_growth = -std::expm1(-spacing);
-  for (std::size_t i = 0; i < cells; ++i) {
-    const double high_loss =
-        static_cast<double>(first + static_cast<std::int64_t>(i) + 1) * spacing;
+  for (std::int64_t begin = first, end = 0; begin < last; begin = end) {
+    const double widest = widest_cell(phase, low, loss_of(begin), widening) / spacing;
+    end = begin +
+          static_cast<std::int64_t>(std::clamp(widest, 1.0, static_cast<double>(last - begin)));
+    const double high_loss = loss_of(end);
+    const double cell_growth = -std::expm1(-loss_of(end - begin));
     const Edge high = edge_at(phase, high_loss);
     const double without = low.absent.mass_up_to(high.absent);
     const double present = low.present.mass_up_to(high.present);
@@ -111,20 +121,24 @@ StepLoss discretise(const Phase& phase, double spacing, double tail) {
     // P(cell) − e^loss · Q(cell), in a form in which the (1 − q) part has cancelled exactly.
     const double surplus = q * (present - scaled_absent_mass(low, high, without));
     const double upper = std::clamp(surplus / cell_growth, 0.0, with);
-    removing[i] += with - upper;
-    removing[i + 1] += upper;
+    removing.back() += with - upper;
+    removing.push_back(upper);
+    step.removing.places.push_back(end - first);
     // Where P underflows, all of Q goes to the end that is worse for adding.
     const double upper_without =
         high_loss > -300 ? std::min(upper * std::exp(-high_loss), without) : 0;
-    adding[i] += without - upper_without;
-    adding[i + 1] += upper_without;
-
-    step.cells_with.mass[i] = with;
-    step.cells_without.mass[i] = std::clamp(with - surplus, with * (1 - cell_growth), with);
+    adding.back() += without - upper_without;
+    adding.push_back(upper_without);
     low = high;
+    if (widening > 0) continue;
+    step.cells_with.mass.push_back(with);
+    step.cells_without.mass.push_back(std::clamp(with - surplus, with * (1 - cell_growth), with));
   }
   step.removing.infinite = (1 - q) * low.absent.above() + q * low.present.above();
-  adding[cells] += low.absent.above();
+  adding.back() += low.absent.above();
+  std::ranges::reverse(adding);
+  for (std::size_t i = adding.size(); i-- > 0;)
+    step.adding.places.push_back(last - first - step.removing.places[i]);
   return step;
 }
 

@@ -23,9 +23,7 @@ RunData with_records(const RunData& data, const Tensor& units) {
       data.train.starts.defined() ? data.train.starts.index_select(0, units) : units;
   RunData chosen = data;
   chosen.features = std::make_shared<FixedFeatures>();
-  chosen.train = {data.train.x.index_select(0, numbers), data.train.y.index_select(0, numbers)};
-  if (data.train.lengths.defined())
-    chosen.train.lengths = data.train.lengths.index_select(0, numbers);
+  chosen.train = data.train.only(numbers);
   chosen.summary.train_records = numbers.size(0);
   return chosen;
 }

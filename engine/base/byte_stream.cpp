@@ -53,8 +53,7 @@ std::size_t ByteStream::append_to(std::string& bytes, std::size_t count, const M
     got = read_some(bytes.data() + filled, bytes.size() - filled);
     bytes.resize(filled + got);
     bytes_returned_ += static_cast<std::int64_t>(got);
-    if (bytes_returned_ > max_file_bytes)
-      refuse("it is past the limit of {} MB", max_file_bytes >> 20);
+    if (bytes_returned_ > max_bytes) refuse("it is past the limit of {} MB", max_bytes >> 20);
     if (bytes_returned_ > max_unchecked_bytes && bytes_returned_ / greatest_ratio > consumed()) {
       refuse("it expands to over {} MB and over {} times its size; if it is real, unpack it first",
              max_unchecked_bytes >> 20, greatest_ratio);

@@ -27,6 +27,7 @@ class ByteStream {
   /// A guard against decompression bombs: past this many bytes, data that has expanded to over 300
   /// times its compressed size is refused.
   std::int64_t max_unchecked_bytes = 256 << 20;
+  std::int64_t max_bytes = max_file_bytes;
 
  protected:
   /// Returns 0 at the end.

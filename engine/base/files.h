@@ -10,8 +10,10 @@ namespace noisefloor {
 
 namespace fs = std::filesystem;
 
-/// The most that one data file may hold, after decompression.
+/// The most that a file may hold, after decompression, if all of it is read into memory.
 inline constexpr std::int64_t max_file_bytes = std::int64_t{8} << 30;
+/// The same for an array or a table, which need not fit in memory.
+inline constexpr std::int64_t max_data_bytes = std::int64_t{1} << 40;
 
 /// Runs `read`, and puts the file's name before any InputError from it.
 template <typename Read>

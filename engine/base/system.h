@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <system_error>
 
@@ -21,6 +22,18 @@ std::error_code move_durably(const std::filesystem::path& from, const std::files
 
 /// The reason why this user cannot make files in `folder`, or no error if they can.
 std::error_code write_access_error(const std::filesystem::path& folder);
+
+/// Maps the first `bytes` of a file for reading. The file may then be renamed or deleted.
+std::shared_ptr<void> map_file(const std::filesystem::path& path, std::size_t bytes,
+                               std::error_code& error);
+
+/// Makes a file with all its `bytes` reserved on the disk, and maps it for writing. The file is
+/// deleted with the mapping, even if the process dies.
+std::shared_ptr<void> map_new_file(const std::filesystem::path& path, std::size_t bytes,
+                                   std::error_code& error);
+
+/// A text that changes whenever the file is written or replaced. Empty if there is no such file.
+std::string file_stamp(const std::filesystem::path& path);
 
 /// Whether the folder is on a drive that is shared over a network.
 bool is_on_network(const std::filesystem::path& folder);
@@ -45,7 +58,7 @@ void with_utf8_locale(const std::function<void()>& work);
 
 void set_variable_if_unset(const char* name, const std::string& value);
 
-/// In bytes: the machine's memory, or a container's limit if that is less.
+/// In bytes: the machine's memory, or a container's or the process's limit if that is less.
 std::int64_t machine_memory();
 
 /// Whether standard error is a terminal that takes UTF-8 and ANSI's control sequences.

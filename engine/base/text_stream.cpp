@@ -20,6 +20,7 @@ void unify_line_ends(std::string& text) {
 TextStream::TextStream(const fs::path& path, const std::string& encoding)
     : bytes_(open_file(path)), decoder_(encoding) {
   bytes_->max_unchecked_bytes = max_unchecked_text_bytes;
+  bytes_->max_bytes = max_data_bytes;
 }
 
 void TextStream::read_more() {

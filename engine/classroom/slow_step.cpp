@@ -1,8 +1,8 @@
 #include "engine/classroom/slow_step.h"
 
 #include "engine/classroom/plane_data.h"
+#include "engine/compute/random/poisson_sampler.h"
 #include "engine/privacy/noisy_update.h"
-#include "engine/privacy/sampler.h"
 #include "engine/training/clipped_sum.h"
 
 namespace noisefloor::classroom {
@@ -34,7 +34,7 @@ SlowStep slow_step(const Scene& scene) {
   const Shards shards(compute);
   ClippedSum sum(model, records, loss, shards, {}, compute);
   const auto expected = static_cast<float>(result.expected);
-  Sampler sampler(slow_step_points, static_cast<double>(expected) / slow_step_points, at::kCPU);
+  const PoissonSampler sampler(slow_step_points, static_cast<double>(expected) / slow_step_points);
   StepNoise noise(false);
 
   const auto sum_of = [&](const Tensor& batch, double bound) {
@@ -44,7 +44,7 @@ SlowStep slow_step(const Scene& scene) {
   };
   const std::int64_t shown = scene["step"].get<std::int64_t>() - 1;
   for (std::int64_t step = 0; step <= shown; ++step) {
-    const Tensor batch = sampler.batch(key, step);
+    const Tensor batch = at::tensor(sampler.batch(key, step), at::kLong);
     for (std::int64_t i = 0; step == shown && i < batch.size(0); ++i) {
       const Tensor one = batch.narrow(0, i, 1);
       result.batch.push_back({static_cast<std::size_t>(one.item<std::int64_t>()),
@@ -66,7 +66,7 @@ SlowStep slow_step(const Scene& scene) {
   }
   result.next_weights = as_vector(model.values());
   for (std::int64_t step = shown; step < shown + 200; ++step)
-    result.batch_sizes.push_back(sampler.batch(key, step).size(0));
+    result.batch_sizes.push_back(std::ssize(sampler.batch(key, step)));
   return result;
 }
 

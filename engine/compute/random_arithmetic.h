@@ -8,8 +8,8 @@
 
 #include "engine/compute/portable.h"
 
-// Turns a position in a stream into random words, and words into uniform values, Gaussians and
-// batches. The only library function called is the square root, which IEEE 754 fixes to the last
+// Turns a position in a stream into random words, and words into uniform values and Gaussians.
+// The only library function called is the square root, which IEEE 754 fixes to the last
 // bit.
 namespace noisefloor {
 
@@ -86,8 +86,6 @@ NOISEFLOOR_PORTABLE float logarithm(float x) {
 /// 16 cosine values and then 16 sine values.
 inline constexpr std::int64_t gaussian_group_words = 3 * block_words;
 inline constexpr std::int64_t gaussian_group_values = 2 * block_words;
-/// A hardened value is the sum of draws from this many parts, over the square root of their number.
-inline constexpr std::uint32_t hardened_draws = 4;
 
 struct NormalPair {
   float cosine;
@@ -117,32 +115,5 @@ NOISEFLOOR_PORTABLE NormalPair normal_pair(std::uint32_t high, std::uint32_t low
   return {radius * std::bit_cast<float>(cosine ^ swap ^ ((quarters + quarter) & half)),
           radius * std::bit_cast<float>(sine ^ swap ^ (quarters & half))};
 }
-
-/// A sample rate as an 80-bit fraction. A record joins a batch if its own 80 random bits are a
-/// smaller number. The first 16 nearly always decide; only a tie reads the rest, from a stream of
-/// the record's own.
-struct SampleRate {
-  static constexpr std::int64_t records_per_block = 2 * block_words;
-
-  std::uint32_t head;
-  std::uint64_t rest;
-
-  static SampleRate of(double rate) {
-    const double scaled = std::ldexp(rate, 16);
-    const auto head = static_cast<std::uint32_t>(scaled);
-    return {head, static_cast<std::uint64_t>(std::ldexp(scaled - head, 64))};
-  }
-
-  /// `word` is number record / 2 of the step's `stream`.
-  NOISEFLOOR_PORTABLE bool is_sampled(const KeyedStream& stream, std::int64_t record,
-                                      std::uint32_t word) const {
-    const std::uint32_t drawn = word >> (record & 1) * 16 & 0xFFFF;
-    if (drawn != head) return drawn < head;
-    KeyedStream own = stream.later_part(1);
-    own.record = static_cast<std::uint32_t>(record);
-    const Block more = chacha20(own, 0);
-    return (std::uint64_t{more[1]} << 32 | more[0]) < rest;
-  }
-};
 
 }  // namespace noisefloor

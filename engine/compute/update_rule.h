@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "engine/compute/portable.h"
+#include "engine/compute/hardened_noise.h"
 
 namespace noisefloor {
 
@@ -30,9 +30,16 @@ struct UpdateRule {
   float* squares = nullptr;
   float* average = nullptr;  ///< Null without averaging.
 
+  NOISEFLOOR_PORTABLE float noisy(float sum, float normal) const {
+    return sum + deviation * normal;
+  }
+  NOISEFLOOR_PORTABLE float noisy(float sum, double hardened_normal) const {
+    return static_cast<float>(with_hardened_noise(sum, deviation, hardened_normal));
+  }
+
   /// `by` equals `method`. It is an argument so that a loop can make it a compile-time constant.
-  NOISEFLOOR_PORTABLE void update(Method by, std::int64_t i, float sum, float normal) const {
-    float direction = (sum + deviation * normal) * scale + weight_decay * values[i];
+  NOISEFLOOR_PORTABLE void update(Method by, std::int64_t i, float noisy_sum) const {
+    float direction = noisy_sum * scale + weight_decay * values[i];
     float divisor = 1;
     if (by != Method::sgd && by != Method::sgd_momentum) {
       squares[i] = squares[i] * square_decay + direction * direction * square_gain;

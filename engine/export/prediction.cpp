@@ -110,6 +110,7 @@ struct Inputs {
   std::vector<std::string> names;   ///< The cells that start each record's row.
   std::vector<std::string> labels;  ///< In canonical form, for a table; empty where there is none.
   Tensor tokens;                    ///< The labels of next_token.
+  OneHot one_hot;
 };
 
 Inputs read_table(const RowEncoder& encoder, DataSpec spec, const Monitor& monitor,
@@ -133,7 +134,9 @@ Inputs read_table(const RowEncoder& encoder, DataSpec spec, const Monitor& monit
   std::int64_t rows = 0;
   table.for_each(monitor, [&](const Table::Row&) { ++rows; });
   if (const auto question = table.question()) throw InputError(question->text, question->key);
-  inputs.x = in_file(spec.train, [&] { return allocate_rows(encoder, rows); });
+  const Records records = in_file(spec.train, [&] { return allocate_rows(encoder, rows); });
+  inputs.x = records.x;
+  inputs.one_hot = records.one_hot;
   UnusableCells gaps(encoder);
   table.for_each(monitor, [&](const Table::Row& row) {
     encode_row(encoder, row, inputs.x, std::ssize(inputs.names));
@@ -144,8 +147,13 @@ Inputs read_table(const RowEncoder& encoder, DataSpec spec, const Monitor& monit
     inputs.labels.push_back((label.is_missing() ? parse_name(label.text) : label).canonical());
   });
   inputs.x = inputs.x.slice(0, 0, std::ssize(inputs.names));
-  if (!encoder.gives_tokens() &&
-      inputs.x.abs().amax(1).gt(20).sum().item<std::int64_t>() > rows / 2) {
+  const auto is_far_out = [&](const Tensor& some) {
+    return records.rows(some).x.abs().amax(1).gt(20);
+  };
+  std::int64_t far_out = 0;
+  for (const Tensor& some : at::arange(encoder.gives_tokens() ? 0 : inputs.x.size(0)).split(1024))
+    far_out += some.size(0) > 0 ? is_far_out(some).sum().item<std::int64_t>() : 0;
+  if (far_out > rows / 2) {
     result.remarks.emplace_back(
         "Most rows have a number far outside the training data's range. Check its unit and its "
         "decimal mark.");
@@ -361,9 +369,12 @@ Predictions predict_file(const fs::path& folder, const DataSpec& source, const R
 
   const NamedTensors weights =
       is_merged || card.imported ? NamedTensors() : read_safetensors(folder / weights_file);
-  const Records records{.x = inputs.x.to(device),
-                        .y = inputs.tokens.defined() ? inputs.tokens.to(device) : Tensor(),
-                        .lengths = base && base->tokenizer ? lengths_of(inputs.x) : Tensor()};
+  const Records records =
+      Records{.x = inputs.x,
+              .y = inputs.tokens,
+              .lengths = base && base->tokenizer ? lengths_of(inputs.x) : Tensor(),
+              .one_hot = inputs.one_hot}
+          .to(device);
   const Tensor outputs = in_file(folder, [&] {
     // A new adapter adds zero, so a merged model can be built with its adapter layers left in.
     Model model = card.imported ? card.imported->make_model(device)

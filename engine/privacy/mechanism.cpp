@@ -5,16 +5,15 @@
 
 namespace noisefloor {
 
-SubsampledGaussian::SubsampledGaussian(const RunPlan& plan, std::int64_t units, std::int64_t values,
-                                       at::Device device)
+SubsampledGaussian::SubsampledGaussian(const RunPlan& plan, std::int64_t units, std::int64_t values)
     : experiment_(plan.experiment),
       sample_rate_(plan.sample_rate),
-      sampler_(units, sample_rate_, device),
+      sampler_(units, sample_rate_),
       noise_(/*is_hardened=*/plan.certificate.has_value(), values) {}
 
 Tensor SubsampledGaussian::sample(const StepKey& key) {
   noise_.begin(key.key, key.step);
-  return sampler_.batch(key.key, key.step);
+  return at::tensor(sampler_.batch(key.key, key.step), at::kLong);
 }
 
 SubsampledGaussian::Lengths SubsampledGaussian::add_noise_and_update(const StepKey& key,
@@ -32,12 +31,13 @@ SubsampledGaussian::Lengths SubsampledGaussian::add_noise_and_update(const StepK
 
 double SubsampledGaussian::next_bound(const StepKey& key, double max_grad_norm,
                                       std::int64_t unclipped, std::int64_t drawn) const {
-  float normal = 0;
-  fill_noise({&key.key, Purpose::clip_count, static_cast<std::uint32_t>(key.step)},
-             noise_.is_hardened(), 0, {&normal, 1});
+  double normal = 0;
+  fill_gaussian({&key.key, Purpose::clip_count, static_cast<std::uint32_t>(key.step)}, 0,
+                std::span(&normal, 1));
   // Each unit adds +½ to the count if it was not clipped, and −½ if it was.
   const double count = static_cast<double>(unclipped) - static_cast<double>(drawn) / 2;
-  const double noisy = count + count_noise(experiment_, key.event.noise_multiplier) * normal;
+  const double noisy =
+      with_hardened_noise(count, count_noise(experiment_, key.event.noise_multiplier), normal);
   const auto batch_size = static_cast<double>(*experiment_.training.batch_size);
   const double share_unclipped = std::clamp(noisy / batch_size + 0.5, -0.5, 1.5);
   const PrivacySpec& privacy = experiment_.privacy;

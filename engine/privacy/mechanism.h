@@ -1,8 +1,8 @@
 #pragma once
 
+#include "engine/compute/random/poisson_sampler.h"
 #include "engine/privacy/budget.h"
 #include "engine/privacy/noisy_update.h"
-#include "engine/privacy/sampler.h"
 
 namespace noisefloor {
 
@@ -11,13 +11,12 @@ namespace noisefloor {
 class SubsampledGaussian {
  public:
   /// `units` is the size of the training split, and `values` the number of trainable values.
-  SubsampledGaussian(const RunPlan& plan, std::int64_t units, std::int64_t values,
-                     at::Device device);
+  SubsampledGaussian(const RunPlan& plan, std::int64_t units, std::int64_t values);
 
   /// What one step at this σ costs.
   Phase event(double noise_multiplier) const { return {noise_multiplier, sample_rate_, 1}; }
 
-  /// Begins a step, and gives the units of its batch.
+  /// Begins a step, and gives the units of its batch, on the CPU.
   Tensor sample(const StepKey& key);
 
   /// Draws a part of the step's noise early, on a thread that would be idle. False if none is left.
@@ -45,7 +44,7 @@ class SubsampledGaussian {
  private:
   Experiment experiment_;
   double sample_rate_;
-  Sampler sampler_;
+  PoissonSampler sampler_;
   StepNoise noise_;
 };
 

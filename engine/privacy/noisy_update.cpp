@@ -18,20 +18,24 @@ Tensor update_with_kernel(const Tensor& sums, const StepNoise& noise, const Upda
   }
   Tensor length = at::linalg_vector_norm(sum);
   const std::int64_t size = sum.size(0);
-  const std::int64_t blocks = 3 * gpu::divided_up(size, gaussian_group_values);
-  const KeyedStream stream = rule.deviation > 0 ? keyed(noise.stream(), blocks) : KeyedStream{};
-  gpu::launch(sum.device(),
-              gpu::NoisyUpdate{stream, noise.is_hardened(), rule, size, sum.data_ptr<float>()});
+  const KeyedStream stream = rule.deviation > 0
+                                 ? keyed(noise.stream(), (size + hardened_batch_values) / 2, 2)
+                                 : KeyedStream{};
+  auto* values = sum.data_ptr<float>();
+  gpu::launch(sum.device(), noise.is_hardened()
+                                ? gpu::Kernel(gpu::HardenedUpdate{stream, rule, size, values})
+                                : gpu::NoisyUpdate{stream, rule, size, values});
   return length;
 }
 
+template <typename Normal>
 Tensor update_with_simd(const Tensor& sums, const StepNoise& noise, const UpdateRule& rule) {
   const std::int64_t size = sums.size(1);
   auto* rows = sums.data_ptr<float>();
   std::vector<double> squares(size / Shards::block_size + 1);
   Shards::for_blocks(size, [&](std::int64_t begin, std::int64_t end) {
     // A piece's noise is still in the first-level cache when it is used.
-    std::array<float, 2048> buffer{};
+    std::array<Normal, 8192 / sizeof(Normal)> buffer{};
     for (std::int64_t first = begin; first < end; first += std::ssize(buffer)) {
       const auto piece = std::span(buffer).first(std::min(std::ssize(buffer), end - first));
       squares[begin / Shards::block_size] +=
@@ -48,7 +52,7 @@ StepNoise::StepNoise(bool is_hardened, std::int64_t values)
     : is_hardened_(is_hardened),
       ahead_(
           at::empty({std::min(values / Shards::block_size, std::int64_t{32}) * Shards::block_size},
-                    at::kFloat)) {}
+                    is_hardened ? at::kDouble : at::kFloat)) {}
 
 StepNoise& StepNoise::begin(const Key& key, std::int64_t step) {
   stream_ = {&key, Purpose::noise, static_cast<std::uint32_t>(step)};
@@ -59,20 +63,16 @@ StepNoise& StepNoise::begin(const Key& key, std::int64_t step) {
 bool StepNoise::draw_ahead() {
   const std::int64_t first = drawn_.fetch_add(Shards::block_size);
   if (first >= ahead_.size(0)) return false;
-  fill_noise(stream_, is_hardened_, first,
-             elements<float>(ahead_).subspan(first, Shards::block_size));
+  const Tensor block = ahead_.narrow(0, first, Shards::block_size);
+  is_hardened_ ? fill_gaussian(stream_, first, elements<double>(block))
+               : fill_gaussian(stream_, first, elements<float>(block));
   return true;
 }
 
-std::span<const float> StepNoise::values(std::int64_t first, std::span<float> buffer) const {
-  if (first + std::ssize(buffer) <= std::min(drawn_.load(), ahead_.size(0)))
-    return elements<float>(ahead_).subspan(first, buffer.size());
-  fill_noise(stream_, is_hardened_, first, buffer);
-  return buffer;
-}
-
 Tensor noisy_update(const Tensor& sums, const StepNoise& noise, const UpdateRule& rule) {
-  return (uses_simd(sums) ? update_with_simd : update_with_kernel)(sums, noise, rule);
+  if (!uses_simd(sums)) return update_with_kernel(sums, noise, rule);
+  return (noise.is_hardened() ? update_with_simd<double> : update_with_simd<float>)(sums, noise,
+                                                                                    rule);
 }
 
 }  // namespace noisefloor

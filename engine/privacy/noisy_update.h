@@ -20,7 +20,14 @@ class StepNoise {
   /// Draws the next block, if there is room for it. Threads may call this at once.
   bool draw_ahead();
   /// The noise from index `first` on. It fills `buffer`, unless those values were drawn ahead.
-  std::span<const float> values(std::int64_t first, std::span<float> buffer) const;
+  /// `Normal` is double for hardened noise, and otherwise float.
+  template <typename Normal>
+  std::span<const Normal> values(std::int64_t first, std::span<Normal> buffer) const {
+    if (first + std::ssize(buffer) <= std::min(drawn_.load(), ahead_.size(0)))
+      return elements<Normal>(ahead_).subspan(first, buffer.size());
+    fill_gaussian(stream_, first, buffer);
+    return buffer;
+  }
 
   const Stream& stream() const { return stream_; }
   bool is_hardened() const { return is_hardened_; }

@@ -1,5 +1,6 @@
 #include "engine/runs/follower.h"
 
+#include "engine/base/record_files.h"
 #include "engine/runs/sweeps/remote_trials.h"
 #include "engine/runs/workers/data_parallel.h"
 #include "engine/spec/experiment_file.h"
@@ -12,6 +13,7 @@ void follow(ProcessGroup& group, const RunOptions& options,
   const Monitor monitor = [&](std::string_view /*activity*/, double /*fraction*/) {
     if (group.has_message(0)) throw Cancelled();
   };
+  const RecordFolder records(options.workspace);
   // All the runs of a job use the same data, so it is read once.
   std::optional<RunData> data;
   const FollowerRun::Load load = [&](const Experiment& experiment) -> const RunData& {

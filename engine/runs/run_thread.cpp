@@ -1,5 +1,6 @@
 #include "engine/runs/run_thread.h"
 
+#include "engine/base/record_files.h"
 #include "engine/runs/local_workers.h"
 #include "engine/runs/sweeps/sweep_loop.h"
 #include "engine/spec/experiment_file.h"
@@ -85,11 +86,13 @@ RunThread::Job RunThread::submit(Work work, bool paused) {
   return job;
 }
 
-RunThread::Job RunThread::load(const Experiment& experiment, bool may_download) {
+RunThread::Job RunThread::load(const Experiment& experiment, const fs::path& workspace,
+                               bool may_download) {
   return submit([=](DataCache& cache, const RunContext& context) {
     const std::string& model = experiment.model.pretrained;
     if (!may_download && !model.empty() && !pretrained::find_source(model))
       refuse_key(pretrained::needs_download_key, "{} is not on this machine yet", model);
+    const RecordFolder records(workspace);
     report_data(cache.get(experiment, context.monitor), context);
   });
 }
@@ -97,6 +100,7 @@ RunThread::Job RunThread::load(const Experiment& experiment, bool may_download) 
 RunThread::Job RunThread::start(const Experiment& experiment, const RunOptions& options,
                                 bool paused) {
   const auto work = [=](DataCache& cache, const RunContext& context) {
+    const RecordFolder records(options.workspace);
     const RunData& data = cache.get(experiment, context.monitor);
     report_data(data, context);
     if (options.workers > 1)
@@ -110,6 +114,7 @@ RunThread::Job RunThread::start(const Experiment& experiment, const RunOptions& 
 void RunThread::go_on(const std::string& id, const RunOptions& options, DataCache& cache,
                       const RunContext& context) {
   const StoredRun run = Workspace(options.workspace).run(id, false);
+  const RecordFolder records(options.workspace);
   const RunData& data = cache.get(as_pinned(run), context.monitor);
   report_data(data, context);
   if (options.workers > 1) return workers::run_on_workers({{"resume", id}}, options, context);
@@ -143,6 +148,7 @@ RunThread::Job RunThread::branch(const std::string& id, std::int64_t step,
 RunThread::Job RunThread::sweep(const std::string& id, const RunOptions& options) {
   return submit([=](DataCache& cache, const RunContext& context) {
     if (options.workers > 1) return workers::run_on_workers({{"sweep", id}}, options, context);
+    const RecordFolder records(options.workspace);
     const Experiment experiment = read_sweep(Workspace(options.workspace), id).experiment;
     context.report(run_sweep(id, cache.get(experiment, context.monitor), options, context));
   });

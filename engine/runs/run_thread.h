@@ -26,7 +26,7 @@ class RunThread {
   ~RunThread();
 
   /// Reads data and reports DataReady. A new job cancels the one before it.
-  Job load(const Experiment& experiment, bool may_download = false);
+  Job load(const Experiment& experiment, const fs::path& workspace, bool may_download = false);
   /// Reads the data, unless it is what was read last and is unchanged, and trains.
   Job start(const Experiment& experiment, const RunOptions& options, bool paused = false);
 

@@ -83,7 +83,7 @@ struct TrainingSpec {
   bool flip = false;
   std::int64_t crop_padding = 0;
   std::int64_t augmentation_multiplicity = 1;
-  std::string precision = "float32";
+  std::string precision = "auto";
   Json changes;  ///< What read_changes takes.
 
   bool operator==(const TrainingSpec&) const = default;

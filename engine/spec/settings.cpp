@@ -366,10 +366,10 @@ void add_training(SettingTable& c) {
         &TrainingSpec::physical_batch_size)
       .range(1, 1e9);
   c.add("training.precision", "Precision", choice,
-        "The numbers in the layers' products; bfloat16 is meant for a GPU, and norms, sums and "
-        "noise stay float32.",
+        "The numbers in the layers' products: auto is TF32 on a GPU and float32 on the CPU, and "
+        "norms, sums and noise are never rounded further than float32.",
         in, &TrainingSpec::precision)
-      .among({"float32", "bfloat16"});
+      .among({"auto", "float32", "bfloat16"});
   c.add("training.ema_decay", "Averaging", number,
         "The model that is scored and exported is an average over recent steps; a value nearer to "
         "1 averages more of them, and 0 is off.",

@@ -2,6 +2,7 @@
 
 #include <ATen/core/LegacyTypeDispatch.h>
 
+#include "engine/compute/gpu/driver.h"
 #include "engine/compute/kernels/dispatch.h"
 #include "engine/data/records/length_groups.h"
 #include "engine/nn/layers/person_gradients.h"
@@ -20,7 +21,7 @@ struct PersonGroup {
 namespace {
 
 /// Cuts a batch into groups with about equally many rows, the longest texts first. No person is
-/// split, so one with more than `chunk_size` rows is alone. It waits for a GPU to finish.
+/// split, so one with more than `chunk_size` rows is alone.
 std::vector<PersonGroup> person_groups(const Records& records, const Tensor& persons,
                                        std::int64_t chunk_size, std::int64_t shards) {
   struct Person {
@@ -29,7 +30,7 @@ std::vector<PersonGroup> person_groups(const Records& records, const Tensor& per
     std::int64_t rows;
     std::int64_t length = 0;
   };
-  const Tensor numbers = persons.cpu().contiguous();
+  const Tensor numbers = persons.contiguous();
   const auto starts = elements<const std::int64_t>(records.starts);
   std::vector<Person> batch;
   batch.reserve(numbers.size(0));
@@ -91,17 +92,21 @@ ClippedSum::ClippedSum(const Model& model, const Records& records, const Loss& l
       may_replay_(is_built_in_loss(experiment.model.loss) && !model.has_users_code()),
       sums_(at::zeros({compute.shards, model.values().size(0)}, model.values().options())) {}
 
-BatchValues ClippedSum::compute(const Draw& draw, double max_grad_norm, bool with_unclipped,
+BatchValues ClippedSum::compute(const Draw& given, double max_grad_norm, bool with_unclipped,
                                 const std::function<bool()>& idle_work) {
+  const Draw draw = given.of(given.records.cpu(), sums_.device());
   const std::int64_t n = draw.size();
+  // A recorded graph can gather only records that are on its device.
+  const bool pads = pads_chunks_ && records_.x.device() == sums_.device();
   BatchValues values{at::empty({1 + model_.group_count(), n}, sums_.options())};
   const auto add = [&](int shard, std::int64_t begin, std::int64_t end) {
     Draw part = draw;
     part.records = draw.records.slice(0, begin, end);
+    part.records_on_host = draw.records_on_host.slice(0, begin, end);
     const auto work = [&](const Chunk& chunk) { return add_chunk(shard, chunk); };
     const Tensor result =
-        pads_chunks_ ? padded_[shard].run(part, max_grad_norm, work, may_replay_ && !with_unclipped)
-                     : work({part, at::full({}, max_grad_norm, sums_.options())});
+        pads ? padded_[shard].run(part, max_grad_norm, work, may_replay_ && !with_unclipped)
+             : work({part, at::full({}, max_grad_norm, sums_.options())});
     values.all.slice(1, begin, end).copy_(result.narrow(1, 0, end - begin));
   };
   const std::int64_t first_size = chunk_size_;
@@ -111,7 +116,7 @@ BatchValues ClippedSum::compute(const Draw& draw, double max_grad_norm, bool wit
     if (records_.starts.defined()) return add_by_person(draw, max_grad_norm, values, idle_work);
     if (records_.lengths.defined()) return add_by_length(draw, max_grad_norm, values, idle_work);
     if (!padded_.empty() && padded_[0].size() != chunk_size_) padded_.clear();
-    while (pads_chunks_ && std::ssize(padded_) < sums_.size(0))
+    while (pads && std::ssize(padded_) < sums_.size(0))
       padded_.emplace_back(chunk_size_, sums_.device());
     shards_.for_chunks(n, chunk_size_, add, idle_work);
   });
@@ -120,13 +125,13 @@ BatchValues ClippedSum::compute(const Draw& draw, double max_grad_norm, bool wit
 
 void ClippedSum::add_by_length(const Draw& draw, double max_grad_norm, const BatchValues& values,
                                const std::function<bool()>& idle_work) const {
-  const std::vector<LengthGroup> groups = length_groups(records_, draw.records, chunk_size_);
+  const std::vector<LengthGroup> groups =
+      length_groups(records_, draw.records_on_host, chunk_size_);
   const Tensor bound = at::full({}, max_grad_norm, sums_.options());
   const auto add = [&](int shard, std::int64_t number, std::int64_t /*end*/) {
     const auto& [places, length] = groups[number];
-    Draw part = draw;
-    part.records = draw.records.index_select(0, places);
-    values.all.index_copy_(1, places,
+    const Draw part = draw.of(draw.records_on_host.index_select(0, places), sums_.device());
+    values.all.index_copy_(1, gpu::upload(places, sums_.device()),
                            add_chunk(shard, {.draw = part, .bound = bound, .length = length}));
   };
   shards_.for_chunks(std::ssize(groups), 1, add, idle_work);
@@ -135,45 +140,43 @@ void ClippedSum::add_by_length(const Draw& draw, double max_grad_norm, const Bat
 void ClippedSum::add_by_person(const Draw& draw, double max_grad_norm, const BatchValues& values,
                                const std::function<bool()>& idle_work) const {
   const std::vector<PersonGroup> groups =
-      person_groups(records_, draw.records, chunk_size_, shards_.count());
+      person_groups(records_, draw.records_on_host, chunk_size_, shards_.count());
   const Tensor bound = at::full({}, max_grad_norm, sums_.options());
   const auto add = [&](int shard, std::int64_t number, std::int64_t /*end*/) {
     const PersonGroup& group = groups[number];
     const WithoutAutograd scope(is_built_in_);
     const bool is_large = group.places.size() == 1 && std::ssize(group.rows) > chunk_size_;
-    values.all.index_copy_(1, at::tensor(group.places, at::kLong).to(sums_.device()),
+    values.all.index_copy_(1, gpu::upload(at::tensor(group.places, at::kLong), sums_.device()),
                            is_large ? add_large_person(shard, draw, group, bound)
                                     : add_persons(shard, draw, group, bound));
   };
   shards_.for_chunks(std::ssize(groups), 1, add, idle_work);
 }
 
-Tensor ClippedSum::add_persons(int shard, Draw draw, const PersonGroup& group,
+Tensor ClippedSum::add_persons(int shard, const Draw& draw, const PersonGroup& group,
                                const Tensor& bound) const {
   std::vector<float> weights;
   for (std::size_t i = 1; i < group.starts.size(); ++i)
     weights.resize(group.starts[i], 1 / static_cast<float>(group.starts[i] - group.starts[i - 1]));
-  draw.records = at::tensor(group.rows, at::kLong).to(sums_.device());
-  Pass pass(draw);
-  const Tensor losses =
-      forward_backward(pass, group.length, at::tensor(weights, at::kFloat).to(sums_.device()));
+  Pass pass(draw.of(at::tensor(group.rows, at::kLong), sums_.device()));
+  const Tensor losses = forward_backward(
+      pass, group.length, gpu::upload(at::tensor(weights, at::kFloat), sums_.device()));
   for (auto& [parameter, gradients] : pass.entries())
     gradients = gradients->by_person(group.starts);
   return clip_and_add(shard, pass.entries(),
                       sums_by_person(losses.unsqueeze(1), group.starts).squeeze(1), bound);
 }
 
-Tensor ClippedSum::add_large_person(int shard, Draw draw, const PersonGroup& group,
+Tensor ClippedSum::add_large_person(int shard, const Draw& draw, const PersonGroup& group,
                                     const Tensor& bound) const {
-  const Tensor rows = at::tensor(group.rows, at::kLong).to(sums_.device());
+  const Tensor rows = at::tensor(group.rows, at::kLong);
   const Tensor mean = at::zeros({sums_.size(1)}, sums_.options());
   const Tensor loss = at::zeros({1}, sums_.options());
   std::vector<Pass::Entry> entries;
   for (const Tensor& piece : rows.split(chunk_size_)) {
-    draw.records = piece;
-    Pass pass(draw);
+    Pass pass(draw.of(piece, sums_.device()));
     const Tensor weights =
-        at::full({draw.size()}, 1.0 / static_cast<double>(rows.size(0)), mean.options());
+        at::full({piece.size(0)}, 1.0 / static_cast<double>(rows.size(0)), mean.options());
     loss.add_(forward_backward(pass, group.length).dot(weights));
     for (const auto& [parameter, gradients] : pass.entries())
       gradients->add_weighted(weights, mean.narrow(0, parameter->offset, parameter->size()));
@@ -187,12 +190,15 @@ Tensor ClippedSum::add_large_person(int shard, Draw draw, const PersonGroup& gro
 
 Tensor ClippedSum::forward_backward(Pass& pass, std::int64_t length, const Tensor& weights) const {
   const Draw& draw = pass.draw();
+  const Tensor& numbers =
+      records_.x.device() == sums_.device() ? draw.records : draw.records_on_host;
   const Records rows = records_.rows(
-      draw.copies == 1 ? draw.records : draw.records.unsqueeze(1).repeat({1, draw.copies}).view(-1),
-      length);
+      draw.copies == 1 ? numbers : numbers.unsqueeze(1).repeat({1, draw.copies}).view(-1), length);
   // Reduced precision changes each example's gradient. Its norm and its part of the sum are both
   // computed in float32 from the same tensors, so it is still clipped to C.
-  const ReducedPrecision precision(training_.precision == "bfloat16");
+  const ReducedPrecision precision(training_.precision == "bfloat16"  ? Precision::bfloat16
+                                   : training_.precision == "float32" ? Precision::float32
+                                                                      : Precision::tf32);
   auto [losses, gradient] = loss_(model_.forward(augmented(rows.x, training_, draw), pass), rows.y);
   if (draw.copies > 1) {
     losses = losses.view({draw.size(), -1}).mean(1);

@@ -20,10 +20,11 @@ class ClippedSum {
   ClippedSum(const Model& model, const Records& records, const Loss& loss, const Shards& shards,
              const Experiment& experiment, const ComputeConfig& compute);
 
-  /// Sums the clipped gradients of `draw`'s units. A person's gradient is the mean over their rows.
-  /// If memory runs out it halves the chunk size and starts again, with the same records and random
-  /// values. Threads that finish early call `idle_work`. On a GPU it does not wait for the result.
-  BatchValues compute(const Draw& draw, double max_grad_norm, bool with_unclipped = false,
+  /// Sums the clipped gradients of the `given` units, whose numbers are on the CPU. A person's
+  /// gradient is the mean over their rows. If memory runs out it halves the chunk size and starts
+  /// again, with the same records and random values. Threads that finish early call `idle_work`. On
+  /// a GPU it does not wait for the result.
+  BatchValues compute(const Draw& given, double max_grad_norm, bool with_unclipped = false,
                       const std::function<bool()>& idle_work = {});
 
   /// [shards, trainable values]. The rows add up to the sum. Zero them before the next compute.
@@ -51,9 +52,10 @@ class ClippedSum {
   /// Adds a batch of persons, in groups that hold all the rows of each.
   void add_by_person(const Draw& draw, double max_grad_norm, const BatchValues& values,
                      const std::function<bool()>& idle_work) const;
-  Tensor add_persons(int shard, Draw draw, const PersonGroup& group, const Tensor& bound) const;
+  Tensor add_persons(int shard, const Draw& draw, const PersonGroup& group,
+                     const Tensor& bound) const;
   /// For a person with more rows than a chunk holds, whose gradient is gathered piece by piece.
-  Tensor add_large_person(int shard, Draw draw, const PersonGroup& group,
+  Tensor add_large_person(int shard, const Draw& draw, const PersonGroup& group,
                           const Tensor& bound) const;
 
   /// Returns each record's loss. `weights` scale each record's loss and gradient.

@@ -28,7 +28,7 @@ class GradientSource {
  public:
   struct Request {
     std::int64_t step = 0;
-    Tensor units;  ///< Their numbers in the training split.
+    Tensor units;  ///< Their numbers in the training split, on the CPU.
     double max_grad_norm = 0;
     bool with_unclipped = false;
     /// Work for a thread that would wait for the others. It returns false when none is left.

@@ -22,14 +22,13 @@ class AllButLast final : public Layer {
   const Sequence& sequence_;
 };
 
-Records head_inputs(const Model& whole, Records records, const Shards& shards,
+Records head_inputs(const Model& whole, const Records& records, const Shards& shards,
                     std::int64_t chunk_size, const Monitor& monitor) {
   Sequence body;
   body.layers.push_back(std::make_unique<AllButLast>(whole.layers()));
-  records.x = predict(body, records, shards, chunk_size,
-                      [&](double share) { monitor("Computing the head's inputs", share); });
-  records.lengths = Tensor();
-  return records;
+  return records.with_inputs(predict(body, records, shards, chunk_size, [&](double share) {
+    monitor("Computing the head's inputs", share);
+  }));
 }
 
 }  // namespace
@@ -52,8 +51,8 @@ HeadAlone::HeadAlone(const Model& whole, const Records& records, const Loss& los
 ClippedBatch HeadAlone::clipped_sum(const Key& key, const GradientSource::Request& request) {
   const Tensor& weights = head_.values();
   weights.copy_(whole_.values().slice(0, -weights.size(0)));
-  const BatchValues own = sum_->compute({&key, request.step, request.units.to(weights.device())},
-                                        request.max_grad_norm, request.with_unclipped);
+  const BatchValues own = sum_->compute({&key, request.step, request.units}, request.max_grad_norm,
+                                        request.with_unclipped);
   const BatchValues values{
       at::zeros({1 + whole_.group_count(), own.all.size(1)}, weights.options())};
   values.losses().copy_(own.losses());

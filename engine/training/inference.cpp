@@ -1,5 +1,6 @@
 #include "engine/training/inference.h"
 
+#include "engine/compute/gpu/driver.h"
 #include "engine/data/records/length_groups.h"
 
 namespace noisefloor {
@@ -7,7 +8,7 @@ namespace noisefloor {
 void predict_by_length(const Sequence& layers, const Records& records, const Shards& shards,
                        std::int64_t chunk_size, const std::function<void(double)>& progress,
                        const std::function<void(const Tensor&, const Tensor&)>& take) {
-  const Tensor numbers = at::arange(records.size(), records.x.options().dtype(at::kLong));
+  const Tensor numbers = at::arange(records.size());
   within_memory(chunk_size, [&] {
     const std::vector<LengthGroup> groups = length_groups(records, numbers, chunk_size);
     const std::int64_t per_report = progress ? 8 * shards.count() : std::ssize(groups);
@@ -19,7 +20,8 @@ void predict_by_length(const Sequence& layers, const Records& records, const Sha
                         [&](int /*shard*/, std::int64_t number, std::int64_t /*end*/) {
                           const auto& [places, length] = groups[done + number];
                           Pass pass;
-                          take(places, layers.forward(records.rows(places, length).x, pass));
+                          take(gpu::upload(places, records.device()),
+                               layers.forward(records.rows(places, length).x, pass));
                         });
     }
   });

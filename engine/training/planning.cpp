@@ -200,17 +200,24 @@ PreparedPlan prepare_run(const Experiment& experiment, const DataSummary& exact,
 PreparedPlan forecast(const Experiment& experiment, const DataSummary& exact, bool is_for_export) {
   if (const auto& seed = experiment.training.seed)
     return prepare_run(experiment, exact, Key::from_seed(*seed), is_for_export);
-  // The keys last as long as the program, so that the window's forecast does not flicker. Data that
-  // is refused under one key by bad luck is tried under the next.
-  static const std::array keys{Key::from_system(), Key::from_system(), Key::from_system()};
-  for (const Key& key : std::span(keys).subspan(1)) {
+  // The keys last as long as the program, so that the window's forecast does not flicker.
+  static const std::array keys{Key::from_system(), Key::from_system(), Key::from_system(),
+                               Key::from_system(), Key::from_system(), Key::from_system(),
+                               Key::from_system()};
+  // Whether little data can be prepared is a matter of luck, so the majority of the keys decides.
+  // One lucky key would get a run charged that is then all but sure to be refused.
+  const double epsilon = experiment.privacy.target_epsilon.value_or(default_epsilon);
+  const bool is_little = static_cast<double>(exact.train_records) * std::min(epsilon, 1.0) < 2000;
+  const std::size_t majority = is_little ? keys.size() / 2 + 1 : 1;
+  for (std::size_t passed = 0, refused = 0;;) {
     try {
-      return prepare_run(experiment, exact, key, is_for_export);
+      PreparedPlan prepared =
+          prepare_run(experiment, exact, keys.at(passed + refused), is_for_export);
+      if (!exact.contributions || ++passed == majority) return prepared;
     } catch (const InputError&) {
-      if (!exact.contributions) throw;
+      if (!exact.contributions || ++refused > keys.size() / 2) throw;
     }
   }
-  return prepare_run(experiment, exact, keys[0], is_for_export);
 }
 
 }  // namespace noisefloor

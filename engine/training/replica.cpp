@@ -21,6 +21,13 @@ Model starting_model(const RunPlan& plan, const RunData& data, const Key& key, a
   return model;
 }
 
+/// Whether the inputs leave half of a GPU's free memory to the step. Otherwise each batch is
+/// gathered on the CPU.
+bool fits_on(at::Device device, const Dataset& data) {
+  return device.is_cpu() || std::cmp_less_equal(2 * (data.train.x.nbytes() + data.test.x.nbytes()),
+                                                gpu::driver()->describe(device.index()).free_bytes);
+}
+
 /// Lets texts whose padding is token 0 go through the model in groups of similar length.
 void skip_padding(Records& texts) {
   if (texts.size() == 0) return;
@@ -69,13 +76,13 @@ FixedFeatures compute_features(const Sequence& frozen, const Shape& shape, const
   FixedFeatures features;
   if (keeps_tokens(train, shape))
     features.tokens = at::empty({token_count(train) + token_count(test), shape[1]},
-                                train.x.options().dtype(at::kFloat));
+                                at::TensorOptions(train.device()));
   const auto transformed = [&](const Records& records, std::string_view activity,
                                bool is_test) -> Tensor {
-    if (records.size() == 0) return records.x;
+    if (records.size() == 0) return records.x.slice(0, 0, 0).to(records.device());
     const auto progress = [&](double share) { monitor(activity, share); };
     if (!features.tokens.defined()) return predict(frozen, records, shards, chunk_size, progress);
-    const Tensor is_real = records.x >= 0;
+    const Tensor is_real = records.x.to(records.device()) >= 0;
     const Tensor counted =
         is_real.flatten().cumsum(0).view(is_real.sizes()) + (is_test ? token_count(train) : 0);
     Tensor rows = at::where(is_real, counted - 1, -1);
@@ -105,8 +112,8 @@ Replica::Replica(const RunPlan& plan, const RunData& data, Loss loss, const Comp
       shards_(compute),
       imported_(data.imported),
       model_(starting_model(plan, data, key_, device_, canaries)),
-      train_(data.train.to(device_)),
-      test_(data.test.to(device_)),
+      train_(data.train.to(device_, !fits_on(device_, data))),
+      test_(data.test.to(device_, train_.x.is_cpu())),
       loss_(std::move(loss)),
       sum_(model_, train_, loss_, shards_, plan.experiment, compute) {
   use_fixed_features(plan, data, compute, monitor);
@@ -125,8 +132,8 @@ Replica::Replica(const RunPlan& plan, const RunData& data, Loss loss, const Comp
 ClippedBatch Replica::clipped_sum(const Request& request) {
   if (request.is_head_alone) return head_alone_->clipped_sum(key_, request);
   const BatchValues values =
-      sum_.compute({&key_, request.step, request.units.to(device_), augmented_copies_},
-                   request.max_grad_norm, request.with_unclipped, request.idle_work);
+      sum_.compute({&key_, request.step, request.units, augmented_copies_}, request.max_grad_norm,
+                   request.with_unclipped, request.idle_work);
   return {sum_.sums(), sum_.unclipped(), values};
 }
 
@@ -144,9 +151,12 @@ void Replica::use_fixed_features(const RunPlan& plan, const RunData& data,
   const LayerSummary& last = outer_layer(plan.model, count - 1);
   const Json layers(plan.layers.begin(), plan.layers.begin() + count);
   FixedFeatures& features = *data.features;
-  const std::string inputs = encoded_hash({{data.train.x}, {data.test.x}});
+  const auto unlabelled = [](const Records& all) {
+    return Records{.x = all.x, .places = all.places, .one_hot = all.one_hot};
+  };
+  const std::string inputs = encoded_hash({unlabelled(data.train), unlabelled(data.test)});
   const bool is_cached = features.layers == layers && features.inputs == inputs &&
-                         features.train.device() == train_.x.device();
+                         features.train.device() == train_.device();
   const std::int64_t bytes = feature_bytes(data, last.output, plan.certificate.has_value());
   const bool fits =
       device_.is_cpu()
@@ -162,13 +172,12 @@ void Replica::use_fixed_features(const RunPlan& plan, const RunData& data,
     features.layers = layers;
     features.inputs = inputs;
   }
-  if (features.tokens.defined()) {
-    model_.prepend(std::make_unique<TokenLookup>(features.tokens));
-  } else {
-    train_.lengths = test_.lengths = Tensor();
+  if (features.tokens.defined()) model_.prepend(std::make_unique<TokenLookup>(features.tokens));
+  for (auto [records, x] : {std::pair(&train_, features.train), {&test_, features.test}}) {
+    const Tensor lengths = features.tokens.defined() ? records->lengths : Tensor();
+    *records = records->with_inputs(x);
+    records->lengths = lengths;
   }
-  train_.x = features.train;
-  test_.x = features.test;
   // A record now takes far less room in a step, so a chunk can hold more of them.
   const std::int64_t remaining =
       plan.model.values_per_example - last.values_so_far + element_count(last.output);

@@ -34,7 +34,7 @@ Trainer::Trainer(RunPlan plan, const RunData& data, const ComputeConfig& compute
       task_(data, plan_),
       replica_(plan_, data, task_.training_loss(device_named(compute.device)), compute, monitor,
                canaries),
-      mechanism_(plan_, data.train.units(), model().values().size(0), model().values().device()),
+      mechanism_(plan_, data.train.units(), model().values().size(0)),
       optimizer_(plan_.experiment.optimizer, *plan_.experiment.training.ema_decay,
                  model().values()),
       first_chunk_size_(replica_.chunk_size()) {}

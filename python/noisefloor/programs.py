@@ -15,6 +15,7 @@ from typing import IO, Any
 from .errors import Error, InputError, ProgramNotFoundError
 
 BAD_INPUT = 2  # the exit status
+TEMPORARY_PREFIX = "noisefloor-temporary-"  # the engine keeps no records of files in such a folder
 BAR = ("█", "░")  # what a line of progress starts with
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .programs import call, flags
+from .programs import TEMPORARY_PREFIX, call, flags
 from .settings import absolute
 from .tables import table_file
 
@@ -46,7 +46,7 @@ class Run:
 
     def predict(self, data: Any) -> list[dict[str, str]]:
         """A row of predictions for each record of a file or a DataFrame."""
-        with tempfile.TemporaryDirectory(prefix="noisefloor-") as name:
+        with tempfile.TemporaryDirectory(prefix=TEMPORARY_PREFIX) as name:
             out = Path(name) / "predictions.csv"
             source = table_file(data, Path(name) / "new.csv")
             call("predict", self.id, source, *flags({"out": out, "workspace": self.workspace}))

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .errors import Error, InputError
-from .programs import call, flags, show_window
+from .programs import TEMPORARY_PREFIX, call, flags, show_window
 from .records import LABELS, Array, read_records
 from .run import Run
 from .settings import Experiment, absolute, experiment_from
@@ -98,7 +98,7 @@ def _prepared(
     if train_set is None:
         raise InputError("give the records to train on after the model")
     splits = {"train": train_set} | ({} if test_set is None else {"test": test_set})
-    with tempfile.TemporaryDirectory(prefix="noisefloor-") as name:
+    with tempfile.TemporaryDirectory(prefix=TEMPORARY_PREFIX) as name:
         folder = Path(name)
         if not is_path(train_set) and not is_frame(train_set):
             _add_arrays(experiment, model, splits, folder)

@@ -14,11 +14,11 @@ int main() {
   at::set_num_threads(1);
   const Key key = Key::from_system();
   Tensor values = at::empty({1 << 18}, at::kFloat);
+  std::vector<double> precise(values.numel());
   const Stream stream{&key, Purpose::noise};
   const std::array<std::function<void()>, 3> makers{
-      [&] { fill_noise(stream, false, 0, elements<float>(values)); },
-      [&] { fill_noise(stream, true, 0, elements<float>(values)); },
-      [&] { at::randn_out(values, values.sizes()); }};
+      [&] { fill_gaussian(stream, 0, elements<float>(values)); },
+      [&] { fill_gaussian(stream, 0, precise); }, [&] { at::randn_out(values, values.sizes()); }};
   std::array<std::array<double, 101>, 3> times{};
   for (std::size_t round = 0; round < times[0].size(); ++round) {
     for (std::size_t i = 0; i < makers.size(); ++i) {

@@ -1,7 +1,7 @@
 """Times one workload in plain PyTorch or in one of Opacus's modes. steps.py runs it.
 
 peers.py WORKLOAD MODE DEVICE THREADS SECONDS
-peers.py WORKLOAD FILE.pt2    saves the plain model for Noisefloor instead
+peers.py WORKLOAD FILE.pt2    saves the plain model for Noisefloor, and counts its matrix work
 """
 
 import itertools
@@ -14,6 +14,7 @@ import torch
 from opacus import PrivacyEngine
 from opacus.layers import DPLSTM, DPMultiheadAttention
 from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
 from workloads import CLASSES, WORKLOADS
 
 
@@ -88,7 +89,10 @@ def export(name: str, path: str) -> None:
     work = WORKLOADS[name]
     example = torch.ones(2, *work.example, dtype=torch.int64 if work.tokens else torch.float32)
     torch.export.save(torch.export.export(nn.Sequential(*twin(name, False)), (example,)), path)
-    print("{}")
+    # Opacus's twins of the LSTM and of attention are made of plain products, which can be counted.
+    with FlopCounterMode(display=False) as counter:
+        nn.Sequential(*twin(name, True))(example).sum().backward()
+    print(json.dumps({"operations": counter.get_total_flops() // len(example) * work.batch_size}))
 
 
 def main(name: str, mode: str, device: str, threads: str, seconds: str) -> None:

@@ -70,7 +70,12 @@ def write_data(work: Workload, folder: Path) -> None:
 
 
 def ours(
-    work: Workload, steps: int, folder: Path, args: argparse.Namespace, file: str = ""
+    work: Workload,
+    steps: int,
+    folder: Path,
+    args: argparse.Namespace,
+    file: str = "",
+    mode: str = "explore",
 ) -> Figures:
     """From a long run less a short one, which leaves out starting and loading."""
     elapsed = []
@@ -79,7 +84,7 @@ def ours(
             "data": {"train": "train.npz", "test": "test.npz", "public": "all"},
             "model": {"file": file} if file else {"layers": work.layers},
             "optimizer": {"learning_rate": 0.01, "momentum": 0},
-            "privacy": {"noise_multiplier": 1, "max_grad_norm": 1},
+            "privacy": {"noise_multiplier": 1, "max_grad_norm": 1, "mode": mode},
             "training": {"batch_size": work.batch_size, "steps": count},
         }
         (folder / "e.json").write_text(json.dumps(experiment))
@@ -97,14 +102,17 @@ def compare(name: str, args: argparse.Namespace) -> str:
     rounds = []
     with tempfile.TemporaryDirectory() as folder:
         write_data(WORKLOADS[name], Path(folder))
-        run(sys.executable, Path(__file__).with_name("peers.py"), name, f"{folder}/model.pt2")
+        script = Path(__file__).with_name("peers.py")
+        operations = run(sys.executable, script, name, f"{folder}/model.pt2")[0]["operations"]
         for _ in range(args.rounds):
             plain, opacus = (peer(name, kind, args.seconds, args) for kind in ("plain", mode))
             steps = max(20, round(2 * args.seconds / plain.seconds))
             layers, imported = (
                 ours(WORKLOADS[name], steps, Path(folder), args, file) for file in ("", "model.pt2")
             )
-            rounds.append((layers, imported, opacus, plain))
+            rounds.append([layers, imported, opacus, plain])
+            if args.product_speed:
+                rounds[-1].append(ours(WORKLOADS[name], steps, Path(folder), args, mode="release"))
     if len({figures.parameters for figures in rounds[0]}) > 1:
         sys.exit(f"{name}: the four models differ: {rounds[0]}")
     times = [statistics.median(one[i].seconds for one in rounds) for i in range(4)]
@@ -112,13 +120,19 @@ def compare(name: str, args: argparse.Namespace) -> str:
     cells = [f"{1e3 * t:,.2f} ms, {peak:,.0f} MB" for t, peak in zip(times, peaks, strict=True)]
     cells[2] += f" ({mode})"
     ratios = (times[2] / times[0], times[3] / times[0], times[1] / times[0], times[2] / times[1])
-    return " | ".join([name, *cells, *(f"{ratio:.2f}" for ratio in ratios)])
+    cells += [f"{ratio:.2f}" for ratio in ratios]
+    if args.product_speed:
+        floor = operations / run(args.product_speed, args.threads)[0]["operations_per_second"]
+        release = statistics.median(one[4].seconds for one in rounds)
+        cells += [f"{1e3 * floor:,.2f} ms", f"{times[0] / floor:.2f}", f"{release / times[0]:.2f}"]
+    return " | ".join([name, *cells])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)}; by default all")
     parser.add_argument("--cli", required=True, help="the path of noisefloor-cli")
+    parser.add_argument("--product-speed", help="the path of product_speed, for the CPU's floor")
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
     parser.add_argument("--threads", type=int, help="by default one for each core")
     parser.add_argument("--mode", choices=OPACUS_MODES, help="Opacus's; by default the fastest")
@@ -132,9 +146,14 @@ def main() -> None:
     if args.device == "auto":
         args.device = "cuda" if devices["gpus"] else "cpu"
     print(f"On {args.device}, with {args.threads} threads:\n")
-    print("| model | layers | imported | Opacus | PyTorch, not private ", end="")
-    print("| Opacus / layers | PyTorch / layers | imported / layers | Opacus / imported |")
-    print("|---" * 9 + "|", flush=True)
+    columns = ["model", "layers", "imported", "Opacus", "PyTorch, not private", "Opacus / layers"]
+    columns += ["PyTorch / layers", "imported / layers", "Opacus / imported"]
+    if args.device != "cpu":
+        args.product_speed = None
+    if args.product_speed:
+        columns += ["floor", "layers / floor", "Release / Explore"]
+    print(f"| {' | '.join(columns)} |")
+    print("|---" * len(columns) + "|", flush=True)
     failures = []
     for name in args.workloads or WORKLOADS:
         try:

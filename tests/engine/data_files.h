@@ -15,6 +15,9 @@ inline std::string bytes_of(const Tensor& tensor) {
   return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
 }
 
+/// All the inputs, as a model takes them.
+inline Tensor dense(const Records& records) { return records.rows(at::arange(records.size())).x; }
+
 inline fs::path write_zip(const fs::path& path, const Entries& entries) {
   write_file(path, archive_of(entries, "zip"));
   return path;

@@ -160,6 +160,11 @@ class StandInDriver final : public gpu::Driver {
     return [before = std::exchange(current, device.index())] { current = before; };
   }
 
+  Tensor upload(const Tensor& host) override {
+    TORCH_CHECK(recording == nullptr, "a graph would replay this upload from freed memory");
+    return seen_from(device(current), host.clone(at::MemoryFormat::Contiguous));
+  }
+
   void launch(const gpu::Kernel& kernel) override {
     gpu::Kernel own = kernel;
     if (auto* update = std::get_if<gpu::NoisyUpdate>(&own);
@@ -212,7 +217,7 @@ StandInGpu& StandInGpu::install() {
   any.fallback(boxed());
   static torch::Library aten(torch::Library::IMPL, "aten", c10::DispatchKey::PrivateUse1, __FILE__,
                              0);
-  aten.impl("copy_", boxed());
+  for (const char* name : {"copy_", "_convolution"}) aten.impl(name, boxed());
   return state;
 }
 

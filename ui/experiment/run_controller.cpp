@@ -21,8 +21,8 @@ void RunController::setState(State state) {
   if (std::exchange(state_, state) != state) Q_EMIT stateChanged();
 }
 
-void RunController::load(const Experiment& experiment) {
-  if (!isActive()) job_ = thread_.load(experiment);
+void RunController::load(const Experiment& experiment, const fs::path& workspace) {
+  if (!isActive()) job_ = thread_.load(experiment, workspace);
 }
 
 void RunController::start(const Experiment& experiment, const RunOptions& options, bool oneStep) {

@@ -22,7 +22,7 @@ class RunController : public QObject {
   /// Whether the run has paused because its next step would cost more than its budget.
   bool isAtBudget() const { return isAtBudget_; }
 
-  void load(const Experiment& experiment);
+  void load(const Experiment& experiment, const fs::path& workspace);
   /// With `oneStep` the run takes its first step and pauses.
   void start(const Experiment& experiment, const RunOptions& options, bool oneStep);
   /// Resumes a run that is stored in the workspace.

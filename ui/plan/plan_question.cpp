@@ -26,27 +26,26 @@ double epochsFor(std::int64_t steps, const Plan& plan) {
   return exact;
 }
 
-double solve(const PlanQuestion& question, Effort effort) {
+double solve(const PlanQuestion& question) {
   const Plan plan = question.plan();
   const Target target{question.values[Q::epsilon], question.values[Q::delta]};
   switch (question.unknown) {
     case Q::records:
-      return static_cast<double>(calibrate_records(plan, target, effort));
+      return static_cast<double>(calibrate_records(plan, target));
     case Q::batchSize:
-      return static_cast<double>(calibrate_batch_size(plan, target, effort));
+      return static_cast<double>(calibrate_batch_size(plan, target));
     case Q::epochs:
-      if (const std::int64_t steps = calibrate_steps(plan, target, effort); steps > 0)
+      if (const std::int64_t steps = calibrate_steps(plan, target); steps > 0)
         return epochsFor(steps, plan);
       refuse("even one step would cost more than the target; add noise, or use a smaller batch");
     case Q::noise:
-      return std::min(round_up(calibrate_noise(plan, target, effort), 5), max_noise_multiplier);
+      return std::min(round_up(calibrate_noise(plan, target), 5), max_noise_multiplier);
     case Q::delta:
-      if (const double delta = round_up(prv_delta(plan.history(), target.value, effort), 3);
-          delta < 1)
+      if (const double delta = round_up(prv_delta(plan.history(), target.value), 3); delta < 1)
         return delta;
       refuse("no δ below 1 gives this ε; add noise");
     default:
-      return round_up(epsilon(plan.history(), target.delta, Accountant::prv, effort), 3);
+      return round_up(epsilon(plan.history(), target.delta, Accountant::prv), 3);
   }
 }
 
@@ -84,11 +83,11 @@ Plan PlanQuestion::plan() const {
 PlanAnswer answer(PlanQuestion question, Effort effort) {
   PlanAnswer result{question};
   try {
-    result.solved.values.at(question.unknown) = solve(question, effort);
+    result.solved.values.at(question.unknown) = solve(question);
     const History history = result.solved.plan().history();
     const double delta = result.solved.values[Q::delta];
     const std::int64_t steps = total_steps(history);
-    result.total = epsilonPoint(static_cast<double>(steps), history, delta, effort);
+    result.total = epsilonPoint(static_cast<double>(steps), history, delta, Effort::full);
     if (effort == Effort::full) result.note = qs(prv_epsilon(history, delta).note);
     if (effort == Effort::full && question.rowsPerPerson > 1)
       result.forPerson = epsilon_for_rows(history, delta, question.rowsPerPerson);

@@ -56,7 +56,7 @@ TrainPage::TrainPage(const fs::path& workspace, std::function<RunOptions()> opti
   connect(&draft_, &ExperimentDraft::needsData, this, [this] {
     clear();
     hasData_ = false;
-    controller_.load(draft_.experiment());
+    controller_.load(draft_.experiment(), runs_.folder());
   });
   connect(&draft_, &ExperimentDraft::planned, this, [this] {
     if (!showsRun_ && draft_.plan()) showPlan(*draft_.plan());

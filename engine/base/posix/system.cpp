@@ -9,6 +9,9 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #ifdef __APPLE__
@@ -32,6 +35,26 @@ bool sync_handle(int handle) {
   if (fcntl(handle, F_FULLFSYNC) == 0) return true;
 #endif
   return fsync(handle) == 0;
+}
+
+/// Closes `handle`, which is negative if it could not be opened.
+std::shared_ptr<void> map_handle(int handle, std::size_t bytes, int access,
+                                 std::error_code& error) {
+  void* memory = handle < 0 ? MAP_FAILED : mmap(nullptr, bytes, access, MAP_SHARED, handle, 0);
+  error.assign(memory == MAP_FAILED ? errno : 0, std::generic_category());
+  if (handle >= 0) close(handle);
+  if (error) return nullptr;
+  return {memory, [bytes](void* start) { munmap(start, bytes); }};
+}
+
+/// Without it, a full disk would end the process at a write to the mapping. Returns an errno.
+int reserve(int handle, off_t bytes) {
+#ifdef __APPLE__
+  fstore_t wanted{F_ALLOCATEALL, F_PEOFPOSMODE, 0, bytes, 0};
+  return fcntl(handle, F_PREALLOCATE, &wanted) == 0 && ftruncate(handle, bytes) == 0 ? 0 : errno;
+#else
+  return posix_fallocate(handle, 0, bytes);
+#endif
 }
 
 }  // namespace
@@ -59,6 +82,36 @@ std::error_code move_durably(const fs::path& from, const fs::path& to) {
 std::error_code write_access_error(const fs::path& folder) {
   if (access(folder.c_str(), W_OK | X_OK) == 0) return {};
   return {errno, std::generic_category()};
+}
+
+std::shared_ptr<void> map_file(const fs::path& path, std::size_t bytes, std::error_code& error) {
+  return map_handle(open(path.c_str(), O_RDONLY | O_CLOEXEC), bytes, PROT_READ, error);
+}
+
+std::shared_ptr<void> map_new_file(const fs::path& path, std::size_t bytes,
+                                   std::error_code& error) {
+  const int handle = open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (handle >= 0) {
+    unlink(path.c_str());
+    if (const int cause = reserve(handle, static_cast<off_t>(bytes)); cause != 0) {
+      close(handle);
+      error.assign(cause, std::generic_category());
+      return nullptr;
+    }
+  }
+  return map_handle(handle, bytes, PROT_READ | PROT_WRITE, error);
+}
+
+std::string file_stamp(const fs::path& path) {
+  struct stat file{};
+  if (stat(path.c_str(), &file) != 0) return {};
+  // No program can set the time of the last change, as it can that of the last write.
+#ifdef __APPLE__
+  const timespec changed = file.st_ctimespec;
+#else
+  const timespec changed = file.st_ctim;
+#endif
+  return fmt::format("{} {} {}.{:09}", file.st_ino, file.st_size, changed.tv_sec, changed.tv_nsec);
 }
 
 bool is_on_network(const fs::path& folder) {
@@ -117,6 +170,8 @@ std::int64_t machine_memory() {
   std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   if (std::int64_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit)
     bytes = std::min(bytes, limit);
+  if (rlimit own{}; getrlimit(RLIMIT_DATA, &own) == 0 && own.rlim_cur < static_cast<rlim_t>(bytes))
+    bytes = static_cast<std::int64_t>(own.rlim_cur);
   return bytes;
 }
 

@@ -15,6 +15,26 @@ namespace {
 
 std::error_code last_error() { return {static_cast<int>(GetLastError()), std::system_category()}; }
 
+constexpr DWORD shared_with_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+
+/// Closes `file`, which the view keeps open. Mapping past a file's end reserves the disk for it.
+std::shared_ptr<void> map_handle(HANDLE file, std::uint64_t bytes, bool writes,
+                                 std::error_code& error) {
+  HANDLE mapping =
+      file == INVALID_HANDLE_VALUE
+          ? nullptr
+          : CreateFileMappingW(file, nullptr, writes ? PAGE_READWRITE : PAGE_READONLY,
+                               static_cast<DWORD>(bytes >> 32), static_cast<DWORD>(bytes), nullptr);
+  void* view = mapping == nullptr
+                   ? nullptr
+                   : MapViewOfFile(mapping, writes ? FILE_MAP_WRITE : FILE_MAP_READ, 0, 0, bytes);
+  error = view == nullptr ? last_error() : std::error_code();
+  if (mapping != nullptr) CloseHandle(mapping);
+  if (file != INVALID_HANDLE_VALUE) CloseHandle(file);
+  if (error) return nullptr;
+  return {view, [](void* start) { UnmapViewOfFile(start); }};
+}
+
 }  // namespace
 
 std::FILE* create_file(const fs::path& path) {
@@ -39,6 +59,32 @@ std::error_code write_access_error(const fs::path& folder) {
   if (file == INVALID_HANDLE_VALUE) return last_error();
   CloseHandle(file);
   return {};
+}
+
+std::shared_ptr<void> map_file(const fs::path& path, std::size_t bytes, std::error_code& error) {
+  return map_handle(
+      CreateFileW(path.c_str(), GENERIC_READ, shared_with_all, nullptr, OPEN_EXISTING, 0, nullptr),
+      bytes, false, error);
+}
+
+std::shared_ptr<void> map_new_file(const fs::path& path, std::size_t bytes,
+                                   std::error_code& error) {
+  return map_handle(CreateFileW(path.c_str(), GENERIC_READ | GENERIC_WRITE, 0, nullptr, CREATE_NEW,
+                                FILE_ATTRIBUTE_TEMPORARY | FILE_FLAG_DELETE_ON_CLOSE, nullptr),
+                    bytes, true, error);
+}
+
+std::string file_stamp(const fs::path& path) {
+  HANDLE file = CreateFileW(path.c_str(), 0, shared_with_all, nullptr, OPEN_EXISTING, 0, nullptr);
+  if (file == INVALID_HANDLE_VALUE) return {};
+  FILE_BASIC_INFO times{};
+  LARGE_INTEGER size{};
+  const bool is_known = GetFileInformationByHandleEx(file, FileBasicInfo, &times, sizeof times) &&
+                        GetFileSizeEx(file, &size);
+  CloseHandle(file);
+  return is_known ? fmt::format("{} {} {}", size.QuadPart, times.LastWriteTime.QuadPart,
+                                times.ChangeTime.QuadPart)
+                  : "";
 }
 
 bool is_on_network(const fs::path& folder) {

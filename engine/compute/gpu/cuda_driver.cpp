@@ -126,9 +126,6 @@ class CudaDriver final : public Driver {
 
   std::function<void()> make_current(at::Device device) override {
     at::globalContext().lazyInitDevice(at::kCUDA);
-    // TF32 would round norms and sums differently, and a clipped gradient could exceed C. The
-    // setting applies to the whole process, so it cannot be on for the layers alone.
-    at::globalContext().setAllowTF32CuBLAS(false);
     const auto undo = [before = c10::cuda::current_device(),
                        stream = c10::cuda::getCurrentCUDAStream(device.index())] {
       c10::cuda::setCurrentCUDAStream(stream);
@@ -139,6 +136,12 @@ class CudaDriver final : public Driver {
     c10::cuda::setCurrentCUDAStream(
         streams.try_emplace(device.index(), device.index()).first->second.get());
     return undo;
+  }
+
+  Tensor upload(const Tensor& host) override {
+    // LibTorch keeps pinned memory until the copies that read it are done.
+    const Tensor pinned = at::empty(host.sizes(), host.options().pinned_memory(true)).copy_(host);
+    return pinned.to(device(c10::cuda::current_device()), /*non_blocking=*/true);
   }
 
   void launch(const Kernel& kernel) override {

@@ -33,6 +33,10 @@ gpu::Driver*& gpu::driver() {
   return current;
 }
 
+Tensor gpu::upload(const Tensor& tensor, at::Device device) {
+  return tensor.is_cpu() && !device.is_cpu() ? driver()->upload(tensor) : tensor.to(device);
+}
+
 void gpu::launch(at::Device device, const Kernel& kernel) {
   if (device.is_cpu()) return run_on_host(kernel);
   driver()->launch(kernel);

@@ -19,6 +19,8 @@ class Driver {
   /// Makes `device` the calling thread's device, with a stream of its own. Returns a function that
   /// restores the previous device and stream.
   virtual std::function<void()> make_current(at::Device device) = 0;
+  /// Queues a copy of a CPU tensor to the current device, and does not wait for it.
+  virtual Tensor upload(const Tensor& host) = 0;
   /// Queues the kernel, and does not wait for it.
   virtual void launch(const Kernel& kernel) = 0;
   /// Records the kernels that `work` queues, without running them. Returns a function that replays
@@ -34,6 +36,9 @@ Driver*& driver();
 
 /// Runs the kernel on `device`, which may be the CPU.
 void launch(at::Device device, const Kernel& kernel);
+
+/// `tensor` on `device`, which is the CPU or the current GPU. A copy to the GPU is only queued.
+Tensor upload(const Tensor& tensor, at::Device device);
 
 /// A tensor's memory, for a kernel on `device`.
 template <typename T>

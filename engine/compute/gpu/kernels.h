@@ -16,28 +16,6 @@ NOISEFLOOR_PORTABLE std::int64_t divided_up(std::int64_t a, std::int64_t b) {
   return (a + b - 1) / b;
 }
 
-/// members[k, r] = whether record r is in the batch of step stream.step + k.
-struct Sample {
-  KeyedStream stream;
-  SampleRate rate;
-  std::int64_t steps;
-  std::int64_t records;
-  bool* members;
-
-  std::int64_t threads() const { return steps * divided_up(records, rate.records_per_block); }
-
-  NOISEFLOOR_PORTABLE void operator()(std::int64_t thread) const {
-    const std::int64_t blocks = divided_up(records, rate.records_per_block);
-    KeyedStream own = stream;
-    own.step += static_cast<std::uint32_t>(thread / blocks);
-    const Block words = chacha20(own, thread % blocks);
-    const std::int64_t first = thread % blocks * rate.records_per_block;
-    for (int i = 0; i < rate.records_per_block && first + i < records; ++i)
-      members[thread / blocks * records + first + i] =
-          rate.is_sampled(own, first + i, words[i / 2]);
-  }
-};
-
 /// Writes the inputs that change from chunk to chunk to the memory that a recorded graph reads.
 struct LoadChunk {
   const std::int64_t* batch;
@@ -96,7 +74,6 @@ struct NoisyUpdate {
   static constexpr int shared_floats = threads_per_block * group_stride;
 
   KeyedStream stream;
-  bool is_hardened;
   UpdateRule rule;
   std::int64_t size;
   float* sum;
@@ -110,17 +87,13 @@ struct NoisyUpdate {
     float* normals = shared + thread * group_stride;
     for (int i = 0; i < gaussian_group_values; ++i) normals[i] = 0;
     if (rule.deviation == 0 || group * gaussian_group_values >= size) return;
-    const float share = is_hardened ? 0.5F : 1.0F;
-    for (std::uint32_t part = 0; part < (is_hardened ? hardened_draws : 1); ++part) {
-      const KeyedStream own = stream.later_part(part);
-      const Block high = chacha20(own, 3 * group);
-      const Block low = chacha20(own, 3 * group + 1);
-      const Block angle = chacha20(own, 3 * group + 2);
-      for (int i = 0; i < block_words; ++i) {
-        const NormalPair pair = normal_pair(high[i], low[i], angle[i]);
-        normals[i] += pair.cosine * share;
-        normals[block_words + i] += pair.sine * share;
-      }
+    const Block high = chacha20(stream, 3 * group);
+    const Block low = chacha20(stream, 3 * group + 1);
+    const Block angle = chacha20(stream, 3 * group + 2);
+    for (int i = 0; i < block_words; ++i) {
+      const NormalPair pair = normal_pair(high[i], low[i], angle[i]);
+      normals[i] = pair.cosine;
+      normals[block_words + i] = pair.sine;
     }
   }
 
@@ -129,10 +102,47 @@ struct NoisyUpdate {
     for (int place = thread; place < values && block * values + place < size;
          place += threads_per_block) {
       const std::int64_t i = block * values + place;
-      rule.update(rule.method, i, sum[i], shared[place + place / gaussian_group_values]);
+      rule.update(rule.method, i,
+                  rule.noisy(sum[i], shared[place + place / gaussian_group_values]));
       if (rule.average != nullptr) rule.update_average(i);
       sum[i] = 0;
     }
+  }
+};
+
+/// NoisyUpdate with hardened noise, whose layout already gives neighbours neighbouring memory.
+struct HardenedUpdate {
+  KeyedStream stream;
+  UpdateRule rule;
+  std::int64_t size;
+  float* sum;
+
+  std::int64_t threads() const {
+    return divided_up(size, hardened_batch_values) * hardened_batch_groups;
+  }
+
+  NOISEFLOOR_PORTABLE void operator()(std::int64_t group) const {
+    std::array<Block, hardened_group_blocks> blocks;
+    for (int i = 0; i < hardened_group_blocks; ++i)
+      blocks[i] = chacha20(stream, hardened_group_blocks * group + i);
+    const std::int64_t first =
+        group / hardened_batch_groups * hardened_batch_values + group % hardened_batch_groups;
+    for (int i = 0; i < block_words; ++i) {
+      const double further =
+          needs_more_bits(blocks[0][i]) ? further_bits(stream, group * block_words + i) : 0.5;
+      double cosine = 0;
+      double sine = 0;
+      precise_pair(blocks[0][i], blocks[1][i], blocks[2][i], blocks[3][i], further, cosine, sine);
+      apply(first + i * hardened_batch_groups, cosine);
+      apply(first + (block_words + i) * hardened_batch_groups, sine);
+    }
+  }
+
+  NOISEFLOOR_PORTABLE void apply(std::int64_t i, double normal) const {
+    if (i >= size) return;
+    rule.update(rule.method, i, rule.noisy(sum[i], normal));
+    if (rule.average != nullptr) rule.update_average(i);
+    sum[i] = 0;
   }
 };
 
@@ -157,7 +167,7 @@ struct ClearDroppedRows {
   }
 };
 
-using Kernel = std::variant<Sample, LoadChunk, Uniform, NoisyUpdate, ClearDroppedRows,
+using Kernel = std::variant<LoadChunk, Uniform, NoisyUpdate, HardenedUpdate, ClearDroppedRows,
                             GatherWindows, ScatterWindows, MaxOfWindows, MaxOfWindowsBackward>;
 
 /// Runs each thread in turn, on the CPU.

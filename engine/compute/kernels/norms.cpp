@@ -56,12 +56,10 @@ Tensor ghost_norms_on_cpu(const Tensor& a, const Tensor& g, std::int64_t count,
       for (std::int64_t s = 0; s < positions; ++s) {
         const float* a_row = grams[0] + s * positions;
         const float* g_row = grams[1] + s * positions;
-        for (std::int64_t t = 0; t <= s; ++t) {
-          const double term =
-              t < s ? 2.0 * a_row[t] * g_row[t] : (a_row[t] + floors[0]) * (g_row[t] + floors[1]);
-          total += term;
-          sizes += std::abs(term);
-        }
+        const double own = (a_row[s] + floors[0]) * (g_row[s] + floors[1]);
+        const auto [sum, size] = simd::signed_and_absolute_dot(a_row, g_row, s);
+        total += own + 2 * sum;
+        sizes += own + 2 * size;
       }
       results[i] = static_cast<float>(std::max(total, 0.0) + share * sizes);
     }

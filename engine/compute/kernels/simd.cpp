@@ -141,6 +141,28 @@ float SquaredLength(const float* row, std::int64_t length) {
   return static_cast<float>(total);
 }
 
+/// The sum of each of four vectors.
+HWY_INLINE std::array<float, 4> four_sums(hn::Vec<Tag> a, hn::Vec<Tag> b, hn::Vec<Tag> c,
+                                          hn::Vec<Tag> e) {
+  const Tag d;
+#if HWY_TARGET == HWY_SCALAR
+  return {hn::ReduceSum(d, a), hn::ReduceSum(d, b), hn::ReduceSum(d, c), hn::ReduceSum(d, e)};
+#else
+  const auto fold = [&](auto x, auto y) HWY_ATTR {
+    return hn::Add(hn::InterleaveLower(d, x, y), hn::InterleaveUpper(d, x, y));
+  };
+  // Each 128 bits then hold a part of all four sums.
+  HWY_ALIGN std::array<float, lanes> parts;
+  hn::Store(fold(fold(a, c), fold(b, e)), d, parts.data());
+  const hn::FixedTag<float, 4> four;
+  auto total = hn::Load(four, parts.data());
+  for (std::int64_t i = 4; i < lanes; i += 4) total = hn::Add(total, hn::Load(four, &parts[i]));
+  std::array<float, 4> sums;
+  hn::StoreU(total, four, sums.data());
+  return sums;
+#endif
+}
+
 /// Adds to `result` the dot products of four rows from `top` on with three from `left` on, over the
 /// values from `begin` to `end`. Rows past the last are read as the last, and left out.
 void add_gram_tile(const float* rows, std::int64_t count, std::int64_t length, std::int64_t top,
@@ -165,10 +187,11 @@ void add_gram_tile(const float* rows, std::int64_t count, std::int64_t length, s
   for (; k + lanes <= end; k += lanes)
     add([&](const float* from) HWY_ATTR { return hn::LoadU(d, from + k); });
   if (k < end) add([&](const float* from) HWY_ATTR { return hn::LoadN(d, from + k, end - k); });
-#pragma GCC unroll 12
-  for (int place = 0; place < 12; ++place) {
-    if (top + place / 3 < count && left + place % 3 < count)
-      result[(top + place / 3) * count + left + place % 3] += hn::ReduceSum(d, sums[place]);
+#pragma GCC unroll 3
+  for (int j = 0; j < 3; ++j) {
+    const auto column = four_sums(sums[j], sums[3 + j], sums[6 + j], sums[9 + j]);
+    for (int i = 0; i < 4 && top + i < count && left + j < count; ++i)
+      result[(top + i) * count + left + j] += column[i];
   }
 }
 
@@ -182,6 +205,21 @@ void LowerGram(const float* rows, std::int64_t count, std::int64_t length, float
                       result);
     }
   }
+}
+
+std::pair<double, double> SignedAndAbsoluteDot(const float* a, const float* b,
+                                               std::int64_t length) {
+  const hn::CappedTag<double, 4> d;
+  const hn::Rebind<float, decltype(d)> narrow;
+  auto sum = hn::Zero(d);
+  auto size = hn::Zero(d);
+  for (std::int64_t i = 0; i < length; i += hn::MaxLanes(d)) {
+    const auto term = hn::Mul(hn::PromoteTo(d, hn::LoadN(narrow, a + i, length - i)),
+                              hn::PromoteTo(d, hn::LoadN(narrow, b + i, length - i)));
+    sum = hn::Add(sum, term);
+    size = hn::Add(size, hn::Abs(term));
+  }
+  return {hn::ReduceSum(d, sum), hn::ReduceSum(d, size)};
 }
 
 void AddWeightedRows(const float* rows, std::int64_t count, std::int64_t stride,
@@ -217,7 +255,13 @@ HWY_EXPORT(MaxPool);
 HWY_EXPORT(MaxPoolBackward);
 HWY_EXPORT(SquaredLength);
 HWY_EXPORT(LowerGram);
+HWY_EXPORT(SignedAndAbsoluteDot);
 HWY_EXPORT(AddWeightedRows);
+
+std::pair<double, double> signed_and_absolute_dot(const float* a, const float* b,
+                                                  std::int64_t length) {
+  return HWY_DYNAMIC_DISPATCH(SignedAndAbsoluteDot)(a, b, length);
+}
 
 void tanh(const float* x, float* y, std::int64_t count) { HWY_DYNAMIC_DISPATCH(Tanh)(x, y, count); }
 

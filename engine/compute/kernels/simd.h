@@ -39,6 +39,10 @@ float squared_length(const float* row, std::int64_t length);
 /// diagonal need be written.
 void lower_gram(const float* rows, std::int64_t count, std::int64_t length, float* result);
 
+/// Σ aᵢ·bᵢ and Σ |aᵢ·bᵢ|, in double precision.
+std::pair<double, double> signed_and_absolute_dot(const float* a, const float* b,
+                                                  std::int64_t length);
+
 /// sum += Σᵢ factors[i] · row i, for `count` rows that are `stride` apart.
 void add_weighted_rows(const float* rows, std::int64_t count, std::int64_t stride,
                        const float* factors, float* sum, std::int64_t length);

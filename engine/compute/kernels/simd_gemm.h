@@ -42,9 +42,21 @@ struct Result {
   }
 };
 
+/// Memory in which gemm keeps its rearranged copy of one b, for later products with that b.
+struct PackedMatrix {
+  float* data = nullptr;  ///< Aligned to 64 bytes.
+  bool is_filled = false;
+
+  /// The floats that a b [k, n] needs.
+  static std::int64_t size(std::int64_t k, std::int64_t n) { return (n + 64) * (k + k / 16 + 16); }
+};
+
 /// c = a·b on one thread, for a [m, k] and b [k, n] with k > 0.
 void gemm(std::int64_t m, std::int64_t n, std::int64_t k, MatrixView a, MatrixView b,
-          const Result& c);
+          const Result& c, PackedMatrix* packed = nullptr);
+/// The same with a and b rounded to bfloat16, by the processor's own instruction where it has one.
+void gemm_in_bfloat16(std::int64_t m, std::int64_t n, std::int64_t k, MatrixView a, MatrixView b,
+                      const Result& c);
 void gemm(std::int64_t m, std::int64_t n, std::int64_t k, IndexedView a, MatrixView b,
           const Result& c);
 

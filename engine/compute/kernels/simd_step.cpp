@@ -18,7 +18,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int groups = gaussian_batch_groups;
 using Tag = hn::CappedTag<std::uint32_t, groups>;
-using Words = std::array<std::array<std::uint32_t, groups>, gaussian_group_words>;
+/// Each word of a group's blocks, for all the groups of a batch.
+using Words = std::array<std::uint32_t, hardened_group_blocks * block_words * groups>;
 
 template <int Bits>
 HWY_INLINE void mix(hn::Vec<Tag>& sum, hn::Vec<Tag> addend, hn::Vec<Tag>& rotated) {
@@ -38,27 +39,33 @@ HWY_INLINE void mix(hn::Vec<Tag>& sum, hn::Vec<Tag> addend, hn::Vec<Tag>& rotate
 }
 
 /// chacha20 for one `block` of each group from `first` on, with a group to each lane of a vector.
-void fill_blocks(const Block& start, int block, int first, Words& words) {
+void fill_block(const Block& start, int blocks, int block, int first, Words& words) {
   const Tag d;
-  const auto numbers =
-      hn::Add(hn::Mul(hn::Iota(d, first), hn::Set(d, 3)), hn::Set(d, start[counter_word] + block));
+  const auto numbers = hn::Add(hn::Mul(hn::Iota(d, first), hn::Set(d, blocks)),
+                               hn::Set(d, start[counter_word] + block));
   const auto starting = [&](int i)
                             HWY_ATTR { return i == counter_word ? numbers : hn::Set(d, start[i]); };
   std::array<hn::Vec<Tag>, block_words> x;
 #pragma GCC unroll 16
   for (int i = 0; i < block_words; ++i) x[i] = starting(i);
-  // The four quarter rounds are interleaved, since each operation in one depends on the last.
+  // Quarter rounds are interleaved, since each operation in one depends on the last. Sixteen
+  // registers have room for only two.
+  constexpr int together = hn::MaxLanes(d) == 16 ? 4 : 2;
   const auto four_quarter_rounds = [&](int diagonal) HWY_ATTR {
     const auto at = [&](int row, int i)
                         HWY_ATTR -> auto& { return x[4 * row + (i + row * diagonal) % 4]; };
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) mix<16>(at(0, i), at(1, i), at(3, i));
+    for (int begin = 0; begin < 4; begin += together) {
+      const int end = begin + together;
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) mix<12>(at(2, i), at(3, i), at(1, i));
+      for (int i = begin; i < end; ++i) mix<16>(at(0, i), at(1, i), at(3, i));
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) mix<8>(at(0, i), at(1, i), at(3, i));
+      for (int i = begin; i < end; ++i) mix<12>(at(2, i), at(3, i), at(1, i));
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) mix<7>(at(2, i), at(3, i), at(1, i));
+      for (int i = begin; i < end; ++i) mix<8>(at(0, i), at(1, i), at(3, i));
+#pragma GCC unroll 4
+      for (int i = begin; i < end; ++i) mix<7>(at(2, i), at(3, i), at(1, i));
+    }
   };
   for (int round = 0; round < 10; ++round) {
 #pragma GCC unroll 2
@@ -66,21 +73,50 @@ void fill_blocks(const Block& start, int block, int first, Words& words) {
   }
 #pragma GCC unroll 16
   for (int i = 0; i < block_words; ++i)
-    hn::Store(hn::Add(x[i], starting(i)), d, &words[block * block_words + i][first]);
+    hn::Store(hn::Add(x[i], starting(i)), d, &words[(block * block_words + i) * groups + first]);
+}
+
+/// For groups of `blocks` blocks each.
+void fill_blocks(const KeyedStream& stream, std::int64_t first_group, int blocks, Words& words) {
+  const Block start = starting_state(stream, blocks * first_group);
+  for (int block = 0; block < blocks; ++block) {
+    for (int first = 0; first < groups; first += hn::MaxLanes(Tag()))
+      fill_block(start, blocks, block, first, words);
+  }
+}
+
+void PreciseGaussians(const KeyedStream& stream, std::int64_t first_group,
+                      double* HWY_RESTRICT values) {
+  HWY_ALIGN Words words;
+  fill_blocks(stream, first_group, hardened_group_blocks, words);
+  // Word i of group g is at place i · groups + g, as its cosine value is.
+  constexpr int pairs = block_words * groups;
+  const std::uint32_t* first = words.data();
+  std::uint32_t least = UINT32_MAX;
+#pragma omp simd reduction(min : least)
+  for (int i = 0; i < pairs; ++i) {
+    least = first[i] < least ? first[i] : least;
+    precise_pair(first[i], first[pairs + i], first[2 * pairs + i], first[3 * pairs + i], 0.5,
+                 values[i], values[pairs + i]);
+  }
+  for (int i = 0; needs_more_bits(least) && i < pairs; ++i) {
+    if (!needs_more_bits(first[i])) continue;
+    const double further =
+        further_bits(stream, (first_group + i % groups) * block_words + i / groups);
+    precise_pair(first[i], first[pairs + i], first[2 * pairs + i], first[3 * pairs + i], further,
+                 values[i], values[pairs + i]);
+  }
 }
 
 void Gaussians(const KeyedStream& stream, std::int64_t first_group, float* HWY_RESTRICT values) {
   HWY_ALIGN Words words;
-  const Block start = starting_state(stream, 3 * first_group);
-  for (int block = 0; block < 3; ++block) {
-    for (int first = 0; first < groups; first += hn::MaxLanes(Tag()))
-      fill_blocks(start, block, first, words);
-  }
+  fill_blocks(stream, first_group, gaussian_group_words / block_words, words);
   HWY_ALIGN std::array<std::array<float, groups>, gaussian_group_values> normals;
   for (int i = 0; i < block_words; ++i) {
     for (int group = 0; group < groups; ++group) {
-      const auto [cosine, sine] = normal_pair(words[i][group], words[block_words + i][group],
-                                              words[2 * block_words + i][group]);
+      const auto word = [&](int block)
+                            HWY_ATTR { return words[(block * block_words + i) * groups + group]; };
+      const auto [cosine, sine] = normal_pair(word(0), word(1), word(2));
       normals[i][group] = cosine;
       normals[block_words + i][group] = sine;
     }
@@ -90,15 +126,15 @@ void Gaussians(const KeyedStream& stream, std::int64_t first_group, float* HWY_R
   }
 }
 
-template <UpdateRule::Method By>
+template <UpdateRule::Method By, typename Normal>
 float update_by(const UpdateRule& shared, std::int64_t first, std::int64_t count,
-                const float* normals, float* sum) {
+                const Normal* normals, float* sum) {
   const UpdateRule rule = shared;
   float squares = 0;
 #pragma omp simd reduction(+ : squares)
   for (std::int64_t i = 0; i < count; ++i) {
     squares += sum[i] * sum[i];
-    rule.update(By, first + i, sum[i], normals[i]);
+    rule.update(By, first + i, rule.noisy(sum[i], normals[i]));
     sum[i] = 0;
   }
   if (rule.average == nullptr) return squares;
@@ -107,8 +143,9 @@ float update_by(const UpdateRule& shared, std::int64_t first, std::int64_t count
   return squares;
 }
 
-double Update(const UpdateRule& rule, std::int64_t first, std::int64_t count, const float* normals,
-              float* sums, std::int64_t shards, std::int64_t stride) {
+template <typename Normal>
+double update_all(const UpdateRule& rule, std::int64_t first, std::int64_t count,
+                  const Normal* normals, float* sums, std::int64_t shards, std::int64_t stride) {
   float* sum = sums + first;
   for (std::int64_t shard = 1; shard < shards; ++shard) {
     float* other = sum + shard * stride;
@@ -119,11 +156,23 @@ double Update(const UpdateRule& rule, std::int64_t first, std::int64_t count, co
     }
   }
   using enum UpdateRule::Method;
-  return (rule.method == sgd            ? update_by<sgd>
-          : rule.method == sgd_momentum ? update_by<sgd_momentum>
-          : rule.method == adam         ? update_by<adam>
-          : rule.method == rmsprop ? update_by<rmsprop>
-                                   : update_by<rmsprop_momentum>)(rule, first, count, normals, sum);
+  return (rule.method == sgd            ? update_by<sgd, Normal>
+          : rule.method == sgd_momentum ? update_by<sgd_momentum, Normal>
+          : rule.method == adam         ? update_by<adam, Normal>
+          : rule.method == rmsprop
+              ? update_by<rmsprop, Normal>
+              : update_by<rmsprop_momentum, Normal>)(rule, first, count, normals, sum);
+}
+
+double Update(const UpdateRule& rule, std::int64_t first, std::int64_t count, const float* normals,
+              float* sums, std::int64_t shards, std::int64_t stride) {
+  return update_all(rule, first, count, normals, sums, shards, stride);
+}
+
+double HardenedUpdate(const UpdateRule& rule, std::int64_t first, std::int64_t count,
+                      const double* normals, float* sums, std::int64_t shards,
+                      std::int64_t stride) {
+  return update_all(rule, first, count, normals, sums, shards, stride);
 }
 
 }  // namespace
@@ -134,7 +183,20 @@ HWY_AFTER_NAMESPACE();
 namespace noisefloor::simd {
 
 HWY_EXPORT(Gaussians);
+HWY_EXPORT(PreciseGaussians);
 HWY_EXPORT(Update);
+HWY_EXPORT(HardenedUpdate);
+
+void gaussians(const KeyedStream& stream, std::int64_t batch,
+               std::span<double, gaussian_batch_values> values) {
+  HWY_DYNAMIC_DISPATCH(PreciseGaussians)(stream, batch * gaussian_batch_groups, values.data());
+}
+
+double update(const UpdateRule& rule, std::int64_t first, std::span<const double> normals,
+              float* sums, std::int64_t shards, std::int64_t stride) {
+  return HWY_DYNAMIC_DISPATCH(HardenedUpdate)(rule, first, std::ssize(normals), normals.data(),
+                                              sums, shards, stride);
+}
 
 void gaussians(const KeyedStream& stream, std::int64_t batch,
                std::span<float, gaussian_batch_values> values) {

@@ -73,16 +73,25 @@ Shape WindowGeometry::output() const {
   return sizes;
 }
 
-Windows::Windows(const WindowGeometry& geometry, std::int64_t channels, at::Device device)
+Windows::Windows(const WindowGeometry& geometry, std::int64_t channels, at::Device device,
+                 bool trims)
     : inputs_(element_count(geometry.input)),
       outputs_(element_count(geometry.output())),
       window_(element_count(geometry.kernel)),
       channels_(channels) {
   const Shape output = geometry.output();
+  const auto is_unused = [&](std::int64_t offset) {
+    for (std::int64_t position = 0; position < outputs_; ++position) {
+      if (tap_at(geometry, output, position, offset) >= 0) return false;
+    }
+    return trims && window_ > 1;
+  };
+  while (is_unused(window_ - 1)) --window_;
+  for (; is_unused(first_tap_); --window_) ++first_tap_;
   is_identity_ = window_ == 1 && outputs_ == inputs_;
   for (std::int64_t position = 0; position < outputs_; ++position) {
     for (std::int64_t offset = 0; offset < window_; ++offset) {
-      taps_.push_back(tap_at(geometry, output, position, offset));
+      taps_.push_back(tap_at(geometry, output, position, first_tap_ + offset));
       is_identity_ = is_identity_ && taps_.back() == position;
     }
   }

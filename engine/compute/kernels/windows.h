@@ -26,7 +26,13 @@ struct WindowGeometry {
 class Windows {
  public:
   Windows() = default;
-  Windows(const WindowGeometry& geometry, std::int64_t channels, at::Device device);
+  /// With `trims`, it leaves out the first and last taps for as long as they read only padding, as
+  /// eight of a 3×3 window's do on a single position.
+  Windows(const WindowGeometry& geometry, std::int64_t channels, at::Device device,
+          bool trims = false);
+
+  /// Which of a whole window's values gather begins with.
+  std::int64_t first_value() const { return first_tap_ * channels_; }
 
   /// [n, inputs, C] → [n, outputs, taps·C], with zeros for padding.
   Tensor gather(const Tensor& x) const;
@@ -48,6 +54,7 @@ class Windows {
 
   std::int64_t inputs_ = 0;
   std::int64_t outputs_ = 0;
+  std::int64_t first_tap_ = 0;
   std::int64_t window_ = 0;
   std::int64_t channels_ = 0;
   bool is_identity_ = false;

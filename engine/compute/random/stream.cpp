@@ -29,6 +29,26 @@ void start_sodium() {
   if (!started) throw std::runtime_error("the operating system gives no secure randomness");
 }
 
+template <typename Number>
+void fill_in_batches(const Stream& stream, std::int64_t first, std::span<Number> values) {
+  constexpr std::int64_t batch = simd::gaussian_batch_values;
+  // No value takes more than half a block of either part.
+  KeyedStream own = keyed(stream, (first + std::ssize(values) + batch) / 2, 2);
+  while (!values.empty()) {
+    const std::int64_t count = std::min(batch - first % batch, std::ssize(values));
+    if (count == batch) {
+      simd::gaussians(own, first / batch, values.template first<batch>());
+    } else {
+      std::array<Number, batch> normals;
+      simd::gaussians(own, first / batch, normals);
+      std::copy_n(normals.begin() + first % batch, count, values.begin());
+    }
+    values = values.subspan(count);
+    first += count;
+  }
+  sodium_memzero(&own, sizeof own);
+}
+
 }  // namespace
 
 Key::Key(const Bytes& bytes) : bytes_(bytes) { start_sodium(); }
@@ -76,53 +96,11 @@ void fill_uniform(const Stream& stream, std::span<float> values) {
 }
 
 void fill_gaussian(const Stream& stream, std::int64_t first, std::span<float> values) {
-  constexpr std::int64_t batch = simd::gaussian_batch_values;
-  const std::int64_t batches = (first + std::ssize(values)) / batch + 1;
-  KeyedStream own = keyed(stream, 3 * simd::gaussian_batch_groups * batches);
-  while (!values.empty()) {
-    const std::int64_t count = std::min(batch - first % batch, std::ssize(values));
-    if (count == batch) {
-      simd::gaussians(own, first / batch, values.first<batch>());
-    } else {
-      std::array<float, batch> normals;
-      simd::gaussians(own, first / batch, normals);
-      std::copy_n(normals.begin() + first % batch, count, values.begin());
-    }
-    values = values.subspan(count);
-    first += count;
-  }
-  sodium_memzero(&own, sizeof own);
+  fill_in_batches(stream, first, values);
 }
 
-void fill_noise(const Stream& stream, bool is_hardened, std::int64_t first,
-                std::span<float> values) {
-  fill_gaussian(stream, first, values);
-  if (!is_hardened) return;
-  std::vector<float> more(values.size());
-  for (Stream other = stream; ++other.part < stream.part + hardened_draws;) {
-    fill_gaussian(other, first, more);
-    std::ranges::transform(values, more, values.begin(), std::plus());
-  }
-  for (float& value : values) value /= 2;
-}
-
-std::vector<std::int64_t> poisson_sample(const Key& key, std::int64_t step, std::int64_t records,
-                                         double sample_rate) {
-  const SampleRate rate = SampleRate::of(sample_rate);
-  const Stream stream{&key, Purpose::sampling, static_cast<std::uint32_t>(step)};
-  KeyedStream for_ties = keyed(stream, 1);
-  std::vector<std::int64_t> batch;
-  std::array<std::uint32_t, 2048> words;
-  const std::int64_t piece = 2 * std::ssize(words);
-  for (std::int64_t done = 0; done < records; done += piece) {
-    const std::int64_t count = std::min(piece, records - done);
-    fill_words(stream, done / 2 / block_words, std::span(words).first((count + 1) / 2));
-    for (std::int64_t i = 0; i < count; ++i) {
-      if (rate.is_sampled(for_ties, done + i, words[i >> 1])) batch.push_back(done + i);
-    }
-  }
-  sodium_memzero(&for_ties, sizeof for_ties);
-  return batch;
+void fill_gaussian(const Stream& stream, std::int64_t first, std::span<double> values) {
+  fill_in_batches(stream, first, values);
 }
 
 }  // namespace noisefloor

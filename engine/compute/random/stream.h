@@ -71,14 +71,8 @@ void fill_uniform(const Stream& stream, std::span<float> values);
 /// Standard normal values number `first` on. The tails are right out to 8σ and end at 9.4σ.
 void fill_gaussian(const Stream& stream, std::int64_t first, std::span<float> values);
 
-/// The same for noise. A hardened value is the scaled sum of four draws, which leaves no gaps among
-/// the floats for an attacker to read (Holohan and Braghin 2021).
-void fill_noise(const Stream& stream, bool is_hardened, std::int64_t first,
-                std::span<float> values);
-
-/// The records of `step`'s batch, in order. Each joins independently with probability
-/// `sample_rate`, rounded down to a multiple of 2⁻⁸⁰.
-std::vector<std::int64_t> poisson_sample(const Key& key, std::int64_t step, std::int64_t records,
-                                         double sample_rate);
+/// Other standard normal values, for hardened noise; see engine/compute/hardened_noise.h. They also
+/// read the stream's next part.
+void fill_gaussian(const Stream& stream, std::int64_t first, std::span<double> values);
 
 }  // namespace noisefloor

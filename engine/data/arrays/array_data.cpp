@@ -3,6 +3,7 @@
 #include "engine/base/encoding.h"
 #include "engine/data/arrays/array_contributions.h"
 #include "engine/data/records/identity.h"
+#include "engine/data/records/large_tensor.h"
 
 namespace noisefloor {
 namespace {
@@ -73,7 +74,7 @@ void add_input_views(const Tensor& x, std::int64_t width, DataIdentity& identity
   // The middle third of a colour picture is one channel, so no scaling changes its ups and downs.
   std::vector<signed char> pattern(std::min<std::int64_t>(width / 3, 1024) -
                                    std::min<std::int64_t>(width / 3, 1));
-  for (const Tensor& some : x.reshape({x.size(0), -1}).narrow(1, 0, width).split(1024)) {
+  for (const Tensor& some : in_blocks(x.reshape({x.size(0), -1}).narrow(1, 0, width))) {
     const Tensor floats = some.to(at::kFloat).contiguous();
     for (std::int64_t i = 0; i < floats.size(0); ++i) {
       const auto row = elements<const float>(floats).subspan(i * width, width);
@@ -103,6 +104,15 @@ std::string question_of_integers(const Tensor& x) {
       format_count(x[0].numel()), format_count(greatest));
 }
 
+bool is_finite(const Records& records) {
+  const Tensor sums =
+      convert_rows(records.x, [](const Tensor& some) { return some.flatten(1).sum(1); });
+  return (records.places.defined() ? sums.index_select(0, records.places) : sums)
+      .isfinite()
+      .all()
+      .item<bool>();
+}
+
 void check_alike(const fs::path& path, const RawSplits& splits) {
   const auto form = [](const RawRecords& records) {
     return fmt::format("{} values of type {} with labels of the form {}",
@@ -130,23 +140,25 @@ RawSplits read_arrays(const fs::path& path, bool needs_labels, const Monitor& mo
 Tensor as_model_inputs(const Tensor& raw, const std::string& channels, bool are_numbers) {
   if (raw.dim() == 0 || raw.numel() == 0) refuse("x is empty");
   Tensor x = raw.dim() == 1 ? raw.unsqueeze(1) : raw;
-  if (are_numbers && !x.is_floating_point()) x = x.to(at::kFloat);
-  const bool is_pixels = x.scalar_type() == at::kByte;
-  if (!is_pixels && !x.is_floating_point()) {
-    const Tensor ids = x.to(at::kLong);
-    if (ids.min().item<std::int64_t>() < 0 || ids.max().item<std::int64_t>() >= 10'000'000) {
-      refuse(
-          "x holds integers, which are read as token ids, but some are negative or past 10 "
-          "million; set data.integers to \"numbers\", or save pixels as uint8");
-    }
-    return ids.to(at::kInt);
+  const bool is_pixels = x.scalar_type() == at::kByte && !are_numbers;
+  if (!is_pixels && !are_numbers && !x.is_floating_point()) {
+    return convert_rows(x, [](const Tensor& some) {
+      const Tensor ids = some.to(at::kLong);
+      if (ids.min().item<std::int64_t>() < 0 || ids.max().item<std::int64_t>() >= 10'000'000) {
+        refuse(
+            "x holds integers, which are read as token ids, but some are negative or past 10 "
+            "million; set data.integers to \"numbers\", or save pixels as uint8");
+      }
+      return ids.to(at::kInt);
+    });
   }
-  if (!is_pixels) x = x.to(at::kFloat);
+  if (!is_pixels && x.scalar_type() != at::kFloat)
+    x = convert_rows(x, [](const Tensor& some) { return some.to(at::kFloat); });
   if (is_pixels && x.dim() == 3) return x.unsqueeze(1);
   if (x.dim() != 4 || channels == "first") return x;
   const bool looks_last =
       x.size(1) > 4 && (x.size(3) == 1 || x.size(3) == 3 || (is_pixels && x.size(3) == 4));
-  return channels == "last" || looks_last ? x.movedim(3, 1).contiguous() : x;
+  return channels == "last" || looks_last ? convert_rows(x.movedim(3, 1), std::identity()) : x;
 }
 
 Dataset load_array_data(const DataSpec& spec, const std::vector<ModelInput>& inputs,
@@ -189,7 +201,7 @@ Dataset load_array_data(const DataSpec& spec, const std::vector<ModelInput>& inp
     data.summary.input_question = question_of_integers(splits.train.x);
   if (!splits.notice.empty()) data.summary.remarks.push_back({splits.notice});
   for (const Records* split : {&data.train, &data.test}) {
-    if (!split->x.is_floating_point() || split->x.sum().isfinite().item<bool>()) continue;
+    if (!split->x.is_floating_point() || is_finite(*split)) continue;
     data.summary.remarks.push_back(
         {.text = split == &data.train
                      ? "Some training records hold NaN or infinity, and will count as zero."

@@ -4,6 +4,7 @@
 #include "engine/data/arrays/array_contributions.h"
 #include "engine/data/arrays/array_data.h"
 #include "engine/data/records/label_set.h"
+#include "engine/data/records/large_tensor.h"
 
 namespace noisefloor {
 namespace {
@@ -15,6 +16,7 @@ std::span<const double> row_of(const Tensor& y, std::int64_t row) {
 /// The training records or the held-out ones, before they are encoded.
 struct Side {
   RawRecords records;
+  Tensor places;                  ///< See Records::places.
   std::vector<std::size_t> rows;  ///< Their row numbers, counted through both files.
   std::vector<std::int64_t> persons;
   std::vector<fs::path> files;
@@ -38,11 +40,12 @@ Side side_of(std::size_t wanted, const RawSplits& files, const Units& units,
     if (!pictures.empty()) side.files.push_back(pictures[row].path);
     if (!file.words.empty()) side.records.words.push_back(file.words[place]);
   }
-  const auto chosen = [&, indices = at::tensor(places, at::kLong)](const Tensor& all) {
-    return !all.defined() || indices.size(0) == all.size(0) ? all : all.index_select(0, indices);
-  };
-  side.records.x = chosen(file.x);
-  side.records.y = chosen(file.y);
+  const Tensor indices = at::tensor(places, at::kLong);
+  // Pictures may be read again at another size, into a tensor of their own.
+  const Records chosen = Records{file.x, file.y}.only(indices, /*may_share=*/pictures.empty());
+  side.records.x = chosen.x;
+  side.records.y = chosen.y;
+  side.places = chosen.places;
   return side;
 }
 
@@ -69,12 +72,15 @@ class ArraySource final : public Source {
           x.sizes().slice(1) != at::IntArrayRef(shape))
         x = read_images(side.files, shape, bit_depth_in(encoding), monitor).x;
       if (encoding.contains("vocabulary"))
-        x = x.remainder(encoding["vocabulary"].get<std::int64_t>());
+        x = convert_rows(x, [&](const Tensor& some) {
+          return some.remainder(encoding["vocabulary"].get<std::int64_t>());
+        });
       if (x.scalar_type() == at::kInt && x.numel() > 0)
         data.greatest_token = std::max(data.greatest_token, x.max().item<std::int64_t>());
       *splits.at(i) = {x, is_regression || encoding.contains("task")
                               ? targets(side.records.y, encoding)
-                              : numbered(side.records, labels, i == 1 || !fits_held_out)};
+                              : numbered(side, labels, i == 1 || !fits_held_out)};
+      splits.at(i)->places = side.places;
     }
     if (encoding.contains("task")) return arrange_rows(data, {sides[0].persons, sides[1].persons});
     const std::vector<std::int64_t> classes = labels.finalize(data.summary);
@@ -101,8 +107,9 @@ class ArraySource final : public Source {
     return ((y - means) / target.at("scale").get<double>()).to(at::kFloat);
   }
 
-  Tensor numbered(const RawRecords& records, LabelSet& labels, bool is_fitted) const {
-    std::vector<std::int64_t> numbers(records.x.size(0), -1);
+  Tensor numbered(const Side& side, LabelSet& labels, bool is_fitted) const {
+    const RawRecords& records = side.records;
+    std::vector<std::int64_t> numbers(side.rows.size(), -1);
     for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
       if (!records.y.defined()) {
         numbers[i] = labels.add(parse_name(records.words[i]), is_fitted);
@@ -158,7 +165,8 @@ std::vector<std::string> exact_classes(const Tensor& y, bool has_whole_type,
   return fill_class_gaps(classes);
 }
 
-void describe_inputs(const Tensor& x, const Tensor& fitted, DataSummary& summary) {
+/// `fitted` are the inputs that a vocabulary may be fitted to.
+void describe_inputs(const Tensor& x, const std::vector<Tensor>& fitted, DataSummary& summary) {
   summary.input.shape = x.sizes().slice(1).vec();
   summary.encoding = {{"input", "as given"}};
   if (x.scalar_type() == at::kByte) summary.encoding["input"] = "pixels / 255";
@@ -170,7 +178,12 @@ void describe_inputs(const Tensor& x, const Tensor& fitted, DataSummary& summary
   summary.encoding["input"] = "token ids";
   summary.expects_text = summary.input.is_tokens = true;
   // Rounding up leaves room for ids that the fitted records lack.
-  summary.input.vocabulary = (fitted.numel() > 0 ? fitted.max().item<std::int64_t>() : 0) + 1;
+  summary.input.vocabulary = 1;
+  for (const Tensor& ids : fitted) {
+    if (ids.numel() > 0)
+      summary.input.vocabulary =
+          std::max(summary.input.vocabulary, ids.max().item<std::int64_t>() + 1);
+  }
   summary.vocabulary = static_cast<std::int64_t>(std::bit_ceil(
       static_cast<std::uint64_t>(std::max<std::int64_t>(summary.input.vocabulary * 9 / 8, 256))));
 }
@@ -227,7 +240,7 @@ void take_samples(Dataset& data) {
             ? fmt::format("{} of {}", data.test.y[row].sum().item<double>(), summary.outputs)
         : summary.is_regression() ? format_number(label)
                                   : summary.classes[static_cast<std::size_t>(label)];
-    Tensor x = data.test.x[row].flatten();
+    Tensor x = data.test.stored(at::tensor(row, at::kLong)).flatten();
     std::vector<std::string> values(std::min<std::size_t>(x.numel(), 12));
     for (std::int64_t j = 0; j < std::ssize(values); ++j)
       values[j] = format_number(x[j].item<double>());
@@ -250,9 +263,6 @@ Dataset assemble_array_data(const DataSpec& spec, const RawSplits& files, const 
   const RawRecords& train = source->sides[0].records;
   const RawRecords& test = source->sides[1].records;
   const bool fits_held_out = spec.protection() == Protection::training;
-  const auto fitted = [&](const Tensor RawRecords::* part) {
-    return fits_held_out ? test.*part : at::cat({train.*part, test.*part});
-  };
 
   Dataset data{.source = source};
   DataSummary& summary = data.summary;
@@ -262,7 +272,7 @@ Dataset assemble_array_data(const DataSpec& spec, const RawSplits& files, const 
   summary.other_arrays = files.other_arrays;
   summary.is_folder_of_files = !pictures.empty();
   units.describe(summary);
-  describe_inputs(train.x, train.x.scalar_type() == at::kInt ? fitted(&RawRecords::x) : Tensor(),
+  describe_inputs(train.x, fits_held_out ? std::vector{test.x} : std::vector{train.x, test.x},
                   summary);
   if (pictures.empty()) summary.encoding["channels"] = spec.channels;
   // One 16-bit picture makes floats of them all, which changes no value and must not show here.
@@ -290,11 +300,12 @@ Dataset assemble_array_data(const DataSpec& spec, const RawSplits& files, const 
     }
     if (targets == 0 && spec.task == "regression")
       refuse_key("data.task", "regression needs numbers for labels");
-    if (fits_held_out && test.x.size(0) == 0)
+    if (fits_held_out && source->sides[1].rows.empty())
       refuse("there are no held-out records, and the classes come from those; add records");
     const std::vector<std::string> classes =
         !declared.empty() && spec.task != "regression" ? declared
-        : targets > 0 ? exact_classes(fitted(&RawRecords::y), files.has_whole_labels, spec.task)
+        : targets > 0 ? exact_classes(fits_held_out ? test.y : at::cat({train.y, test.y}),
+                                      files.has_whole_labels, spec.task)
                       : std::vector<std::string>();
     source->encode(data, LabelSet(classes), targets > 0 && classes.empty(), fits_held_out,
                    unmonitored);

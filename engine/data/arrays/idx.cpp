@@ -48,6 +48,7 @@ Tensor read_idx(const fs::path& path, const Monitor& monitor) {
     static const std::map<int, at::ScalarType> types{{0x08, at::kByte},  {0x09, at::kChar},
                                                      {0x0B, at::kShort}, {0x0C, at::kInt},
                                                      {0x0D, at::kFloat}, {0x0E, at::kDouble}};
+    const RecordOrigin origin(path, "");
     const auto stream = open_file(path);
     std::string bytes = stream->read(4);
     const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(bytes[at]); };
@@ -61,9 +62,7 @@ Tensor read_idx(const fs::path& path, const Monitor& monitor) {
     Shape shape(byte(3));
     for (std::size_t at = 4; at < start; ++at)
       shape[at / 4 - 1] = shape[at / 4 - 1] << 8 | byte(at);
-    const at::ScalarType type = types.at(byte(2));
-    const auto width = static_cast<std::int64_t>(c10::elementSize(type));
-    return tensor_from_bytes(read_values(*stream, shape, width, monitor), shape, type, true);
+    return read_tensor(*stream, shape, types.at(byte(2)), true, monitor, origin);
   });
 }
 

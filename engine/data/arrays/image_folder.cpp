@@ -9,6 +9,7 @@
 #include "engine/data/arrays/picture_labels.h"
 #include "engine/data/files/folders.h"
 #include "engine/data/images/image_file.h"
+#include "engine/data/records/large_tensor.h"
 
 namespace noisefloor {
 namespace {
@@ -113,7 +114,7 @@ Tensor stacked(std::vector<Picture>& pictures, Shape shape, const Monitor& monit
       pictures, [](const Picture& one) { return one.pixels.is_floating_point(); });
   check_pixels_fit(pictures.size(), shape, is_deep ? 4 : 1);
   shape.insert(shape.begin(), std::ssize(pictures));
-  Tensor x = at::empty(shape, is_deep ? at::kFloat : at::kByte);
+  Tensor x = empty_large(shape, is_deep ? at::kFloat : at::kByte);
   for_each_index(pictures.size(), monitor, "Sizing pictures",
                  [&](std::int64_t i) { place(std::exchange(pictures[i].pixels, {}), x[i]); });
   return x;

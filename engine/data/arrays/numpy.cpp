@@ -7,6 +7,7 @@
 #include "engine/base/unicode.h"
 #include "engine/data/arrays/raw_array.h"
 #include "engine/data/files/folders.h"
+#include "engine/data/records/large_tensor.h"
 #include "engine/data/records/persons.h"
 
 namespace noisefloor {
@@ -95,9 +96,11 @@ class NamedArrays {
   RawRecords read(const std::string& name, const Monitor& monitor) const {
     const fs::path& entry = entries_.at(name);
     return in_file("array " + name, [&] {
+      const RecordOrigin origin =
+          archive_.empty() ? RecordOrigin(entry, "") : RecordOrigin(archive_, name);
       return read_npy(*(archive_.empty() ? open_file(entry)
                                          : open_in_archive(archive_, entry.generic_string())),
-                      monitor);
+                      monitor, origin);
     });
   }
 
@@ -183,7 +186,7 @@ std::vector<std::uint64_t> read_persons(const NamedArrays& arrays, const std::st
 
 }  // namespace
 
-RawRecords read_npy(ByteStream& stream, const Monitor& monitor) {
+RawRecords read_npy(ByteStream& stream, const Monitor& monitor, const RecordOrigin& origin) {
   const std::string magic = stream.read(8);
   if (magic.size() < 8 || !magic.starts_with("\x93NUMPY") || magic[6] < 1 || magic[6] > 3)
     refuse("it is not a NumPy array of format 1, 2 or 3");
@@ -200,15 +203,16 @@ RawRecords read_npy(ByteStream& stream, const Monitor& monitor) {
   if (descr.size() > 2 && (descr[1] == 'U' || descr[1] == 'S'))
     return {.words = read_words(stream, descr, shape, monitor)};
   if (is_fortran) std::ranges::reverse(shape);
-  const at::ScalarType type = element_type(descr);
-  const auto width = static_cast<std::int64_t>(c10::elementSize(type));
-  Tensor array = tensor_from_bytes(read_values(stream, shape, width, monitor), shape, type,
-                                   descr.starts_with('>'));
-  if (descr.ends_with("b1")) array = array.ne(0).to(at::kFloat);
-  if (!is_fortran) return {array};
+  Tensor array =
+      read_tensor(stream, shape, element_type(descr), descr.starts_with('>'), monitor, origin);
+  if (descr.ends_with("b1"))
+    array = convert_rows(array.view(-1), [](const Tensor& some) {
+              return some.ne(0).to(at::kFloat);
+            }).view(shape);
+  if (!is_fortran || array.dim() < 2) return {array};
   Shape reversed;
   for (std::int64_t axis = array.dim(); axis-- > 0;) reversed.push_back(axis);
-  return {array.permute(reversed).contiguous()};
+  return {convert_rows(array.permute(reversed), std::identity())};
 }
 
 std::optional<RawSplits> read_named_splits(const fs::path& path,

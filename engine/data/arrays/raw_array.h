@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/base/byte_stream.h"
-#include "engine/base/json.h"
+#include "engine/base/record_files.h"
 #include "engine/base/shape.h"
 #include "engine/compute/tensor.h"
 
@@ -37,6 +37,10 @@ struct RawSplits {
 std::string read_values(ByteStream& stream, const Shape& shape, std::int64_t width,
                         const Monitor& monitor);
 
+/// The same as a tensor. A large one is mapped from a file of records, and must not be changed.
+Tensor read_tensor(ByteStream& stream, const Shape& shape, at::ScalarType type, bool big_endian,
+                   const Monitor& monitor, const RecordOrigin& origin = {});
+
 /// Makes a tensor that owns `bytes`. Refuses a shape that does not match their number.
 Tensor tensor_from_bytes(std::string bytes, const Shape& shape, at::ScalarType type,
                          bool big_endian = false);
@@ -50,7 +54,8 @@ RawSplits read_idx_splits(const fs::path& path, bool needs_labels, const Monitor
 
 /// One array in NumPy's .npy format, versions 1 to 3, in either order and endianness. Numbers come
 /// as `x`, and strings as `words`.
-RawRecords read_npy(ByteStream& stream, const Monitor& monitor = unmonitored);
+RawRecords read_npy(ByteStream& stream, const Monitor& monitor = unmonitored,
+                    const RecordOrigin& origin = {});
 
 /// An .npz archive, a folder of .npy files, or one of those with its labels in a file beside it.
 /// The arrays are found by their usual names. `person` is data.person.

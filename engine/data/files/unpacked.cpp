@@ -4,6 +4,7 @@
 #include <random>
 
 #include "engine/base/archive.h"
+#include "engine/base/record_files.h"
 #include "engine/base/text.h"
 #include "engine/data/files/folders.h"
 #include "engine/data/files/format.h"
@@ -55,8 +56,8 @@ Unpacked::~Unpacked() {
 
 fs::path Unpacked::new_place(const fs::path& original) {
   while (folder_.empty()) {
-    const fs::path fresh =
-        fs::temp_directory_path() / fmt::format("noisefloor-{:08x}", std::random_device{}());
+    const fs::path fresh = fs::temp_directory_path() /
+                           fmt::format("{}{:08x}", temporary_prefix, std::random_device{}());
     if (!fs::create_directory(fresh)) continue;
     folder_ = fresh;
     fs::permissions(folder_, fs::perms::owner_all);

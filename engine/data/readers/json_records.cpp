@@ -106,6 +106,7 @@ class RecordSplitter {
   RecordSplitter(const fs::path& path, const std::string& encoding, bool is_list)
       : bytes_(open_file(path)), decoder_(encoding), is_list_(is_list) {
     bytes_->max_unchecked_bytes = max_unchecked_text_bytes;
+    bytes_->max_bytes = max_data_bytes;
   }
 
   /// The text lasts until the next call.

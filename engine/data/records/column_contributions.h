@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/base/record_files.h"
 #include "engine/base/text.h"
 #include "engine/spec/schema.h"
 
@@ -30,12 +31,12 @@ struct ColumnContributions {
   /// Set for an input column, to the floats to reserve. Floats take half the memory of `numbers`.
   std::optional<std::size_t> float_capacity;
   std::vector<double> types = std::vector<double>(type_count);  ///< A count of each Type.
-  std::vector<double> numbers;
-  std::vector<float> floats;
-  std::vector<std::pair<double, Padding>> padded;  ///< Numbers such as 007 and 250.10.
-  std::vector<double>
+  LargeVector<double> numbers;
+  LargeVector<float> floats;
+  LargeVector<std::pair<double, Padding>> padded;  ///< Numbers such as 007 and 250.10.
+  LargeVector<double>
       labelled;  ///< The numbers behind value labels. The labels are in `spellings`.
-  std::vector<Date> dates;
+  LargeVector<Date> dates;
   TextMap<std::int64_t> spellings;
 };
 

@@ -2,18 +2,85 @@
 
 #include <numeric>
 
+#include "engine/base/record_files.h"
+#include "engine/compute/gpu/driver.h"
+#include "engine/compute/kernels/dispatch.h"
 #include "engine/data/records/holdout.h"
+#include "engine/data/records/large_tensor.h"
 
 namespace noisefloor {
 
+Tensor OneHot::expanded(const Tensor& stored) const {
+  if (!uses_simd(stored)) {
+    const Tensor values = stored.index_select(1, sources);
+    return at::where(numbers > 0, (values == numbers).to(at::kFloat), values);
+  }
+  const std::int64_t width = sources.size(0);
+  const auto columns = elements<const std::int64_t>(sources);
+  const auto categories = elements<const float>(numbers);
+  Tensor inputs = at::zeros({stored.size(0), width}, stored.options());
+  const auto from = elements<const float>(stored);
+  const auto to = elements<float>(inputs);
+  const std::size_t stride = stored.size(1);
+  for (std::int64_t first = 0; first < width; ++first) {
+    if (categories[first] > 1) continue;
+    for (std::size_t i = columns[first], place = first; i < from.size();
+         i += stride, place += width) {
+      if (categories[first] == 0) {
+        to[place] = from[i];
+      } else if (from[i] > 0) {
+        to[place + static_cast<std::size_t>(from[i]) - 1] = 1;
+      }
+    }
+  }
+  return inputs;
+}
+
+Records Records::to(at::Device device, bool leaves_inputs) const {
+  Records moved = *this;
+  for (Tensor* part :
+       {&moved.x, &moved.places, &moved.y, &moved.one_hot.sources, &moved.one_hot.numbers}) {
+    const bool stays = leaves_inputs && (part == &moved.x || part == &moved.places);
+    if (part->defined() && !stays) *part = part->to(device);
+  }
+  return moved;
+}
+
+Tensor Records::stored(const Tensor& indices, std::int64_t length) const {
+  const Tensor own = gpu::upload(indices, x.device());
+  return (length > 0 ? x.narrow(1, 0, length) : x)
+      .index_select(0, places.defined() ? places.index_select(0, own) : own);
+}
+
+Records Records::only(const Tensor& indices, bool may_share) const {
+  const auto chosen = [&](const Tensor& all) {
+    return all.defined() ? all.index_select(0, indices) : all;
+  };
+  Records some{.x = x,
+               .y = chosen(y),
+               .lengths = chosen(lengths),
+               .places = chosen(places),
+               .one_hot = one_hot};
+  if (places.defined() || (indices.size(0) == size() && indices.equal(at::arange(size()))))
+    return some;
+  const bool are_tokens = !x.is_floating_point() && x.scalar_type() != at::kByte;
+  if (may_share && !are_tokens && std::cmp_greater(x.nbytes(), RecordFolder::sizes().least_kept)) {
+    some.places = indices;
+  } else {
+    some.x = convert_rows(indices, [&](const Tensor& part) { return x.index_select(0, part); });
+  }
+  return some;
+}
+
 Records Records::rows(const Tensor& indices, std::int64_t length) const {
-  Tensor inputs = (length > 0 ? x.narrow(1, 0, length) : x).index_select(0, indices);
+  Tensor inputs = gpu::upload(stored(indices, length), device());
+  if (one_hot) inputs = one_hot.expanded(inputs);
   if (inputs.scalar_type() == at::kByte) {
     inputs = inputs.to(at::kFloat).div_(255);
   } else if (!inputs.is_floating_point()) {
     inputs = inputs.to(at::kLong);
   }
-  return {inputs, y.defined() ? y.index_select(0, indices) : y};
+  return {inputs, y.defined() ? y.index_select(0, gpu::upload(indices, device())) : y};
 }
 
 Tensor Records::weights() const {
@@ -47,9 +114,9 @@ void arrange_rows(Dataset& data, const std::array<std::vector<std::int64_t>, 2>&
       if (starts.size() <= order.size()) split.starts = at::tensor(starts, at::kLong);
     }
     if (std::ssize(order) == split.size() && std::ranges::is_sorted(order)) continue;
-    const Tensor places = at::tensor(order, at::kLong);
-    split.x = split.x.index_select(0, places);
-    split.y = split.y.index_select(0, places);
+    const Tensor starts = split.starts;
+    split = split.only(at::tensor(order, at::kLong));
+    split.starts = starts;
     if (side == 0 || data.test_groups.empty()) continue;
     for (std::int64_t& row : order) row = data.test_groups[row];
     data.test_groups = std::move(order);
@@ -72,14 +139,26 @@ Dataset encode_as(const Dataset& read, DataSummary prepared, const Monitor& moni
 
 std::string encoded_hash(const Dataset& data) {
   std::string hash;
-  for (const Tensor& part : {data.train.x, data.train.y, data.test.x, data.test.y,
-                             data.train.starts, data.test.starts}) {
+  const Tensor& own_test =
+      data.test.x.is_same(data.train.x) && data.test.places.defined() ? Tensor() : data.test.x;
+  for (const Tensor& part :
+       {data.train.x, data.train.y, own_test, data.test.y, data.train.starts, data.test.starts,
+        data.train.places, data.test.places, data.train.one_hot.numbers}) {
     if (!part.defined()) continue;
     const Tensor dense = part.contiguous();
     hash += fmt::format(
         "{:016x}", record_hash({static_cast<const char*>(dense.const_data_ptr()), dense.nbytes()}));
   }
   return hash;
+}
+
+std::string expanded_hash(const Dataset& data) {
+  const auto expanded = [](const Records& records) {
+    return records.with_inputs(convert_rows(at::arange(records.size()), [&](const Tensor& indices) {
+      return records.one_hot ? records.rows(indices).x : records.stored(indices);
+    }));
+  };
+  return encoded_hash({expanded(data.train), expanded(data.test)});
 }
 
 }  // namespace noisefloor

@@ -5,6 +5,16 @@
 
 namespace noisefloor {
 
+/// Expands a table's stored rows to a model's inputs. A category is stored as one number, which is
+/// its place from 1, or 0 for none. Any other input is stored as it is.
+struct OneHot {
+  Tensor sources;  ///< For each input: the stored column that it comes from.
+  Tensor numbers;  ///< For each input: the category that sets it, or 0 if it is a copy.
+
+  explicit operator bool() const { return sources.defined(); }
+  Tensor expanded(const Tensor& stored) const;
+};
+
 /// x is float, uint8 (pixels) or integer (token ids). y is class numbers, floats [n, outputs],
 /// or for next_token the tokens themselves.
 struct Records {
@@ -20,15 +30,29 @@ struct Records {
   /// The fewest texts that are worth a group of their own; see length_groups.
   std::int64_t least_group = 1;
 
-  std::int64_t size() const { return x.size(0); }
+  /// If it is defined, record i is row places[i] of x. It spares large arrays a copy.
+  Tensor places;
+  OneHot one_hot;
+
+  std::int64_t size() const { return (places.defined() ? places : x).size(0); }
+  /// Where a model gets the rows. x may stay on the CPU, if a GPU has no room for it.
+  at::Device device() const { return (y.defined() ? y : x).device(); }
   std::int64_t units() const { return starts.defined() ? starts.size(0) - 1 : size(); }
   /// For each row, 1 / (the number of rows of its unit), as doubles on the CPU.
   Tensor weights() const;
-  Records to(at::Device device) const { return {x.to(device), y.to(device), lengths, starts}; }
+  /// With `leaves_inputs`, x stays on the CPU, and `rows` sends each batch to the device.
+  Records to(at::Device device, bool leaves_inputs = false) const;
+  /// The same records with other inputs, one row for each.
+  Records with_inputs(Tensor inputs) const { return {std::move(inputs), y, {}, starts}; }
 
-  /// These rows, as a model takes them: pixels divided by 255, and token ids as int64. A `length`
-  /// above 0 cuts them to that.
+  /// The inputs of these records as x holds them, cut to a `length` above 0.
+  Tensor stored(const Tensor& indices, std::int64_t length = 0) const;
+  /// These rows, as a model takes them: pixels divided by 255, token ids as int64, and categories
+  /// one-hot. It does not wait for a GPU if `indices` are on the CPU or where x is.
   Records rows(const Tensor& indices, std::int64_t length = 0) const;
+  /// These records, each as a unit. With `may_share`, a large x is not copied, unless it holds
+  /// token ids.
+  Records only(const Tensor& indices, bool may_share = true) const;
 };
 
 struct Dataset;
@@ -57,6 +81,10 @@ struct Dataset {
 
 /// A hash of the encoded records of both splits. It depends on their order.
 std::string encoded_hash(const Dataset& data);
+
+/// The same of the inputs as one row for each record, with categories one-hot. Runs in a workspace
+/// of format 1 hold this hash.
+std::string expanded_hash(const Dataset& data);
 
 /// Encodes the records of `read` again as `prepared` says, and makes `prepared` their summary.
 Dataset encode_as(const Dataset& read, DataSummary prepared, const Monitor& monitor = unmonitored);

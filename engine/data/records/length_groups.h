@@ -10,12 +10,12 @@ namespace noisefloor {
 Tensor lengths_of(const Tensor& tokens);
 
 struct LengthGroup {
-  Tensor places;  ///< In the list of records that was grouped, on that list's device.
+  Tensor places;  ///< In the list of records that was grouped.
   std::int64_t length;
 };
 
 /// Groups the records with these `numbers`, longest first. A group has at most as many tokens as
-/// `chunk_size` texts of full length. If `numbers` is on a GPU, this waits for the GPU.
+/// `chunk_size` texts of full length. The numbers and the places are on the CPU.
 std::vector<LengthGroup> length_groups(const Records& records, const Tensor& numbers,
                                        std::int64_t chunk_size);
 

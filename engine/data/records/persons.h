@@ -39,6 +39,9 @@ class Units {
   std::size_t add(std::uint64_t row_hash, std::optional<std::uint64_t> id, bool is_in_test_file,
                   std::uint64_t spelling = 0);
 
+  /// Frees what only `add` needs.
+  void finish() { seen_ = decltype(seen_)(); }
+
   /// Adds a row that is no unit's, such as one without a label.
   void leave_out() {
     if (has_persons_) persons_.push_back(-1);

@@ -30,15 +30,20 @@ void fit_exactly(const RowEncoder& encoder, const Records& rows, DataSummary& su
   }
   if (encoder.gives_tokens()) return;
 
-  const Tensor x = rows.x.slice(0, 0, rows.size(), (rows.size() - 1) / most_fitted_rows + 1);
-  const Tensor mean_row = x.sum(0, false, at::kDouble) / x.size(0);
+  const Tensor chosen = at::arange(0, rows.size(), (rows.size() - 1) / most_fitted_rows + 1);
+  const Tensor x = rows.stored(chosen);
+  const Tensor mean_row = at::zeros({encoder.width()}, at::kDouble);
+  for (const Tensor& some : chosen.split(256))
+    mean_row.add_(rows.rows(some).x.sum(0, false, at::kDouble));
+  mean_row.div_(x.size(0));
   const auto means = elements<const double>(mean_row);
   std::vector<Ramps> inputs = encoder.assumed_ramps();
   for (const auto& [column, first, width] : encoder.spans()) {
     for (std::int64_t i = first; i < first + width; ++i) {
       const std::vector<double>& knots = inputs[i].knots;
       if (i == first && encoder.columns()[column].is_quantity()) {
-        inputs[i] = ramps_of(x.select(1, i));
+        inputs[i] =
+            ramps_of(x.select(1, rows.one_hot ? rows.one_hot.sources[i].item<std::int64_t>() : i));
       } else {
         inputs[i].means = {(means[i] - knots[0]) / (knots[1] - knots[0])};
       }

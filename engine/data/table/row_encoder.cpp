@@ -86,9 +86,10 @@ void ColumnEncoder::encode(const Cell& cell, float* values) const {
       return true;
     });
   } else if (const std::int64_t place = places_.find(cell, scratch_); place >= 0) {
-    values[place] = 1;
+    *values = static_cast<float>(place + 1);
   } else if (column_.buckets) {
-    values[width_ - *column_.buckets + word_bucket(cell.canonical(scratch_), *column_.buckets)] = 1;
+    *values = static_cast<float>(width_ - *column_.buckets +
+                                 word_bucket(cell.canonical(scratch_), *column_.buckets) + 1);
   }
 }
 
@@ -121,6 +122,7 @@ RowEncoder::RowEncoder(std::vector<Column> columns, std::size_t label, bool has_
     if (i == label_ || encoder.width() == 0) continue;
     gives_tokens_ = gives_tokens_ && columns_[i].kind == Column::Kind::text;
     width_ += encoder.width();
+    stored_width_ += encoder.stored_width();
     inputs_.emplace_back(i, std::move(encoder));
   }
   if (inputs_.empty())
@@ -204,10 +206,10 @@ Table::Layout RowEncoder::layout() const {
 }
 
 void RowEncoder::encode(const Table::Row& row, float* values) const {
-  std::fill_n(values, width_, 0.0F);
+  std::fill_n(values, stored_width_, 0.0F);
   for (const auto& [column, encoder] : inputs_) {
     encoder.encode(row[column], values);
-    values += encoder.width();
+    values += encoder.stored_width();
   }
 }
 

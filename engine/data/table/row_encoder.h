@@ -15,9 +15,12 @@ class ColumnEncoder {
  public:
   explicit ColumnEncoder(Column column);
 
-  /// Writes width() values into zeroed memory. A missing or unreadable value leaves zeros.
+  /// Writes stored_width() values into zeroed memory. A missing or unreadable value leaves zeros.
+  /// A category is one number; see OneHot.
   void encode(const Cell& cell, float* values) const;
   std::int64_t width() const { return width_; }
+  bool is_category() const { return column_.kind == Column::Kind::category; }
+  std::int64_t stored_width() const { return is_category() ? 1 : width_; }
   /// The ramps of each of its inputs, if no more is known than the schema entry.
   std::vector<Ramps> assumed_ramps() const;
 
@@ -72,7 +75,10 @@ class RowEncoder {
   }
   std::int64_t width() const { return width_; }
 
-  /// Each fills width() values.
+  /// The values of a stored row, which has one for each category.
+  std::int64_t stored_width() const { return gives_tokens_ ? width_ : stored_width_; }
+
+  /// Each fills stored_width() values.
   void encode(const Table::Row& row, float* values) const;
   void encode(const Table::Row& row, std::int16_t* tokens) const;
   void encode(const Table::Row& row, std::int32_t* pieces) const;
@@ -88,6 +94,7 @@ class RowEncoder {
   std::vector<std::pair<std::size_t, ColumnEncoder>> inputs_;
   Tokenizer tokenizer_;
   bool gives_tokens_ = true;
+  std::int64_t stored_width_ = 0;
   std::int64_t width_ = 0;
 };
 

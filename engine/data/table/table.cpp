@@ -8,6 +8,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/data/files/format.h"
 #include "engine/data/records/holdout.h"
 #include "engine/data/records/identity.h"
 #include "engine/data/records/persons.h"
@@ -73,13 +74,17 @@ struct Table::Slot {
   std::vector<std::uint64_t> spellings;
 
   bool needs_hashes = true;
-  bool has_formatted_numbers = false;
   std::future<void> parsed;  ///< Last, so that its destructor waits for the thread first.
 };
 
 Table::Table(fs::path path, const DataSpec& spec, const Monitor& monitor, const Layout* layout)
     : path_(std::move(path)), leaves_out_damaged_(spec.damaged_rows == "leave_out") {
   in_file(path_, [&] {
+    // SQLite may hold changes in a second file.
+    if (std::error_code ignored;
+        fs::is_regular_file(path_, ignored) && format_of(path_) != Format::sqlite &&
+        std::cmp_greater_equal(fs::file_size(path_, ignored), RecordFolder::sizes().least_kept / 2))
+      origin_ = {path_, layout != nullptr ? "matched rows" : "rows"};
     source_ = open_rows(path_, spec, wanted_by(spec, layout), monitor);
     marks_ = {.point = spec.decimal != "comma" || source_->separator == 0,
               .comma = spec.decimal != "point",
@@ -91,6 +96,9 @@ Table::Table(fs::path path, const DataSpec& spec, const Monitor& monitor, const 
     has_guessed_header_ = top.has_header && !spec.header;
     name_columns(sample, top);
     if (layout != nullptr) match(*layout, spec.repeated_names);
+    origin_.description["settings"] = {spec.sheet,        spec.encoding,  spec.decimal,
+                                       spec.damaged_rows, source_->names, source_->notices,
+                                       source_->width,    sample[0],      rows_above_};
     if (spec.decimal != "auto" || source_->is_folder) return;
     decimal_check_.emplace(marks_, source_->separator);
     for (std::size_t row = rows_above_; row < sample.size(); ++row) {
@@ -296,7 +304,6 @@ void Table::parse(Slot& slot) const {
       // Made in place, since copying a cell that was just written stalls the processor.
       new (&cells[i])
           Cell(order_[i] < source_->width ? slot.batch.parse(first + order_[i], marks_) : Cell());
-      slot.has_formatted_numbers = slot.has_formatted_numbers || cells[i].is_formatted;
     }
     if (!slot.needs_hashes) continue;
     slot.hashes[row] = row_hash(cells.subspan(first_data_column_), buffer, scratch);
@@ -306,8 +313,7 @@ void Table::parse(Slot& slot) const {
   }
 }
 
-void Table::for_each(const Monitor& monitor, const std::function<void(const Row&)>& visit) {
-  const bool is_first_pass = std::exchange(is_unread_, false);
+void Table::parse_rows(const Monitor& monitor, bool is_first_pass, const Visit& visit) {
   std::size_t visited = 0;
   const auto finish = [&](Slot& slot) {
     if (!slot.parsed.valid()) return;
@@ -315,51 +321,92 @@ void Table::for_each(const Monitor& monitor, const std::function<void(const Row&
     for (std::size_t i = slot.first; i < slot.batch.rows.size(); ++i) {
       if (is_first_pass) hashes_.push_back(slot.hashes[i]);
       if (visited == hashes_.size()) refuse("it has changed while it was being read");
-      const Row row{{&slot.cells[i * order_.size()], order_.size()},
-                    hashes_[visited++],
-                    slot.batch.rows[i].place,
-                    slot.spellings[i]};
-      try {
-        if (is_first_pass && decimal_check_ &&
-            (slot.has_formatted_numbers || decimal_check_->needs_plain_numbers())) {
-          for (const Cell& cell : row.cells) {
-            if (cell.is_formatted || (cell.is_number() && decimal_check_->needs_plain_numbers()))
-              doubtful_numbers_ += decimal_check_->add(cell.text) ? 1 : 0;
-          }
-        }
-        visit(row);
-      } catch (const InputError& error) {
-        refuse_key(error.key(), "{}: {}", where(row), error.what());
+      visit({{&slot.cells[i * order_.size()], order_.size()},
+             hashes_[visited++],
+             slot.batch.rows[i].place,
+             slot.spellings[i]});
+    }
+  };
+  std::array<Slot, 4> slots;
+  std::size_t to_skip = rows_above_;
+  footnotes_.clear();
+  damaged_.clear();
+  source_->rewind();
+  std::size_t turn = 0;
+  for (;; ++turn) {
+    Slot& slot = slots.at(turn % slots.size());
+    finish(slot);
+    slot.batch.clear();
+    if (!source_->next(slot.batch)) break;
+    if (turn % 8 == 0) monitor("Reading rows", source_->fraction());
+    slot.first = std::min(to_skip, slot.batch.rows.size());
+    to_skip -= slot.first;
+    check_rows(slot);
+    slot.needs_hashes = is_first_pass;
+    slot.parsed = std::async(std::launch::async, [this, &slot] { parse(slot); });
+  }
+  for (std::size_t i = 1; i < slots.size(); ++i) finish(slots.at((turn + i) % slots.size()));
+}
+
+void Table::keep_rows(const Monitor& monitor, const Visit& visit) {
+  RecordWriter writer(origin_);
+  std::string bytes;
+  parse_rows(monitor, true, [&](const Row& row) {
+    visit(row);
+    append_row(bytes, row);
+    if (bytes.size() < 1 << 18) return;
+    writer.write(bytes);
+    bytes.clear();
+  });
+  writer.write(bytes);
+  kept_ = writer.finish({footnotes_, damaged_, source_->notices, source_->person_question});
+  hashes_ = decltype(hashes_)();
+}
+
+void Table::visit_kept_rows(const Monitor& monitor, const Visit& visit) {
+  const auto& [mapping, bytes, notes] = kept_.value();
+  std::vector<Cell> cells(order_.size());
+  BinaryCursor cursor{bytes};
+  for (std::size_t row = 0; !cursor.rest.empty(); ++row) {
+    if (row % 8192 == 0)
+      monitor("Reading rows",
+              1 - static_cast<double>(cursor.rest.size()) / static_cast<double>(bytes.size()));
+    visit(take_row(cursor, cells));
+  }
+  notes.at(0).get_to(footnotes_);
+  notes.at(1).get_to(damaged_);
+  notes.at(2).get_to(source_->notices);
+  notes.at(3).get_to(source_->person_question);
+}
+
+void Table::for_each(const Monitor& monitor, const std::function<void(const Row&)>& visit) {
+  const bool is_first_pass = std::exchange(is_unread_, false);
+  const auto checked_visit = [&](const Row& row) {
+    try {
+      rows_ += is_first_pass ? 1 : 0;
+      for (std::size_t i = 0; is_first_pass && decimal_check_ && i < row.cells.size(); ++i) {
+        if (row[i].is_formatted || (row[i].is_number() && decimal_check_->needs_plain_numbers()))
+          doubtful_numbers_ += decimal_check_->add(row[i].text) ? 1 : 0;
       }
+      visit(row);
+    } catch (const InputError& error) {
+      refuse_key(error.key(), "{}: {}", where(row), error.what());
     }
   };
   in_file(path_, [&] {
-    std::array<Slot, 4> slots;
-    std::size_t to_skip = rows_above_;
-    footnotes_.clear();
-    damaged_.clear();
-    source_->rewind();
-    std::size_t turn = 0;
-    for (;; ++turn) {
-      Slot& slot = slots.at(turn % slots.size());
-      finish(slot);
-      slot.batch.clear();
-      if (!source_->next(slot.batch)) break;
-      if (turn % 8 == 0) monitor("Reading rows", source_->fraction());
-      slot.first = std::min(to_skip, slot.batch.rows.size());
-      to_skip -= slot.first;
-      check_rows(slot);
-      slot.needs_hashes = is_first_pass;
-      slot.parsed = std::async(std::launch::async, [this, &slot] { parse(slot); });
+    if (is_first_pass) {
+      origin_.description["columns"] = {order_, first_data_column_};
+      kept_ = find_kept(origin_);
     }
-    for (std::size_t i = 1; i < slots.size(); ++i) finish(slots.at((turn + i) % slots.size()));
+    if (kept_) return visit_kept_rows(monitor, checked_visit);
+    if (is_first_pass && !origin_.kept_file.empty()) return keep_rows(monitor, checked_visit);
+    parse_rows(monitor, is_first_pass, checked_visit);
   });
 }
 
 std::optional<Remark> Table::question() const {
   // A few such cells, as in a column of text, get only a notice.
-  if (!decimal_check_ || decimal_check_->doubt().empty() ||
-      200 * doubtful_numbers_ < hashes_.size())
+  if (!decimal_check_ || decimal_check_->doubt().empty() || 200 * doubtful_numbers_ < rows_)
     return {};
   return Remark{fmt::format("{}: {}", path_.filename().string(), decimal_check_->doubt()), true,
                 "data.decimal"};

@@ -2,9 +2,11 @@
 
 #include <array>
 
+#include "engine/base/record_files.h"
 #include "engine/data/readers/header.h"
 #include "engine/data/readers/row_source.h"
 #include "engine/data/table/decimal_check.h"
+#include "engine/data/table/kept_rows.h"
 #include "engine/spec/data_summary.h"
 
 namespace noisefloor {
@@ -12,15 +14,7 @@ namespace noisefloor {
 /// A file of records with named columns, in any of the formats for tables.
 class Table {
  public:
-  struct Row {
-    std::span<const Cell> cells;
-    std::uint64_t hash;  ///< A hash of its values, however they are written.
-    std::int64_t place;
-    /// A hash of its cells as they are written, in the first pass alone.
-    std::uint64_t spelling;
-
-    const Cell& operator[](std::size_t column) const { return cells[column]; }
-  };
+  using Row = ParsedRow;
 
   /// The columns that another file, or a model, has.
   struct Layout {
@@ -38,7 +32,7 @@ class Table {
         const Layout* layout = nullptr);
 
   /// Visits each row, and refuses a file that has grown since the first pass. An InputError from
-  /// `visit` gets the file's name and the line.
+  /// `visit` gets the file's name and the line. A large file is parsed once, and its rows are kept.
   void for_each(const Monitor& monitor, const std::function<void(const Row&)>& visit);
 
   /// Adds a column of missing cells for each of these JSON Lines keys that the file lacks.
@@ -68,8 +62,14 @@ class Table {
   void check_rows(Slot& slot);
   void match(const Layout& other, const std::string& repeated_names);
   void parse(Slot& slot) const;
+  using Visit = std::function<void(const Row&)>;
+  void parse_rows(const Monitor& monitor, bool is_first_pass, const Visit& visit);
+  void keep_rows(const Monitor& monitor, const Visit& visit);
+  void visit_kept_rows(const Monitor& monitor, const Visit& visit);
 
   fs::path path_;
+  RecordOrigin origin_;
+  std::optional<ParsedRecords> kept_;
   std::unique_ptr<RowSource> source_;
   DecimalMarks marks_;
   std::optional<DecimalCheck> decimal_check_;
@@ -80,7 +80,8 @@ class Table {
   std::vector<std::int64_t> footnotes_;  ///< The places of the one-cell rows since the last record.
   std::vector<std::string> notices_;
   std::size_t first_data_column_ = 0;
-  std::deque<std::uint64_t> hashes_;  ///< Of each row, from the first pass.
+  LargeVector<std::uint64_t> hashes_;  ///< Of each row, from the first pass, unless rows are kept.
+  std::size_t rows_ = 0;
   bool is_unread_ = true;
   bool has_guessed_header_ = false;
   Layout layout_;

@@ -134,6 +134,7 @@ class TableLoader {
                   : !is_in_test_file && (number < fully_profiled_rows || number % 5 == 0);
           if (is_seen && side != Units::left_out && !is_undeclared(row)) profile_.observe(row);
         });
+    units.finish();
     return std::make_shared<TableSource>(spec_, tokenizer_, std::move(units), std::move(hashes));
   }
 

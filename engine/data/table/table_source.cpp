@@ -2,6 +2,7 @@
 
 #include "engine/base/unicode.h"
 #include "engine/data/records/column_contributions.h"
+#include "engine/data/records/large_tensor.h"
 #include "engine/data/table/table_profile.h"
 
 namespace noisefloor {
@@ -64,6 +65,20 @@ RowEncoder encoder_for(const Json& encoding, const Table::Layout& layout, const 
   return {columns, find_column("data.label", listed.at(label).name, layout.names), true, spec};
 }
 
+OneHot one_hot_of(const RowEncoder& encoder) {
+  if (encoder.stored_width() == encoder.width()) return {};
+  std::vector<std::int64_t> sources;
+  std::vector<float> numbers;
+  for (std::int64_t stored = -1; const auto& [column, first, width] : encoder.spans()) {
+    const bool is_category = encoder.columns()[column].kind == Column::Kind::category;
+    for (std::int64_t i = 0; i < width; ++i) {
+      sources.push_back(is_category && i > 0 ? stored : ++stored);
+      numbers.push_back(is_category ? static_cast<float>(i + 1) : 0);
+    }
+  }
+  return {at::tensor(sources, at::kLong), at::tensor(numbers, at::kFloat)};
+}
+
 }  // namespace
 
 TableFiles::TableFiles(const DataSpec& spec, const Monitor& monitor)
@@ -108,8 +123,9 @@ void TableSource::encode(TableFiles& files, const RowEncoder& encoder, Labels la
   for (std::size_t row = 0; row < units_.rows(); ++row) ++rows.at(units_.side(row));
   for (std::size_t side = 0; side < 2; ++side) {
     const std::int64_t count = std::exchange(rows.at(side), 0);
-    *splits.at(side) = {in_file(spec_.train, [&] { return allocate_rows(encoder, count); }),
-                        is_regression ? at::empty({count, 1}) : at::empty({count}, at::kLong)};
+    *splits.at(side) = in_file(spec_.train, [&] { return allocate_rows(encoder, count); });
+    splits.at(side)->y =
+        is_regression ? empty_large({count, 1}, at::kFloat) : empty_large({count}, at::kLong);
   }
   std::optional<std::size_t> group;
   if (!spec_.group.is_null())
@@ -149,7 +165,7 @@ void TableSource::encode(TableFiles& files, const RowEncoder& encoder, Labels la
   const std::vector<std::int64_t> classes = labels.classes.finalize(data.summary);
   for (std::size_t side = 0; side < 2; ++side) {
     Records& split = *splits.at(side);
-    split = {split.x.narrow(0, 0, rows.at(side)), split.y.narrow(0, 0, rows.at(side))};
+    for (Tensor* part : {&split.x, &split.y}) *part = part->narrow(0, 0, rows.at(side));
     if (is_regression) continue;
     for (std::int64_t& number : elements<std::int64_t>(split.y)) number = classes[number];
   }
@@ -157,13 +173,14 @@ void TableSource::encode(TableFiles& files, const RowEncoder& encoder, Labels la
   if (encoder.gives_tokens()) data.greatest_token = encoder.vocabulary() - 1;
 }
 
-Tensor allocate_rows(const RowEncoder& encoder, std::int64_t rows) {
-  if (rows * encoder.width() > max_file_bytes)
+Records allocate_rows(const RowEncoder& encoder, std::int64_t rows) {
+  if (rows * encoder.stored_width() > max_data_bytes / 4)
     refuse("{} rows of {} inputs are past the limit of {} values", format_count(rows),
-           format_count(encoder.width()), format_count(max_file_bytes));
-  return at::empty({rows, encoder.width()}, encoder.has_tokenizer()  ? at::kInt
-                                            : encoder.gives_tokens() ? at::kShort
-                                                                     : at::kFloat);
+           format_count(encoder.stored_width()), format_count(max_data_bytes / 4));
+  return {.x = empty_large({rows, encoder.stored_width()}, encoder.has_tokenizer()  ? at::kInt
+                                                           : encoder.gives_tokens() ? at::kShort
+                                                                                    : at::kFloat),
+          .one_hot = one_hot_of(encoder)};
 }
 
 void encode_row(const RowEncoder& encoder, const Table::Row& row, const Tensor& inputs,
@@ -172,7 +189,7 @@ void encode_row(const RowEncoder& encoder, const Table::Row& row, const Tensor& 
     return encoder.encode(row, inputs.data_ptr<std::int32_t>() + place * encoder.width());
   if (encoder.gives_tokens())
     return encoder.encode(row, inputs.data_ptr<std::int16_t>() + place * encoder.width());
-  encoder.encode(row, inputs.data_ptr<float>() + place * encoder.width());
+  encoder.encode(row, inputs.data_ptr<float>() + place * encoder.stored_width());
 }
 
 }  // namespace noisefloor

@@ -54,8 +54,8 @@ class TableSource final : public Source {
   std::vector<std::uint64_t> hashes_;
 };
 
-/// Allocates a tensor for `rows` encoded rows, which encode_row fills.
-Tensor allocate_rows(const RowEncoder& encoder, std::int64_t rows);
+/// Records with no labels, and with room in x for `rows` rows, which encode_row fills.
+Records allocate_rows(const RowEncoder& encoder, std::int64_t rows);
 void encode_row(const RowEncoder& encoder, const Table::Row& row, const Tensor& inputs,
                 std::int64_t place);
 

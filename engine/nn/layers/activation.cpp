@@ -11,6 +11,7 @@
 #include <ATen/ops/threshold_backward.h>
 
 #include "engine/compute/kernels/dispatch.h"
+#include "engine/compute/kernels/fused_layers.h"
 #include "engine/nn/layers/layer.h"
 
 namespace noisefloor {
@@ -22,6 +23,9 @@ struct Rule {
   /// The input's gradient, from the output's and from the input or the output.
   Tensor (*gradient)(const Tensor& grad_output, const Tensor& kept, const Json& option);
   bool keeps_output;
+  /// If it is set, the CPU takes the function and its derivative from it, unless `option` is
+  /// "tanh".
+  std::pair<Tensor, Tensor> (*with_derivative)(const Tensor& x) = nullptr;
 };
 
 class Activation final : public Layer {
@@ -32,16 +36,26 @@ class Activation final : public Layer {
   }
 
   Tensor forward(const Tensor& x, Pass& pass) const override {
+    if (is_fused(x)) {
+      auto [y, slope] = rule_.with_derivative(x);
+      pass.save(*this, {slope});
+      return y;
+    }
     Tensor y = rule_.function(x, option_);
     pass.save(*this, {rule_.keeps_output ? y : x});
     return y;
   }
 
   Tensor backward(const Tensor& grad_output, Pass& pass) const override {
-    return rule_.gradient(grad_output, pass.take(*this)[0], option_);
+    const Tensor kept = pass.take(*this)[0];
+    return is_fused(kept) ? kept.mul_(grad_output) : rule_.gradient(grad_output, kept, option_);
   }
 
  private:
+  bool is_fused(const Tensor& x) const {
+    return rule_.with_derivative != nullptr && option_ != "tanh" && uses_simd(x);
+  }
+
   Rule rule_;
   Json option_;
 };
@@ -75,7 +89,7 @@ std::vector<LayerType> activation_layers() {
           "gelu", "x · Φ(x), a smooth relu.",
           {[](In x, Option form) { return at::gelu(x, form.get<std::string>()); },
            [](In g, In x, Option form) { return at::gelu_backward(g, x, form.get<std::string>()); },
-           false},
+           false, fused_gelu},
           {argument::choice("approximate", "Whether Φ is approximated by tanh.",
                             {"none", "tanh"})}),
       activation("leaky_relu", "A relu with a slope below 0.",

@@ -1,5 +1,5 @@
-#include <ATen/ops/_softmax_backward_data.h>
-
+#include "engine/compute/kernels/dispatch.h"
+#include "engine/compute/kernels/fused_layers.h"
 #include "engine/nn/layers/adapter.h"
 #include "engine/nn/layers/dropout.h"
 
@@ -38,9 +38,8 @@ class SelfAttention final : public Layer {
     const Tensor input = x.contiguous();
     const Tensor projected = affine(input, in_weight_->value, in_bias_);
     in_adapters_.forward(input, projected);
-    // [3, n, heads, T, features of a head]
     const Tensor qkv =
-        projected.unflatten(2, {3, heads_, -1}).permute({2, 0, 3, 1, 4}).contiguous();
+        for_products(projected.unflatten(2, {3, heads_, -1}).permute({2, 0, 3, 1, 4}));
     const Tensor scores = product(qkv[0].mul_(scale_), qkv[1].mT());
     // A finite value, so that a sequence of nothing but padding gives no NaN.
     constexpr double masked_score = -1e30;
@@ -49,10 +48,10 @@ class SelfAttention final : public Layer {
     if (is_masked_)
       scores.add_(
           at::where(pass.mask, 0.0, masked_score).to(x.scalar_type()).view({x.size(0), 1, 1, -1}));
-    const Tensor weights = scores.softmax(-1);
+    const Tensor weights = fast_softmax(scores);
     const Tensor dropped = dropout_mask(weights, dropout_, dropout_part_, pass);
-    const Tensor mixed =
-        product(masked(weights, dropped), qkv[2]).transpose(1, 2).contiguous().flatten(2);
+    const Tensor mixed = at::empty(input.sizes(), input.options());
+    write_product(by_head(mixed), masked(weights, dropped), qkv[2]);
     pass.save(*this, {input, qkv, weights, dropped, mixed});
     Tensor y = affine(mixed, out_weight_->value, out_bias_);
     out_adapters_.forward(mixed, y);
@@ -70,15 +69,15 @@ class SelfAttention final : public Layer {
 
     const Tensor grad_joined = product(g, out_weight_->value);
     out_adapters_.backward(saved[4], g, grad_joined, pass);
-    const Tensor grad_mixed = grad_joined.unflatten(2, {heads_, -1}).transpose(1, 2).contiguous();
+    const Tensor grad_mixed = for_products(by_head(grad_joined));
     const Tensor grad_weights = masked(product(grad_mixed, qkv[2].mT()), dropped);
-    const Tensor grad_scores =
-        at::_softmax_backward_data(grad_weights, weights, -1, weights.scalar_type());
+    const Tensor grad_scores = fast_softmax_backward(weights, grad_weights);
     const Tensor grad_qkv = at::empty({g.size(0), g.size(1), 3 * g.size(2)}, g.options());
     const Tensor parts = grad_qkv.unflatten(2, {3, heads_, -1}).permute({2, 0, 3, 1, 4});
-    parts[0].copy_(product(grad_scores, qkv[1]).mul_(scale_));
-    parts[1].copy_(product(grad_scores.mT(), qkv[0]));
-    parts[2].copy_(product(masked(weights, dropped).mT(), grad_mixed));
+    write_product(parts[0], grad_scores, qkv[1]);
+    parts[0].mul_(scale_);
+    write_product(parts[1], grad_scores.mT(), qkv[0]);
+    write_product(parts[2], masked(weights, dropped).mT(), grad_mixed);
     pass.record_outer(in_weight_, saved[0], grad_qkv);
     pass.record(in_bias_, grad_qkv);
     Tensor grad_input = needs_input_gradient() ? product(grad_qkv, in_weight_->value) : Tensor();
@@ -87,6 +86,14 @@ class SelfAttention final : public Layer {
   }
 
  private:
+  /// [n, T, features] → a view as [n, heads, T, features of a head]
+  Tensor by_head(const Tensor& x) const { return x.unflatten(2, {heads_, -1}).transpose(1, 2); }
+
+  /// The CPU multiplies the heads where they lie. A GPU would copy them for each product.
+  static Tensor for_products(const Tensor& heads) {
+    return uses_simd(heads) ? heads : heads.contiguous();
+  }
+
   std::int64_t heads_;
   double dropout_;
   std::int64_t dropout_part_;

@@ -1,5 +1,6 @@
 #include "engine/compute/kernels/direct_windows.h"
 #include "engine/compute/kernels/dispatch.h"
+#include "engine/compute/kernels/library_convolution.h"
 #include "engine/nn/layers/adapter.h"
 #include "engine/nn/layers/window_arguments.h"
 
@@ -38,12 +39,12 @@ class Convolution final : public Layer {
   }
 
   void prepare(at::Device device) override {
-    windows_ = Windows(geometry_, input_[0], device);
     const std::int64_t outputs = output_[0];
-    if (device.is_cpu() && groups_ == 1 && !standardises_ && adapters_.empty() &&
-        DirectWindows::suits(geometry_) &&
+    if (device.is_cpu() && groups_ == 1 && is_plain() && DirectWindows::suits(geometry_) &&
         !prefers_ghost_norms(element_count(output_) / outputs, weight_->size() / outputs, outputs))
       direct_.emplace(geometry_, input_[0]);
+    windows_ =
+        Windows(geometry_, input_[0], device, /*trims=*/groups_ == 1 && is_plain() && !direct_);
   }
 
   Tensor forward(const Tensor& x, Pass& pass) const override {
@@ -54,8 +55,14 @@ class Convolution final : public Layer {
       return channels_first(
           direct_->multiply(padded, weight, bias_ != nullptr ? bias_->value : Tensor()), output_);
     }
+    if (takes_library(x) && !(pass.training() && trains(weight_))) {
+      pass.save(*this, {Tensor(), Tensor()});
+      return library_convolution(geometry_, groups_, x, weight_->to_pytorch(weight_->value),
+                                 bias_ != nullptr ? bias_->value : Tensor());
+    }
     Tensor columns = windows_.gather(channels_last(x));
     Tensor weight = weight_->value.flatten(1);
+    if (groups_ == 1) weight = weight.narrow(1, windows_.first_value(), columns.size(2));
     Tensor scale;
     if (standardises_) {
       // Each filter gets mean 0 and length 1, as in De et al. (2022).
@@ -86,7 +93,7 @@ class Convolution final : public Layer {
     if (is_direct(g)) {
       if (trains(weight_)) pass.record_transposed(weight_, direct_->correlate(saved[0], g));
     } else if (groups_ == 1 && !standardises_) {
-      pass.record_outer(weight_, columns, g);
+      pass.record_outer(weight_, columns, g, windows_.first_value());
     } else if (trains(weight_)) {
       Tensor gradients = product(g.mT(), columns);
       if (groups_ > 1) gradients = gradients.transpose(0, 1).flatten(1, 2);
@@ -96,6 +103,9 @@ class Convolution final : public Layer {
       }
       pass.record(weight_, gradients);
     }
+    if (needs_input_gradient() && takes_library(g))
+      return library_convolution_backward(geometry_, groups_, grad_output,
+                                          weight_->to_pytorch(weight_->value));
     const Tensor grad_columns =
         !needs_input_gradient() ? Tensor()
         : groups_ == 1 ? product(g, weight)
@@ -110,7 +120,14 @@ class Convolution final : public Layer {
   static constexpr double standardisation_floor = 1e-4;
 
   bool is_direct(const Tensor& x) const {
-    return direct_ && uses_simd(x) && !ReducedPrecision::is_on();
+    return direct_ && uses_simd(x) && !ReducedPrecision::is_bfloat16();
+  }
+
+  bool is_plain() const { return !standardises_ && adapters_.empty(); }
+
+  /// Whether a GPU leaves to cuDNN whatever needs no gathered windows.
+  bool takes_library(const Tensor& x) const {
+    return !uses_simd(x.device()) && is_plain() && suits_library(geometry_);
   }
 
   /// [n, T, taps·groups·c] → [groups, n, T, taps·c]

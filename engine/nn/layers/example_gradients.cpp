@@ -146,7 +146,46 @@ class TiedTable final : public ExampleGradients {
   Ghost ghost_;
 };
 
+class SomeColumns final : public ExampleGradients {
+ public:
+  SomeColumns(std::unique_ptr<ExampleGradients> own, std::int64_t first, std::int64_t count,
+              std::int64_t columns)
+      : own_(std::move(own)), first_(first), count_(count), columns_(columns) {}
+
+  Tensor squared_norms() const override { return own_->squared_norms(); }
+  void add_weighted(const Tensor& factors, const Tensor& sum) const override {
+    const Tensor part = sum.view({-1, columns_}).narrow(1, first_, count_);
+    // Only a ghost's product can write to rows that lie apart.
+    if (dynamic_cast<const Ghost*>(own_.get()) != nullptr) return own_->add_weighted(factors, part);
+    const Tensor total = at::zeros(part.sizes(), part.options());
+    own_->add_weighted(factors, total.view(-1));
+    part.add_(total);
+  }
+  Tensor explicit_form() const override {
+    const Tensor part = own_->explicit_form().unflatten(1, {-1, count_});
+    const Tensor whole = at::zeros({part.size(0), part.size(1), columns_}, part.options());
+    whole.narrow(2, first_, count_).copy_(part);
+    return whole.flatten(1);
+  }
+  void make_finite(const Tensor& is_finite) override { own_->make_finite(is_finite); }
+  std::unique_ptr<ExampleGradients> by_person(PersonStarts starts) const override {
+    return gradients_of_columns(own_->by_person(starts), first_, count_, columns_);
+  }
+
+ private:
+  std::unique_ptr<ExampleGradients> own_;
+  std::int64_t first_;
+  std::int64_t count_;
+  std::int64_t columns_;
+};
+
 }  // namespace
+
+std::unique_ptr<ExampleGradients> gradients_of_columns(std::unique_ptr<ExampleGradients> gradients,
+                                                       std::int64_t first, std::int64_t count,
+                                                       std::int64_t columns) {
+  return std::make_unique<SomeColumns>(std::move(gradients), first, count, columns);
+}
 
 std::unique_ptr<ExampleGradients> added_gradients(const ExampleGradients& a,
                                                   const ExampleGradients& b) {

@@ -52,6 +52,12 @@ std::unique_ptr<ExampleGradients> outer_product_gradients(const Tensor& input,
 /// The same, but always with ghost norms, even where explicit gradients would be cheaper.
 std::unique_ptr<ExampleGradients> ghost_gradients(const Tensor& input, const Tensor& grad_output);
 
+/// For a weight with `columns` columns, of which `gradients` cover `count` from `first` on. The
+/// other columns have none.
+std::unique_ptr<ExampleGradients> gradients_of_columns(std::unique_ptr<ExampleGradients> gradients,
+                                                       std::int64_t first, std::int64_t count,
+                                                       std::int64_t columns);
+
 /// For a parameter that is used twice: each example's two gradients, added up.
 std::unique_ptr<ExampleGradients> added_gradients(const ExampleGradients& a,
                                                   const ExampleGradients& b);

@@ -2,9 +2,14 @@
 
 #include "engine/compute/gpu/driver.h"
 #include "engine/compute/kernels/dispatch.h"
+#include "engine/compute/kernels/fused_layers.h"
 #include "engine/nn/layers/layer.h"
 
 namespace noisefloor {
+
+Draw Draw::of(const Tensor& others, at::Device device) const {
+  return {key, step, gpu::upload(others, device), copies, {}, others.is_cpu() ? others : Tensor()};
+}
 
 Tensor Draw::uniform(Purpose purpose, std::int64_t part, std::int64_t count) const {
   const at::Device device = records.device();
@@ -43,7 +48,7 @@ Tensor Pass::by_record(const Tensor& rows) const {
 void Pass::record(const Parameter* parameter, const Tensor& gradients) {
   if (!trains(parameter)) return;
   const Tensor copies = gradients.reshape({draw_.size(), -1, parameter->size()});
-  add(parameter, explicit_gradients(copies.size(1) == 1 ? copies : copies.sum(1)));
+  add(parameter, explicit_gradients(copies.size(1) == 1 ? copies : sum_positions(copies)));
 }
 
 void Pass::record_transposed(const Parameter* weight, const Tensor& gradients) {
@@ -53,9 +58,14 @@ void Pass::record_transposed(const Parameter* weight, const Tensor& gradients) {
                                        : gradients.unflatten(0, {draw_.size(), -1}).sum(1)));
 }
 
-void Pass::record_outer(const Parameter* weight, const Tensor& input, const Tensor& grad_output) {
-  if (trains(weight))
-    add(weight, outer_product_gradients(by_record(input), by_record(grad_output)));
+void Pass::record_outer(const Parameter* weight, const Tensor& input, const Tensor& grad_output,
+                        std::int64_t first_input) {
+  if (!trains(weight)) return;
+  auto gradients = outer_product_gradients(by_record(input), by_record(grad_output));
+  const std::int64_t inputs = weight->size() / grad_output.size(-1);
+  if (input.size(-1) < inputs)
+    gradients = gradients_of_columns(std::move(gradients), first_input, input.size(-1), inputs);
+  add(weight, std::move(gradients));
 }
 
 void Pass::record_lookup(const Parameter* table, const Tensor& ids, const Tensor& grad_output) {

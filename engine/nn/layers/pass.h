@@ -19,6 +19,10 @@ struct Draw {
   /// A copy of `step` on the device, or undefined. A CUDA graph reads this one, since it cannot
   /// read the host's value when it is replayed.
   Tensor step_on_device;
+  Tensor records_on_host;  ///< The same numbers as `records`; undefined in a padded chunk.
+
+  /// The same draw for other records. It does not wait for a GPU.
+  Draw of(const Tensor& others, at::Device device) const;
 
   std::int64_t size() const { return records.size(0); }
 
@@ -49,7 +53,9 @@ class Pass {
   /// gradient. The tensors must not be changed afterwards.
   void record(const Parameter* parameter, const Tensor& gradients);
   void record_transposed(const Parameter* weight, const Tensor& gradients);
-  void record_outer(const Parameter* weight, const Tensor& input, const Tensor& grad_output);
+  /// An `input` that is narrower than the weight meets its columns from `first_input` on.
+  void record_outer(const Parameter* weight, const Tensor& input, const Tensor& grad_output,
+                    std::int64_t first_input = 0);
   void record_lookup(const Parameter* table, const Tensor& ids, const Tensor& grad_output);
 
   /// One entry for each parameter, with all its uses and all copies of a record added up.

@@ -1,5 +1,6 @@
 #include "engine/nn/layers/person_gradients.h"
 
+#include "engine/compute/gpu/driver.h"
 #include "engine/compute/kernels/dispatch.h"
 #include "engine/compute/kernels/norms.h"
 #include "engine/compute/kernels/product.h"
@@ -83,7 +84,7 @@ class PersonGhost final : public ExampleGradients {
       starts_.push_back(start - starts.front());
       owners.resize(starts_.back(), count_of(starts_) - 1);
     }
-    owners_ = at::tensor(owners, at::kLong).to(a_.device());
+    owners_ = gpu::upload(at::tensor(owners, at::kLong), a_.device());
   }
 
   Tensor squared_norms() const override {

@@ -3,6 +3,7 @@
 #include <ATen/ops/threshold_backward.h>
 
 #include "engine/compute/kernels/dispatch.h"
+#include "engine/compute/kernels/fused_layers.h"
 #include "engine/nn/layers/dropout.h"
 #include "engine/nn/layers/layer.h"
 
@@ -96,6 +97,12 @@ class LstmCell final : public RecurrentCell {
 
   CellState forward(const Tensor& sum, const Tensor& /*from_hidden*/, const CellState& before,
                     std::vector<Tensor>& kept) const override {
+    if (uses_simd(sum)) {
+      FusedLstm step{sum, before.memory};
+      const auto [hidden, memory] = step.forward();
+      kept.insert(kept.end(), {sum, before.memory, step.tanh_memory});
+      return {hidden, memory};
+    }
     // One sigmoid over all four gates is quicker than three over their slices.
     const auto gate = sum.chunk(4, 1);
     const Tensor candidate = fast_tanh(gate[2]);
@@ -108,6 +115,10 @@ class LstmCell final : public RecurrentCell {
 
   CellState backward(const CellState& grad_after, std::span<const Tensor> kept,
                      const Tensor& grad_sum, const Tensor& /*grad_from_hidden*/) const override {
+    if (uses_simd(grad_sum))
+      return {{},
+              FusedLstm{kept[0], kept[1], kept[2]}.backward(grad_after.hidden, grad_after.memory,
+                                                            grad_sum)};
     const Tensor& input_gate = kept[0];
     const Tensor& forget_gate = kept[1];
     const Tensor& candidate = kept[2];
@@ -156,9 +167,10 @@ class RecurrentDirection final : public Layer {
   }
 
   Tensor forward(const Tensor& x, Pass& pass) const override {
-    const Tensor from_input = affine(x, input_weight_->value, input_bias_);
-    if (cell_.adds_products() && hidden_bias_ != nullptr) from_input.add_(hidden_bias_->value);
-    const Tensor weight = hidden_weight_->value.t().contiguous();
+    Tensor bias = input_bias_ != nullptr ? input_bias_->value : Tensor();
+    if (cell_.adds_products() && bias.defined()) bias = bias + hidden_bias_->value;
+    const Tensor from_input = product(x, input_weight_->value.t(), bias);
+    RepeatedFactor weight(hidden_weight_->value.t());
     const Tensor zeros = at::zeros({x.size(1), hidden_}, x.options());
     CellState state{zeros, cell_.has_memory() ? zeros : Tensor()};
     std::vector<Tensor> before(x.size(0));
@@ -169,7 +181,9 @@ class RecurrentDirection final : public Layer {
       before[t] = state.hidden;
       const CellState next =
           cell_.adds_products()
-              ? cell_.forward(add_product(from_input[t], state.hidden, weight), {}, state, kept)
+              ? cell_.forward(
+                    i == 0 ? from_input[t] : weight.add_product(from_input[t], state.hidden), {},
+                    state, kept)
               : cell_.forward(from_input[t],
                               affine(state.hidden, hidden_weight_->value, hidden_bias_), state,
                               kept);
@@ -195,6 +209,7 @@ class RecurrentDirection final : public Layer {
     const Tensor zeros = at::zeros({x.size(1), hidden_}, x.options());
     const CellState zero_state{zeros, cell_.has_memory() ? zeros : Tensor()};
     CellState grad = zero_state;
+    RepeatedFactor weight(hidden_weight_->value);
     for (std::int64_t i = x.size(0); i-- > 0;) {
       const std::int64_t t = time_of(i, x);
       grad.hidden = grad.hidden + g[t];
@@ -203,16 +218,15 @@ class RecurrentDirection final : public Layer {
                                          std::span(saved).subspan(i * kept_each, kept_each),
                                          grad_from_input.select(1, t), grad_product);
       if (i == 0) break;
-      earlier.hidden = earlier.hidden.defined()
-                           ? add_product(earlier.hidden, grad_product, hidden_weight_->value)
-                           : product(grad_product, hidden_weight_->value);
+      earlier.hidden = weight.add_product(
+          earlier.hidden.defined() ? earlier.hidden : at::zeros_like(zeros), grad_product);
       grad = is_masked_ ? blend(pass, t, earlier, grad) : earlier;
     }
 
     pass.record_outer(input_weight_, batch_first(x), grad_from_input);
     pass.record_outer(hidden_weight_, saved[saved.size() - 2], grad_from_hidden);
     if (trains(input_bias_)) {
-      const Tensor total = grad_from_input.sum(1);
+      const Tensor total = sum_positions(grad_from_input);
       pass.record(input_bias_, total);
       pass.record(hidden_bias_, cell_.adds_products() ? total : grad_from_hidden);
     }

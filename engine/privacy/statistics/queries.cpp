@@ -4,11 +4,10 @@
 
 #include <boost/math/special_functions/erf.hpp>
 
+#include "engine/compute/hardened_noise.h"
+
 namespace noisefloor {
 namespace {
-
-/// Answers are rounded to this, so that their last bits say nothing of the exact value.
-double grid_for(double deviation) { return std::exp2(std::floor(std::log2(deviation)) - 8); }
 
 /// Shares that add up to the whole can pass it by rounding, and by no more.
 void spend(double& left, double share) {
@@ -21,12 +20,11 @@ void spend(double& left, double share) {
 
 std::vector<double> Queries::sums(std::vector<double> exact, double sensitivity, double share) {
   spend(left_, share);
-  std::vector<float> normals(exact.size());
-  fill_noise({&key_, purpose_, query_count_++}, /*is_hardened=*/true, 0, normals);
+  std::vector<double> normals(exact.size());
+  fill_gaussian({&key_, purpose_, query_count_++}, 0, normals);
   const double deviation = sensitivity * noise(share);
-  const double grid = grid_for(deviation);
   for (std::size_t i = 0; i < exact.size(); ++i)
-    exact[i] = std::round((exact[i] + deviation * normals[i]) / grid) * grid;
+    exact[i] = with_hardened_noise(exact[i], deviation, normals[i]);
   return exact;
 }
 
@@ -35,7 +33,7 @@ Queries::Selection Queries::select(const Counts& exact, double share, double del
   spend(delta_left_, delta_share);
   const double chance = threshold_delta_ * delta_share / most_names;
   const double deviations = std::numbers::sqrt2 * boost::math::erfc_inv(2 * chance);
-  Selection kept{.threshold = 1 + deviations * noise(share) + grid_for(noise(share))};
+  Selection kept{.threshold = 1 + deviations * noise(share) + noise_grid(noise(share))};
   std::vector<double> counts;
   counts.reserve(exact.size());
   for (const auto& [name, count] : exact) counts.push_back(count);

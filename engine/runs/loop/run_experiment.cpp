@@ -34,7 +34,9 @@ RunData encode_as_stored(const StoredRun& run, const RunData& read, const Monito
   const DataIdentity& then = run.data.identity;
   if (read.summary.identity.fingerprint != then.fingerprint) refuse_changed_data(run);
   RunData data = encode_as(read, run.data, monitor);
-  if (!then.sequence.empty() && encoded_hash(data) != then.sequence) refuse_changed_data(run);
+  if (!then.sequence.empty() && encoded_hash(data) != then.sequence &&
+      expanded_hash(data) != then.sequence)
+    refuse_changed_data(run);
   return data;
 }
 

@@ -60,8 +60,8 @@ ClippedBatch clip_own_part(ProcessGroup& group, Replica& replica, GradientSource
   const std::int64_t end = size * (group.rank + 1) / group.size;
   request.units = request.units.slice(0, first, end);
   ClippedBatch batch = replica.clipped_sum(request);
-  const Tensor own =
-      std::exchange(batch.values.all, at::zeros({batch.values.all.size(0), size}, at::kFloat));
+  const Tensor own = std::exchange(
+      batch.values.all, at::zeros({batch.values.all.size(0), size}, batch.values.all.options()));
   batch.values.all.slice(1, first, end).copy_(own);
   return batch;
 }
@@ -103,7 +103,7 @@ class DataParallel final : public GradientSource {
                        {"with_unclipped", request.with_unclipped},
                        {"is_head_alone", request.is_head_alone}};
     run_collective(group_, command,
-                   [&] { broadcast_step(group_, replica_.model(), request.units.cpu()); });
+                   [&] { broadcast_step(group_, replica_.model(), request.units); });
     ClippedBatch batch = clip_own_part(group_, replica_, request);
     for (int from = 1; from < group_.size; ++from) {
       while (!group_.has_message(from) && request.idle_work()) {

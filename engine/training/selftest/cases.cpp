@@ -1,6 +1,8 @@
 #include "engine/training/selftest/cases.h"
 
 #include "engine/compute/random/stream.h"
+#include "engine/data/records/length_groups.h"
+#include "engine/zoo/pretrained/architectures.h"
 
 namespace noisefloor::selftest {
 
@@ -17,6 +19,9 @@ std::vector<LayerCase> layer_cases() {
     {"conv1d", {3, 17}, R"({"type":"conv1d","out_channels":4,"kernel_size":3,"padding":2}, {"type":"conv1d","out_channels":6,"kernel_size":4,"stride":2,"dilation":2,"groups":2})"},
     {"conv2d, explicit", {2, 9, 8}, R"({"type":"conv2d","out_channels":3,"kernel_size":[3,2],"padding":[1,0]}, {"type":"conv2d","out_channels":4,"kernel_size":3,"stride":[2,1],"dilation":[1,2],"padding":1,"bias":false})"},
     {"conv2d, ghost", {3, 4, 4}, R"({"type":"conv2d","out_channels":19,"kernel_size":1}, {"type":"conv2d","out_channels":33,"kernel_size":3,"stride":2,"padding":1}, {"type":"conv2d","out_channels":8,"kernel_size":1,"stride":2})"},
+    {"conv2d on fewer positions than taps", {3, 2, 2}, R"({"type":"conv2d","out_channels":7,"kernel_size":1}, {"type":"conv2d","out_channels":9,"kernel_size":3,"stride":2,"padding":1}, {"type":"tanh"},
+        {"type":"conv2d","out_channels":9,"kernel_size":3,"padding":1}, {"type":"tanh"}, {"type":"conv2d","out_channels":9,"kernel_size":3,"padding":1,"tied_to":3}, {"type":"conv2d","out_channels":4,"kernel_size":[5,3],"padding":[2,1]})"},
+    {"conv2d, frozen", {2, 8, 7}, R"({"type":"conv2d","out_channels":4,"kernel_size":1}, {"type":"conv2d","out_channels":6,"kernel_size":3,"stride":2,"groups":2,"frozen":true})"},
     {"conv2d, uneven same padding", {2, 6, 7}, R"({"type":"conv2d","out_channels":3,"kernel_size":2,"padding":"same"}, {"type":"conv2d","out_channels":3,"kernel_size":[4,2],"dilation":[1,3],"padding":"same"}, {"type":"conv2d","out_channels":2,"kernel_size":2,"padding":"valid"})"},
     {"conv2d, tied to another", {3, 5, 5}, R"({"type":"conv2d","out_channels":3,"kernel_size":3,"padding":1}, {"type":"tanh"}, {"type":"conv2d","out_channels":3,"kernel_size":3,"tied_to":0})"},
     {"conv2d, groups", {4, 5, 5}, R"({"type":"conv2d","out_channels":8,"kernel_size":3,"padding":1,"groups":4}, {"type":"conv2d","out_channels":6,"kernel_size":2,"groups":2})"},
@@ -89,6 +94,18 @@ std::shared_ptr<const graph::ImportedModel> imported_model() {
   return std::make_shared<const graph::ImportedModel>(
       std::make_shared<const graph::Program>(std::move(program)),
       graph::ImportedModel::Options{{{5, 8}}});
+}
+
+std::pair<Json, Dataset> small_encoder() {
+  Dataset data = random_data(11, {8}, 20);
+  data.train.x = at::where(data.train.x == 0, -1, data.train.x);
+  data.train.lengths = lengths_of(data.train.x);
+  data.summary.input.is_pretrained = true;
+  data.summary.pretrained["config"] = parse_json(R"({"model_type": "bert", "vocab_size": 20,
+      "hidden_size": 16, "intermediate_size": 24, "num_attention_heads": 2, "num_hidden_layers": 2,
+      "max_position_embeddings": 8})");
+  const ModelSpec lora{.train = "lora", .lora_targets = {"query", "value"}};
+  return {pretrained::layers(lora, data.summary), data};
 }
 
 Dataset random_data(std::int64_t count, Shape shape, std::int64_t vocabulary) {

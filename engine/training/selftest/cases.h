@@ -25,6 +25,9 @@ Json with_head(const std::string& layers);
 /// vmap.
 std::shared_ptr<const graph::ImportedModel> imported_model();
 
+/// The layers of a BERT with LoRA, and texts of several lengths for it.
+std::pair<Json, Dataset> small_encoder();
+
 Tensor normal(const Shape& shape, std::uint32_t seed);
 
 /// Records of random floats in three classes. With a `vocabulary` they are tokens, and end in 0s.

@@ -3,54 +3,15 @@
 #include <mutex>
 #include <set>
 
-#include "engine/compute/gpu/driver.h"
-#include "engine/compute/kernels/dispatch.h"
 #include "engine/compute/kernels/norms.h"
-#include "engine/spec/settings.h"
+#include "engine/privacy/noisy_update.h"
+#include "engine/training/clipped_sum.h"
 #include "engine/training/failure.h"
-#include "engine/training/planning.h"
-#include "engine/training/selftest/cases.h"
-#include "engine/training/trainer.h"
+#include "engine/training/selftest/backend.h"
+#include "engine/training/selftest/run_checks.h"
 
 namespace noisefloor::selftest {
 namespace {
-
-/// Where a computation runs: on the device that is tested, or on the CPU for reference.
-struct Backend {
-  std::string name = "cpu";
-  bool is_tested = false;
-
-  at::Device device() const { return device_named(name); }
-
-  ComputeConfig compute() const {
-    return {.device = name,
-            .chunk_size = 4,
-            .pads_chunks = is_tested,
-            .is_repeatable = true,
-            .memory_limit = 1 << 30};
-  }
-
-  Tensor compute(const std::function<Tensor(const Backend&)>& work) const {
-    const PortableKernels kernels(is_tested);
-    return work(*this).cpu();
-  }
-};
-
-/// The device's result, and then the CPU's.
-std::pair<Tensor, Tensor> both(const std::string& device,
-                               const std::function<Tensor(const Backend&)>& work) {
-  return {Backend{device, true}.compute(work), Backend{}.compute(work)};
-}
-
-Check identical(const std::pair<Tensor, Tensor>& results) {
-  const bool is_same = results.first.equal(results.second);
-  return {{}, is_same, is_same ? "the same bits" : "the values differ"};
-}
-
-Check within(double gap, double tolerance) {
-  return {
-      {}, gap <= tolerance, fmt::format("differs by {:.1e}, of {:.0e} allowed", gap, tolerance)};
-}
 
 Check check_noise(const std::string& device, bool is_hardened) {
   const Key key = Key::from_seed(1);
@@ -64,26 +25,16 @@ Check check_noise(const std::string& device, bool is_hardened) {
   }));
 }
 
-Check check_sampler(const std::string& device) {
-  const Key key = Key::from_seed(1);
-  return identical(both(device, [&](const Backend& backend) {
-    std::vector<Tensor> batches;
-    // The second rate is so low that the sampler's tie-break decides every member.
-    for (const auto& [records, rate] : {std::pair(1001, 0.3), {50'003, 1e-5}, {33, 1.0}}) {
-      Sampler sampler(records, rate, backend.device());
-      for (int step = 3; step < 300; step += 7)
-        batches.push_back(sampler.batch(key, step) * 300 + step);
-    }
-    return at::cat(batches);
-  }));
-}
-
 Check check_products(const std::string& device) {
   const Tensor a = normal({256, 256}, 1);
   const Tensor on_device = a.to(device_named(device));
   const Tensor exact = a.to(at::kDouble);
-  // TF32 is out by 3e-4 here.
-  return within(distance(on_device.mm(on_device).cpu(), exact.mm(exact)), 1e-5);
+  {
+    // The layers' TF32, which is out by 3e-4 here, must not last into the norms and sums.
+    const ReducedPrecision layers(Precision::tf32);
+    product(on_device, on_device);
+  }
+  return within(distance(product(on_device, on_device).cpu(), exact.mm(exact)), 1e-5);
 }
 
 /// Rows of one repeated value are the worst case, since each addition rounds the same way.
@@ -105,22 +56,25 @@ Check check_long_rows(const std::string& device) {
 /// A model and its records on one backend.
 struct Fixture {
   Fixture(const Backend& backend, const LayerCase& one, const Dataset& data,
-          const Experiment& experiment)
+          const std::string& precision)
       : determinism(hold_determinism(backend.device())),
         model(one.layers == nullptr
                   ? imported_model()->make_model(backend.device())
-                  : Model(with_head(one.layers), data.summary.input, key, backend.device())),
+                  : Model(data.summary.input.is_pretrained ? parse_json(one.layers)
+                                                           : with_head(one.layers),
+                          data.summary.input, key, backend.device())),
         records(data.train.to(backend.device())),
         loss(find_loss("", data.summary)),
         shards(backend.compute()),
-        sum(model, records, loss, shards, experiment, backend.compute()) {
+        sum(model, records, loss, shards, {.training = {.precision = precision}},
+            backend.compute()) {
     // Errors could hide at a weight's plain starting value of 0 or 1.
     model.values().add_(normal({model.values().size(0)}, 9).to(backend.device()), 0.1);
   }
 
   BatchValues compute(std::int64_t begin, std::int64_t end, double bound) {
     sum.sums().zero_();
-    return sum.compute({&key, 0, at::arange(begin, end, records.y.options())}, bound);
+    return sum.compute({&key, 0, at::arange(begin, end)}, bound);
   }
 
   Key key = Key::from_seed(3);
@@ -132,13 +86,13 @@ struct Fixture {
   ClippedSum sum;
 };
 
-Check check_layers(const std::string& device, const LayerCase& one) {
-  const Dataset data = random_data(11, one.input, one.vocabulary);
+Check check_gradients(const std::string& device, const LayerCase& one, const Dataset& data,
+                      const std::string& precision) {
   std::vector<Tensor> norms;
   bool replays = false;
   std::string recording_failure;
   const auto [actual, expected] = both(device, [&](const Backend& backend) {
-    Fixture fixture(backend, one, data, {});
+    Fixture fixture(backend, one, data, precision);
     norms.push_back(fixture.compute(0, 11, 1).all.sqrt().cpu());
     replays = replays || fixture.sum.replays();
     recording_failure += fixture.sum.recording_failure();
@@ -149,10 +103,20 @@ Check check_layers(const std::string& device, const LayerCase& one) {
     if (const double other = distance(norms[0][row], norms[1][row]); !(other <= gap)) gap = other;
     if (std::isnan(gap)) break;
   }
-  Check check = within(actual.isfinite().all().item<bool>() ? gap : NAN, 1e-3);
-  if (device != "cpu")
+  Check check = within(actual.isfinite().all().item<bool>() ? gap : NAN,
+                       precision == "float32" ? 1e-3 : 3e-2);
+  if (device != "cpu" && !data.train.lengths.defined())
     check.detail += replays ? "; replayed as a graph" : "; not replayed: " + recording_failure;
   return check;
+}
+
+Check check_layers(const std::string& device, const LayerCase& one, const std::string& precision) {
+  return check_gradients(device, one, random_data(11, one.input, one.vocabulary), precision);
+}
+
+Check check_pretrained(const std::string& device) {
+  const auto [layers, data] = small_encoder();
+  return check_gradients(device, {"", {}, layers.dump().c_str()}, data, "float32");
 }
 
 Check check_bound(const std::string& device, const std::string& precision) {
@@ -161,7 +125,7 @@ Check check_bound(const std::string& device, const std::string& precision) {
   const Dataset data = random_data(13, model.input);
   data.train.x[12][1].fill_(NAN);
   const Tensor lengths = Backend{device, true}.compute([&](const Backend& backend) {
-    Fixture fixture(backend, model, data, {.training = {.precision = precision}});
+    Fixture fixture(backend, model, data, precision);
     std::vector<Tensor> each;
     for (int record = 0; record < 13; ++record) {
       const double bound = 1e-4 * (record + 1);
@@ -179,45 +143,6 @@ Check check_bound(const std::string& device, const std::string& precision) {
                       most, broken)};
 }
 
-/// How far six noisy steps move each weight.
-Tensor weight_changes(const Backend& backend, const LayerCase& one, const Json& settings) {
-  Experiment experiment;
-  experiment.data.builtin = "digits";
-  experiment.model.layers = with_head(one.layers);
-  experiment.privacy.noise_multiplier = 0.5;
-  experiment.training = {.batch_size = 7, .steps = 6, .seed = 1};
-  for (const auto& [key, value] : settings.items()) set_setting(experiment, key, value);
-  const Dataset data = random_data(30, one.input, one.vocabulary);
-  Trainer trainer(plan_run(experiment, data.summary), data, backend.compute());
-  const NamedTensors start = trainer.weights();
-  while (trainer.take_step()) {
-  }
-  std::vector<Tensor> moves;
-  for (const auto& [name, value] : trainer.weights())
-    moves.push_back((value - start.at(name)).flatten());
-  return at::cat(moves);
-}
-
-LayerCase pictures() {
-  return {"", {2, 6, 6}, R"({"type":"conv2d","out_channels":5,"kernel_size":3}, {"type":"tanh"},
-      {"type":"dropout","p":0.2})"};
-}
-
-Check check_run(const std::string& device, const Json& settings) {
-  const auto [actual, expected] = both(device, [&](const Backend& backend) {
-    return weight_changes(backend, pictures(), settings);
-  });
-  return within(distance(actual, expected), 1e-3);
-}
-
-Check check_repeat(const std::string& device, const LayerCase& one) {
-  const auto once = [&] {
-    return Backend{device, true}.compute(
-        [&](const Backend& backend) { return weight_changes(backend, one, Json::object()); });
-  };
-  return identical({once(), once()});
-}
-
 /// A check that has not been run yet. `run` leaves the name of its result empty.
 struct PlannedCheck {
   std::string name;
@@ -232,10 +157,10 @@ std::vector<PlannedCheck> planned_checks(Form form) {
   };
   add("noise", check_noise, false);
   add("hardened noise", check_noise, true);
-  add("sampling", check_sampler);
   add("float32 products", check_products);
   add("norms of long rows", check_long_rows);
   add("clipping", check_bound, std::string("float32"));
+  add("clipping in TF32", check_bound, std::string("auto"));
   add("a run with dropout, augmentation and schedules", check_run,
       Json{{"training.flip", true},
            {"training.crop_padding", 1},
@@ -243,19 +168,23 @@ std::vector<PlannedCheck> planned_checks(Form form) {
            {"training.ema_decay", 0.5},
            {"optimizer.momentum", 0.5},
            {"privacy.clip_schedule.type", "cosine"}});
-  add("a seeded run on pictures, twice", check_repeat, pictures());
+  add("a seeded run on pictures, twice", check_repeat, pictures(), 0);
 
   // These layers are smooth. At a kink, such as ReLU's, rounding could change a gradient a lot.
   const std::set<std::string> brief{"conv2d, ghost", "group_norm", "lstm",
                                     "self_attention on unequal lengths"};
   for (const LayerCase& one : layer_cases()) {
-    if (form == Form::full || brief.contains(one.name)) add(one.name, check_layers, one);
+    if (form == Form::full || brief.contains(one.name))
+      add(one.name, check_layers, one, std::string("float32"));
+    if (form == Form::full && brief.contains(one.name))
+      add(fmt::format("{}, in TF32", one.name), check_layers, one, std::string("auto"));
   }
   if (form == Form::brief) return all;
 
-  add("an imported model", check_layers, LayerCase{"", {5, 8}, nullptr});
+  add("an imported model", check_layers, LayerCase{"", {5, 8}, nullptr}, std::string("float32"));
+  add("a pretrained text model with LoRA", check_pretrained);
   add("scattering", check_layers,
-      LayerCase{"", {1, 12, 12}, R"({"type":"scattering","whiten":true})"});
+      LayerCase{"", {1, 12, 12}, R"({"type":"scattering","whiten":true})"}, std::string("float32"));
   add("clipping in bfloat16", check_bound, std::string("bfloat16"));
   for (const char* name : {"adam", "adamw", "rmsprop"}) {
     add(fmt::format("a run with {}", name), check_run,
@@ -268,7 +197,12 @@ std::vector<PlannedCheck> planned_checks(Form form) {
                 {9},
                 R"({"type":"embedding","num_embeddings":90,"embedding_dim":16},
           {"type":"self_attention","num_heads":2,"dropout":0.1}, {"type":"gru","hidden_size":8})",
-                4});
+                4},
+      0);
+  add("a run that is resumed", check_repeat, pictures(), 3);
+  add("regression", check_regression);
+  add("persons with several rows", check_persons);
+  add("a table with categories", check_categories);
   return all;
 }
 

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "engine/classroom/lesson.h"
+#include "engine/compute/random/poisson_sampler.h"
 #include "engine/compute/random/stream.h"
 #include "tests/support/testing.h"
 
@@ -98,8 +99,8 @@ class ClassroomTest : public QObject {
     int above = 0;
     for (std::uint32_t trial = 0; trial < trials; ++trial) {
       std::array<float, 9> noise{};
-      fill_noise({&key, Purpose::noise, trial}, false, 0, noise);
-      auto sum = static_cast<double>(poisson_sample(key, trial, 9, 0.2).size());
+      fill_gaussian({&key, Purpose::noise, trial}, 0, noise);
+      auto sum = static_cast<double>(PoissonSampler(9, 0.2).batch(key, trial).size());
       for (const float value : noise) sum += 0.5 * value;
       above += sum > 2 * worlds.deviation ? 1 : 0;
     }

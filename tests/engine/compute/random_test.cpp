@@ -2,7 +2,10 @@
 #include <set>
 
 #include "engine/accounting/normal.h"
-#include "engine/compute/random/stream.h"
+#include "engine/compute/hardened_noise.h"
+#include "engine/compute/kernels/dispatch.h"
+#include "engine/compute/random/poisson_sampler.h"
+#include "engine/privacy/noisy_update.h"
 #include "tests/engine/fixtures.h"
 #include "tests/support/testing.h"
 
@@ -115,6 +118,86 @@ class RandomTest : public QObject {
     }
   }
 
+  void hardened_noise_is_box_muller_to_double_precision() {
+    // Two of these four million pairs are expected to be far enough out to need more bits.
+    constexpr std::int64_t groups = 1 << 18;
+    const Stream stream{&key_, Purpose::noise};
+    std::vector<std::uint32_t> words(groups * hardened_group_blocks * block_words);
+    fill_words(stream, 0, words);
+    std::vector<double> values(groups * gaussian_group_values);
+    fill_gaussian(stream, 0, values);
+    int far_out = 0;
+    double worst = 0;
+    for (std::int64_t pair = 0; pair < groups * block_words; ++pair) {
+      const std::int64_t group = pair / 16;
+      const std::uint32_t* own = &words[group * 64 + pair % 16];
+      Block more{};
+      if (own[0] < 4096) fill_words({&key_, Purpose::noise, 0, 1}, pair, more);
+      far_out += own[0] < 4096 ? 1 : 0;
+      const double further = own[0] < 4096 ? more[15] * 0x1p-32 : 0.5;
+      const double radius =
+          std::sqrt(-2 * std::log(own[0] * 0x1p-32 + (own[16] + further) * 0x1p-64));
+      const double angle = (own[32] * 0x1p-31 + own[48] * 0x1p-63 - 0.25) * std::numbers::pi;
+      const std::int64_t place = group / 16 * 512 + pair % 16 * 16 + group % 16;
+      worst = std::max({worst, std::abs(values[place] - radius * std::cos(angle)),
+                        std::abs(values[place + 256] - radius * std::sin(angle))});
+    }
+    QCOMPARE_GT(far_out, 0);
+    QCOMPARE_LT(worst, 0x1p-42);
+    std::array<double, 2> furthest{};
+    precise_pair(0, 0, 1U << 29, 0, 0x1p-513, furthest[0], furthest[1]);
+    QCOMPARE_GT(furthest[0], 28);
+
+    // A GPU's kernel draws the same values, those that are far out too.
+    const PortableKernels portable(true);
+    const Tensor noisy = at::zeros({std::ssize(values)});
+    noisy_update(at::zeros_like(noisy).unsqueeze(0), StepNoise(true).begin(key_, 0),
+                 {.deviation = 1, .rate = -1, .values = noisy.data_ptr<float>()});
+    QVERIFY(noisy.equal(at::tensor(values, at::kDouble).mul(256).round().div(256).to(at::kFloat)));
+  }
+
+  /// The attack on floating-point noise looks for an output that only one of two sums can give.
+  void hardened_noise_gives_neighbouring_sums_the_same_outputs() {
+    std::vector<double> normals(1 << 21);
+    fill_gaussian({&key_, Purpose::noise}, 0, normals);
+    const UpdateRule rule{.deviation = 1.1F};
+    std::array<std::set<float>, 2> outputs;
+    for (std::size_t i = 0; i < normals.size(); ++i) {
+      const float sum = i % 2 == 0 ? 0 : 0.3337F;
+      if (const float noisy = rule.noisy(sum, normals[i]); std::abs(noisy) < 2)
+        outputs.at(i % 2).insert(noisy);
+    }
+    QCOMPARE(outputs[0].size(), 4 * 256 - 1U);
+    QVERIFY(outputs[0] == outputs[1]);
+  }
+
+  /// All 2⁶ batches of six records have their exact chances, so the records are independent.
+  void every_batch_has_its_chance() {
+    constexpr int steps = 100'000;
+    for (const double q : {0.07, 0.2, 0.5, 0.83}) {
+      const PoissonSampler sampler(6, q);
+      std::array<double, 64> counts{};
+      for (int step = 0; step < steps; ++step) {
+        unsigned members = 0;
+        for (const std::int64_t record : sampler.batch(key_, step)) members |= 1U << record;
+        ++counts.at(members);
+      }
+      for (unsigned members = 0; members < 64; ++members) {
+        const int size = std::popcount(members);
+        const double expected = steps * std::pow(q, size) * std::pow(1 - q, 6 - size);
+        VERIFY_NEAR(counts.at(members), expected, 4.5 * std::sqrt(expected) + 2);
+      }
+    }
+  }
+
+  void a_batch_costs_nothing_for_the_records_that_it_skips() {
+    const auto batch = PoissonSampler(1'000'000'000'000'000, 1e-10).batch(key_, 0);
+    VERIFY_NEAR(static_cast<double>(batch.size()), 1e5, 4 * std::sqrt(1e5));
+    const auto odd =
+        std::ranges::count_if(batch, [](std::int64_t record) { return record % 2 == 1; });
+    VERIFY_NEAR(static_cast<double>(odd), 5e4, 4 * std::sqrt(5e4));
+  }
+
   void batches_are_poisson() {
     constexpr int records = 5001;
     constexpr int steps = 2000;
@@ -124,7 +207,7 @@ class RandomTest : public QObject {
     double repeats = 0;
     std::set<std::int64_t> last;
     for (int step = 0; step < steps; ++step) {
-      const auto batch = poisson_sample(key_, step, records, q);
+      const auto batch = PoissonSampler(records, q).batch(key_, step);
       squared_deviation += std::pow(static_cast<double>(batch.size()) - records * q, 2);
       for (const std::int64_t record : batch) {
         ++joins.at(record);
@@ -144,10 +227,9 @@ class RandomTest : public QObject {
   }
 
   void rates_at_the_ends_are_exact() {
-    QCOMPARE(poisson_sample(key_, 0, 100'000, 1).size(), 100'000U);
-    QVERIFY(poisson_sample(key_, 0, 1'000'000, 0).empty());
-    // Below 2⁻¹⁶ every member comes from a tie.
-    VERIFY_NEAR(static_cast<double>(poisson_sample(key_, 0, 100'000'000, 5e-6).size()), 500,
+    QCOMPARE(PoissonSampler(100'000, 1).batch(key_, 0).size(), 100'000U);
+    QVERIFY(PoissonSampler(1'000'000, 0).batch(key_, 0).empty());
+    VERIFY_NEAR(static_cast<double>(PoissonSampler(100'000'000, 5e-6).batch(key_, 0).size()), 500,
                 4 * std::sqrt(500));
   }
 };

@@ -32,8 +32,9 @@ class TableTest : public QObject {
          .declared_public = "held_out"});
     QCOMPARE(data.summary.classes, (std::vector<std::string>{"a.", "b", "c"}));
     // The size less 3 over 2, whether it is missing, blue, red.
-    QVERIFY(data.train.x.equal(
-        at::tensor({2.F, 0.F, 0.F, 1.F, 0.F, 1.F, 0.F, 0.F, 5e8F, 0.F, 1.F, 0.F}).view({3, 4})));
+    QVERIFY(dense(data.train)
+                .equal(at::tensor({2.F, 0.F, 0.F, 1.F, 0.F, 1.F, 0.F, 0.F, 5e8F, 0.F, 1.F, 0.F})
+                           .view({3, 4})));
     QVERIFY(data.test.y.equal(at::tensor({0, 1, 2}, at::kLong)));
   }
 
@@ -229,7 +230,7 @@ class TableTest : public QObject {
                     QString::fromUtf8(text)))}) {
       const Dataset data = load_dataset(
           {.train = scratch_.write("large.csv", bytes.toStdString()), .schema = schema});
-      const Tensor all = at::cat({data.train.x, data.test.x});
+      const Tensor all = at::cat({dense(data.train), dense(data.test)});
       QVERIFY(std::get<0>(all.select(1, 0).sort()).equal(at::arange(rows).to(at::kFloat)));
       QVERIFY(all.slice(1, 1).sum(0).equal(at::full({5}, rows / 5.0F)));
     }
@@ -279,10 +280,11 @@ class TableTest : public QObject {
     QCOMPARE(data.summary.identity.fingerprint, fitted.summary.identity.fingerprint);
     // The ages 20, 27 and 34, less 30 over 12/√12; the first is clamped. The third is from Oslo.
     const float scale = std::sqrt(12.0F);
-    QCOMPARE_LE(distance(data.train.x.slice(0, 0, 3), at::tensor({-6 / scale, 0.F, 0.F, -3 / scale,
-                                                                  0.F, 0.F, 4 / scale, 1.F, 0.F})
-                                                          .view({3, 3})),
-                1e-6);
+    QCOMPARE_LE(
+        distance(dense(data.train).slice(0, 0, 3),
+                 at::tensor({-6 / scale, 0.F, 0.F, -3 / scale, 0.F, 0.F, 4 / scale, 1.F, 0.F})
+                     .view({3, 3})),
+        1e-6);
 
     for (const auto& [entry, message] :
          {std::pair(R"({"name": "agee"})", R"(the nearest is "age")"),
@@ -354,7 +356,7 @@ class TableTest : public QObject {
     const Tensor first = at::tensor(
         {1, token("grösse100"), token("猫"), token("犬"), token("ham"), token("!"), 2, 0, 0},
         at::kShort);
-    QVERIFY(data.train.x[0].equal(first) || data.test.x[0].equal(first));
+    QVERIFY(dense(data.train)[0].equal(first) || dense(data.test)[0].equal(first));
   }
 
   void a_training_record_names_no_column() {

@@ -39,7 +39,7 @@ class MechanismTest : public QObject {
     constexpr int steps = 2000;
     const RunPlan planned = plan({{"training.steps", steps}});
     Budget budget(planned);
-    SubsampledGaussian mechanism(planned, 400, 1, at::kCPU);
+    SubsampledGaussian mechanism(planned, 400, 1);
     std::vector<double> sizes;
     while (const auto key = budget.spend(mechanism.event(1), {}))
       sizes.push_back(mechanism.sample(*key).numel());
@@ -53,7 +53,7 @@ class MechanismTest : public QObject {
     constexpr int count = 200'000;
     const RunPlan planned = plan({{"optimizer.name", "sgd"}, {"optimizer.momentum", 0}});
     Budget budget(planned);
-    SubsampledGaussian mechanism(planned, 400, count, at::kCPU);
+    SubsampledGaussian mechanism(planned, 400, count);
     const Tensor weights = at::zeros({count});
     Optimizer optimizer(planned.experiment.optimizer, 0, weights);
     const auto key = budget.spend(mechanism.event(3), {});

@@ -125,14 +125,6 @@ class ReleaseTest : public QObject {
   }
 
   void a_release_run_adds_hardened_noise_of_the_right_size() {
-    const Key key = Key::from_seed(1);
-    std::vector<float> hardened(1000);
-    fill_noise({&key, Purpose::noise}, true, 5, hardened);
-    Tensor sum = at::zeros({1000});
-    for (std::uint32_t part = 0; part < 4; ++part)
-      sum += gaussian_tensor({&key, Purpose::noise, 0, part}, 5, 1000);
-    QCOMPARE_LE(distance(at::tensor(hardened), sum / 2), 1e-6);
-
     // With inputs of 0, a step moves the weights by the noise alone: rate · σ · C / B.
     Dataset data = random_data(40, {30'000});
     data.train.x.zero_();
@@ -142,6 +134,9 @@ class ReleaseTest : public QObject {
     const Tensor before = trainer->weights().at("0.weight");
     QVERIFY(trainer->step());
     VERIFY_NEAR((trainer->weights().at("0.weight") - before).std().item<double>(), 3.0 / 8, 0.005);
+    // The noisy sums lie on a grid of 2⁻⁷, the greatest power of two up to σ · C / 256.
+    const Tensor on_grid = (trainer->weights().at("0.weight") - before) * (8 * 128);
+    QCOMPARE_LE((on_grid - on_grid.round()).abs().max().item<double>(), 1e-3);
   }
 
   void test_records_may_not_be_training_records() {

@@ -157,6 +157,8 @@ class SweepTest : public QObject {
 
   void a_search_drops_poor_trials_and_survives_being_stopped() {
     Sweeper whole;
+    // From random weights, small steps stay poor. From zeros, they would guess as well as any.
+    whole.digits.model.preset = "mlp";
     const Sweep search =
         grid_sweep(whole.digits, whole.data.summary,
                    {{bound_key, {1e-4, 1e-3, 0.1}}, {rate_key, {1e-3, 0.01, 1}}}, 1, true);
@@ -193,6 +195,7 @@ class SweepTest : public QObject {
 
   void a_suggestion_improves_on_poor_settings() {
     Sweeper bench;
+    bench.digits.model.preset = "mlp";
     bench.digits.optimizer.learning_rate = 0.1;
     const double before = bench.run(bench.digits).evaluation.accuracy;
     const SweepOutcome outcome = bench.finish(suggestion_sweep(bench.digits, bench.data.summary));

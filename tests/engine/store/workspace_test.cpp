@@ -223,7 +223,9 @@ class WorkspaceTest : public QObject {
     const StoredRun run = workspace.run(workspace.find_run("kept"));
     QVERIFY(run.entry.is_pinned && run.entry.status == "finished" && run.plan.certificate &&
             run.steps.size() == 3);
-    QCOMPARE(run.entry.epsilon, epsilon(run.charged, run.plan.delta()));
+    // The stored ε stays as it was, although today's accountant has another grid.
+    QCOMPARE(run.entry.epsilon, 2.999700043367102);
+    VERIFY_NEAR(epsilon(run.charged, run.plan.delta()), run.entry.epsilon, 2e-5);
     QCOMPARE(run.data.classes, (std::vector<std::string>{"benign", "malignant"}));
     const Ledger ledger = Ledgers(workspace).all().at(0);
     QVERIFY(ledger.cap == 9 && ledger.charges.at(0).history == run.charged);

@@ -82,8 +82,8 @@ class GpuTest : public QObject {
     while (trainer->take_step()) {
     }
     const auto reports = trainer->read_reports();
-    // Two for the next batches, and two for all the reports.
-    QCOMPARE(gpu_->waits, waits + 4);
+    // These two are for all the reports.
+    QCOMPARE(gpu_->waits, waits + 2);
     QCOMPARE(reports.size(), 300U);
     for (const StepReport& report : reports) {
       const StepReport expected = *cpu->step();
@@ -94,6 +94,39 @@ class GpuTest : public QObject {
     }
     QCOMPARE(trainer->history(), cpu->history());
     QCOMPARE_LE(distance(flat(trainer->weights()), flat(cpu->weights())), 1e-5);
+  }
+
+  void texts_persons_and_data_that_stays_on_the_host_make_no_step_wait_data() {
+    QTest::addColumn<QString>("kind");
+    for (const char* kind : {"texts", "persons", "large"}) QTest::newRow(kind) << kind;
+  }
+
+  void texts_persons_and_data_that_stays_on_the_host_make_no_step_wait() {
+    QFETCH(QString, kind);
+    Dataset data = kind == "texts" ? random_data(60, {6}, 9) : data_;
+    Experiment experiment = long_run();
+    experiment.training.steps = 12;
+    if (kind == "texts") {
+      data.train.lengths = (data.train.x != 0).sum(1);
+      experiment.model.layers = with_head(
+          R"({"type":"embedding","num_embeddings":9,"embedding_dim":8,"padding_idx":0,"mask_padding":true},
+          {"type":"self_attention","num_heads":2}, {"type":"mean_pool"})");
+    } else if (kind == "persons") {
+      data.train.starts = at::tensor({0, 2, 3, 5, 20, 23, 27, 28, 30, 33, 40, 42, 60}, at::kLong);
+      data.summary.unit = "person";
+      data.summary.train_records = data.train.units();
+    } else {
+      gpu_->free_bytes = 1000;
+    }
+    const Tensor expected = trained(experiment, data);
+    const auto trainer = make_trainer(experiment, data, {.device = "cuda"});
+    QCOMPARE(trainer->replica().train().x.is_cpu(), kind == "large");
+    const std::int64_t waits = gpu_->waits;
+    while (trainer->take_step()) {
+    }
+    QCOMPARE(gpu_->waits, waits);
+    QCOMPARE_LE(distance(flat(trainer->weights()), expected), 1e-5);
+    QVERIFY(std::isfinite(trainer->evaluate().loss));
   }
 
   void a_gpu_that_cannot_record_takes_the_plain_path() {

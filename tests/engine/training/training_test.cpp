@@ -1,6 +1,7 @@
 #include <set>
 
 #include "engine/compute/kernels/dispatch.h"
+#include "engine/compute/random/poisson_sampler.h"
 #include "engine/privacy/noisy_update.h"
 #include "engine/training/augmentation.h"
 #include "engine/training/task.h"
@@ -53,7 +54,7 @@ class TrainingTest : public QObject {
     if (rule == "per_layer") settings["privacy.layer_bounds"] = {3, 4};
     const NamedTensors start = make_trainer(experiment_on(two_layers(), settings), data)->weights();
     const Key key = Key::from_seed(1);
-    const auto batch = poisson_sample(key, 0, 50, 12.0 / 50);
+    const auto batch = PoissonSampler(50, 12.0 / 50).batch(key, 0);
     QCOMPARE_NE(batch.size(), 12U);
 
     NamedTensors sum;
@@ -102,7 +103,7 @@ class TrainingTest : public QObject {
   void an_empty_batch_is_a_full_step_even_the_first() {
     const Dataset data = random_data(100, {3000});
     int seed = 0;
-    while (!poisson_sample(Key::from_seed(seed), 0, 100, 0.01).empty()) ++seed;
+    while (!PoissonSampler(100, 0.01).batch(Key::from_seed(seed), 0).empty()) ++seed;
     const Json settings{
         {"training.batch_size", 1}, {"training.seed", seed}, {"privacy.max_grad_norm", 2}};
     VERIFY_NEAR(first_move(one_linear_layer(), data, settings).std().item<double>(), 2, 0.06);
