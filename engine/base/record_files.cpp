@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <random>
+#include <utility>
 
 #include "engine/base/checksum.h"
 #include "engine/base/system.h"
@@ -15,6 +16,7 @@ thread_local const RecordFolder* innermost = nullptr;
 
 /// Smaller arrays always lie in memory, and are not counted.
 constexpr std::size_t least_large_bytes = 1 << 16;
+constexpr std::size_t name_length = 32;
 constexpr std::align_val_t alignment{64};
 
 struct LargeArrays {
@@ -30,23 +32,10 @@ LargeArrays& large_arrays() {
 }
 
 [[noreturn]] void refuse_writing(const fs::path& file, std::error_code error) {
-  throw std::runtime_error(fmt::format(
+  throw NoRoomForRecords(fmt::format(
       "{}: the data is too large for memory, and cannot be written there: {}. Free some of that "
       "disk, or use a workspace on another",
       file.parent_path().string(), error.message()));
-}
-
-fs::path new_partial_path() {
-  fs::path folder = RecordFolder::path();
-  if (folder.empty()) {
-    folder = fs::temp_directory_path();
-  } else {
-    std::error_code ignored;
-    fs::create_directories(folder, ignored);
-    fs::permissions(folder, fs::perms::owner_all, ignored);
-  }
-  std::random_device random;
-  return folder / fmt::format("{}{:08x}{:08x}.part", temporary_prefix, random(), random());
 }
 
 /// A file of parsed records ends with a description in CBOR, and then with the size of that.
@@ -66,12 +55,17 @@ std::optional<ParsedRecords> open_parsed(const fs::path& path) {
   return is_whole ? std::optional(records) : std::nullopt;
 }
 
+/// Only a file with one of Noisefloor's own names can be outdated.
 bool is_outdated(const fs::directory_entry& entry) {
+  const std::string stem = entry.path().stem().string();
   // A file that is being written changes all the time. One that does not was left by a crash.
-  if (std::error_code ignored; entry.path().extension() == ".part")
+  if (std::error_code ignored;
+      stem.starts_with(temporary_prefix) && entry.path().extension() == ".part")
     return fs::file_time_type::clock::now() - entry.last_write_time(ignored) >
            std::chrono::minutes(10);
-  if (entry.path().extension() != ".records") return false;
+  if (entry.path().extension() != ".records" || stem.size() != name_length ||
+      stem.find_first_not_of("0123456789abcdef") != std::string::npos)
+    return false;
   auto records = open_parsed(entry.path());
   if (!records) return true;
   Json& origin = records->notes["origin"];
@@ -79,18 +73,33 @@ bool is_outdated(const fs::directory_entry& entry) {
          origin["stamp"] != platform::file_stamp(origin["source"].get<std::string>());
 }
 
+void remove_outdated(const fs::path& folder) {
+  std::error_code ignored;
+  for (fs::directory_iterator entry(folder, ignored); entry != fs::end(entry);
+       entry.increment(ignored)) {
+    const bool is_ours = folder == RecordFolder::path() || entry->path().extension() == ".part";
+    if (is_ours && is_outdated(*entry)) fs::remove(entry->path(), ignored);
+  }
+}
+
+fs::path new_partial_path() {
+  fs::path folder = RecordFolder::path();
+  if (std::error_code ignored; folder.empty()) {
+    remove_outdated(folder = fs::temp_directory_path());
+  } else if (fs::create_directories(folder, ignored)) {
+    fs::permissions(folder, fs::perms::owner_all, ignored);
+  }
+  std::random_device random;
+  return folder / fmt::format("{}{:08x}{:08x}.part", temporary_prefix, random(), random());
+}
+
 }  // namespace
 
 RecordFolder::RecordFolder(const fs::path& workspace, Sizes sizes)
     : path_(workspace.empty() ? workspace : workspace / "records"),
       sizes_(sizes),
-      outer_(innermost) {
-  std::error_code ignored;
-  for (fs::directory_iterator entry(path_, ignored); entry != fs::end(entry);
-       entry.increment(ignored)) {
-    if (is_outdated(*entry)) fs::remove(entry->path(), ignored);
-  }
-  innermost = this;
+      outer_(std::exchange(innermost, this)) {
+  remove_outdated(path_);
 }
 
 RecordFolder::~RecordFolder() { innermost = outer_; }
@@ -128,12 +137,12 @@ void free_large(void* memory, std::size_t bytes) noexcept {
 
 RecordOrigin::RecordOrigin(const fs::path& source, std::string part) {
   std::error_code ignored;
-  const fs::path path = fs::absolute(source, ignored).lexically_normal();
+  const fs::path path = fs::canonical(source, ignored);
   const bool is_temporary = std::ranges::any_of(
       path, [](const fs::path& name) { return name.string().starts_with(temporary_prefix); });
   if (RecordFolder::path().empty() || is_temporary || !fs::is_regular_file(path, ignored)) return;
-  kept_file =
-      RecordFolder::path() / (sha256(path.string() + '\n' + part).substr(0, 32) + ".records");
+  kept_file = RecordFolder::path() /
+              (sha256(path.string() + '\n' + part).substr(0, name_length) + ".records");
   // Another build of the program may parse the file in another way.
   description = {{"source", path.string()},
                  {"part", std::move(part)},
@@ -150,10 +159,8 @@ std::optional<ParsedRecords> find_kept(const RecordOrigin& origin) {
 RecordWriter::RecordWriter(RecordOrigin origin)
     : origin_(std::move(origin)),
       partial_(new_partial_path()),
-      file_(platform::create_file(partial_), &std::fclose) {
+      file_(platform::create_file(partial_, /*is_private=*/true), &std::fclose) {
   if (!file_) refuse_writing(partial_, {errno, std::generic_category()});
-  std::error_code ignored;
-  fs::permissions(partial_, fs::perms::owner_read | fs::perms::owner_write, ignored);
 }
 
 RecordWriter::~RecordWriter() {

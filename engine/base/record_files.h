@@ -14,6 +14,11 @@ namespace noisefloor {
 /// Files inside a folder whose name begins with this are copies that will soon be deleted.
 inline constexpr const char* temporary_prefix = "noisefloor-temporary-";
 
+/// A file of records could not be written.
+struct NoRoomForRecords : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// While it exists, this thread's record files go into the folder `records` of a workspace. Without
 /// one they go into the system's temporary folder, and none is kept.
 class RecordFolder {

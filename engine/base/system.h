@@ -12,7 +12,8 @@
 namespace noisefloor::platform {
 
 /// Makes a file to write bytes to. Null, with errno set, if it is there already or cannot be made.
-std::FILE* create_file(const std::filesystem::path& path);
+/// A private file is closed to other users from the start, where the system has such modes.
+std::FILE* create_file(const std::filesystem::path& path, bool is_private = false);
 
 /// Waits until what has been flushed to `file` is on the disk. False, with errno set, if it fails.
 bool sync_file(std::FILE* file);

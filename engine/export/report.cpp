@@ -201,7 +201,7 @@ Report::Section accounting(const Publication& publication, const PrivacyProfile&
             format_number(guarantee.noise_multiplier, 6), format_number(*privacy.max_grad_norm),
             privacy.clipping,
             guarantee.is_certified
-                ? " Each value is the scaled sum of four draws, under a key that was never stored."
+                ? " It was hardened against floating-point attacks, and its key was never stored."
                 : "")},
        {"Steps", steps + '.'},
        {"Accountant", accountant},

@@ -71,7 +71,7 @@ std::int64_t fitting_chunk_size(const RunPlan& plan, const ComputeConfig& comput
     // A chunk should stay in the cache, unless the weights are too large for that anyway. A
     // recurrent layer has an overhead at each position, which only a larger chunk makes up for.
     const std::int64_t for_sequences = plan.model.is_sequential ? 48 * 4 * values_per_example : 0;
-    const std::int64_t least = std::clamp(for_sequences, 8 * megabyte, 64 * megabyte);
+    const std::int64_t least = std::clamp(for_sequences, 16 * megabyte, 64 * megabyte);
     const std::int64_t weights =
         plan.model.has_own_weights() ? plan.model.parameters : plan.model.trainable;
     bytes =

@@ -59,7 +59,11 @@ int reserve(int handle, off_t bytes) {
 
 }  // namespace
 
-std::FILE* create_file(const fs::path& path) { return std::fopen(path.c_str(), "wbx"); }
+std::FILE* create_file(const fs::path& path, bool is_private) {
+  const int handle =
+      open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_private ? 0600 : 0666);
+  return handle < 0 ? nullptr : fdopen(handle, "wb");
+}
 
 bool sync_file(std::FILE* file) { return sync_handle(fileno(file)); }
 

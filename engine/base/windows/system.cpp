@@ -37,7 +37,7 @@ std::shared_ptr<void> map_handle(HANDLE file, std::uint64_t bytes, bool writes,
 
 }  // namespace
 
-std::FILE* create_file(const fs::path& path) {
+std::FILE* create_file(const fs::path& path, bool /*is_private*/) {
   const int handle = _wopen(path.c_str(), _O_WRONLY | _O_CREAT | _O_EXCL | _O_BINARY | _O_NOINHERIT,
                             _S_IREAD | _S_IWRITE);
   return handle < 0 ? nullptr : _fdopen(handle, "wb");

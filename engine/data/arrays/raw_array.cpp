@@ -44,7 +44,9 @@ Tensor read_tensor(ByteStream& stream, const Shape& shape, at::ScalarType type, 
   const auto width = static_cast<std::int64_t>(c10::elementSize(type));
   const std::int64_t expected = byte_count(shape, width);
   check_limit(shape, expected, max_data_bytes);
-  if (expected < RecordFolder::sizes().least_kept)
+  const RecordFolder::Sizes sizes = RecordFolder::sizes();
+  if (expected <
+      (origin.kept_file.empty() ? std::max(sizes.in_memory, sizes.least_kept) : sizes.least_kept))
     return tensor_from_bytes(read_values(stream, shape, width, monitor), shape, type, big_endian);
   std::optional<ParsedRecords> values = find_kept(origin);
   if (!values || std::ssize(values->bytes) != expected) {

@@ -349,18 +349,29 @@ void Table::parse_rows(const Monitor& monitor, bool is_first_pass, const Visit& 
 }
 
 void Table::keep_rows(const Monitor& monitor, const Visit& visit) {
-  RecordWriter writer(origin_);
+  std::optional<RecordWriter> writer;
   std::string bytes;
+  // Without room on the disk, the file is parsed again for each pass.
+  const auto attempt = [&](const auto& write) {
+    try {
+      write();
+    } catch (const NoRoomForRecords&) {
+      writer.reset();
+    }
+    bytes.clear();
+  };
+  attempt([&] { writer.emplace(origin_); });
   parse_rows(monitor, true, [&](const Row& row) {
     visit(row);
-    append_row(bytes, row);
-    if (bytes.size() < 1 << 18) return;
-    writer.write(bytes);
-    bytes.clear();
+    if (writer) append_row(bytes, row);
+    if (bytes.size() >= 1 << 18) attempt([&] { writer->write(bytes); });
   });
-  writer.write(bytes);
-  kept_ = writer.finish({footnotes_, damaged_, source_->notices, source_->person_question});
-  hashes_ = decltype(hashes_)();
+  if (!writer) return;
+  attempt([&] {
+    writer->write(bytes);
+    kept_ = writer->finish({footnotes_, damaged_, source_->notices, source_->person_question});
+    hashes_ = decltype(hashes_)();
+  });
 }
 
 void Table::visit_kept_rows(const Monitor& monitor, const Visit& visit) {

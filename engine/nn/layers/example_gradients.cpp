@@ -181,6 +181,14 @@ class SomeColumns final : public ExampleGradients {
 
 }  // namespace
 
+bool prefers_ghost_norms(std::int64_t positions, std::int64_t inputs, std::int64_t outputs) {
+  const std::int64_t size = inputs * outputs;
+  const std::int64_t saved = positions * (inputs + outputs);
+  // Gradients that stay in the cache cost about as much as 24 multiplications for each value.
+  const bool is_cheap_in_full = size <= 1 << 17 && positions * saved > 24 * size;
+  return positions == 1 || (4 * saved < 3 * size && !is_cheap_in_full);
+}
+
 std::unique_ptr<ExampleGradients> gradients_of_columns(std::unique_ptr<ExampleGradients> gradients,
                                                        std::int64_t first, std::int64_t count,
                                                        std::int64_t columns) {

@@ -35,9 +35,7 @@ class ExampleGradients {
 };
 
 /// Whether Gram matrices cost clearly less than the gradients of a d×p weight used at T positions.
-inline bool prefers_ghost_norms(std::int64_t positions, std::int64_t inputs, std::int64_t outputs) {
-  return positions == 1 || 4 * positions * (inputs + outputs) < 3 * inputs * outputs;
-}
+bool prefers_ghost_norms(std::int64_t positions, std::int64_t inputs, std::int64_t outputs);
 
 /// Per-example gradients that are stored in full, as [n, …].
 std::unique_ptr<ExampleGradients> explicit_gradients(const Tensor& gradients);

@@ -40,7 +40,7 @@ class SequenceSummary final : public Layer {
     const Tensor weights = position_weights(x, pass);
     pass.save(*this, {weights});
     if (!is_masked_) return takes_last_ ? x.select(1, -1) : x.mean(1);
-    return weights.unsqueeze(1).bmm(x.flatten(2)).view(x.select(1, 0).sizes());
+    return product(weights.unsqueeze(1), x.flatten(2)).view(x.select(1, 0).sizes());
   }
 
   Tensor backward(const Tensor& grad_output, Pass& pass) const override {

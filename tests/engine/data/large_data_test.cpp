@@ -115,6 +115,22 @@ class LargeDataTest : public QObject {
     load_dataset({.train = bench.scratch.write(temporary_prefix + "1/big.csv"s, patients(2000))});
     load_dataset({.train = write_zip(bench.scratch / "big.zip", {{"big.csv", patients(2000)}})});
     QVERIFY(record_files(bench).empty());
+
+    // The user's own files in that folder are never touched.
+    for (const char* name : {"patients.records", "big.csv.part"})
+      fs::last_write_time(bench.scratch.write("workspace/records/"s + name, "mine"),
+                          written - std::chrono::hours(1));
+    const RecordFolder last(bench.options.workspace, tiny);
+    QCOMPARE(record_files(bench).size(), 2U);
+  }
+
+  void a_table_is_read_although_its_records_cannot_be_kept() {
+    const Bench bench;
+    const DataSpec spec{.train = bench.scratch.write("big.csv", patients(2000))};
+    const Dataset plain = load_dataset(spec);
+    bench.scratch.write("workspace/records", "a file in the folder's place");
+    const RecordFolder folder(bench.options.workspace, {.least_kept = 2000});
+    QVERIFY(same_records(load_dataset(spec), plain));
   }
 
   void large_arrays_train_as_they_do_in_memory_data() {
