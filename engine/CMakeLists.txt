@@ -25,22 +25,23 @@ endif()
 file(GLOB vector_sources compute/kernels/simd*.cpp)
 set_source_files_properties(${vector_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-noisefloor_layer(base LEVEL -Og HOT "/(cell|currency|date|encoding|text|text_stream|unicode|xml_reader)\\.cpp"
+noisefloor_layer(base LEVEL -Og HOT "/(cell|cell_style|currency|date|encoding|text|text_stream|unicode|xml_reader)\\.cpp"
   LINKS CURL::libcurl EXPAT::EXPAT FastFloat::fast_float Iconv::Iconv LibArchive::LibArchive ZLIB::ZLIB
         external::boost external::date external::sodium external::utf8proc ${CMAKE_DL_LIBS})
 noisefloor_layer(accounting USES base LEVEL -O2 LINKS Eigen3::Eigen external::boost)
 noisefloor_layer(compute USES base TENSORS HOT "/(simd.*|kernels_host|poisson_sampler|stream)\\.cpp"
   LINKS hwy::hwy external::boost external::sodium)
-noisefloor_layer(spec USES base accounting compute LEVEL -Og HOT "/ramps\\.cpp")
+noisefloor_layer(spec USES base accounting compute LEVEL -Og HOT "/(bins|ramps)\\.cpp")
 noisefloor_layer(data USES base compute spec TENSORS
-  HOT "/(cell_checks|column_profile|decimal_check|kept_rows|row_encoder|table|table_contributions|table_data)\\.cpp|/(csv|json_records|helper_source|row_source|sheet_source|xlsx)\\.cpp|/(column_contributions|holdout|identity|label_set|persons|image_file|word_piece)\\.cpp"
+  HOT "/(cell_checks|cell_contributions|column_profile|decimal_check|kept_rows|row_encoder|table|table_contributions|table_data)\\.cpp|/(csv|json_records|helper_source|row_source|sheet_source|xlsx)\\.cpp|/(column_contributions|holdout|identity|label_set|persons|image_file|word_piece)\\.cpp"
   LINKS hwy::hwy PNG::PNG ZLIB::ZLIB external::exif external::sodium external::sqlite3 external::turbojpeg external::utf8proc)
 noisefloor_layer(nn USES base compute spec data TENSORS)
 noisefloor_layer(privacy USES base accounting compute spec data TENSORS HOT "/noisy_scale\\.cpp" LINKS external::boost)
 noisefloor_layer(zoo USES base accounting compute spec data nn privacy TENSORS LEVEL -Og)
 noisefloor_layer(training USES base compute spec data nn privacy zoo TENSORS)
 noisefloor_layer(store USES base accounting spec data privacy zoo training LEVEL -Og LINKS external::boost external::sqlite3)
-noisefloor_layer(export USES base accounting compute spec data nn zoo training store TENSORS LEVEL -Og)
+noisefloor_layer(export USES base accounting compute spec data nn zoo training store TENSORS LEVEL -Og
+  HOT "/(synthetic_table|table_comparison)\\.cpp")
 noisefloor_layer(runs USES base accounting compute spec data nn zoo training store export TENSORS LEVEL -Og
   LINKS external::boost external::sodium)
 noisefloor_layer(audit USES base accounting compute spec data privacy training TENSORS LINKS external::boost)

@@ -27,6 +27,7 @@ Command add_train(CLI::App& program);
 Command add_resume(CLI::App& program);
 Command add_branch(CLI::App& program);
 Command add_replay(CLI::App& program);
+Command add_synthesize(CLI::App& program);
 Command add_sweep(CLI::App& program);
 Command add_runs(CLI::App& program);
 Command add_results(CLI::App& program);

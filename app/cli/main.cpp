@@ -25,12 +25,12 @@ int run_program(int argc, char** argv) {
   program.require_subcommand(0, 1);
   bool as_json = false;
   const std::array commands{
-      add_train(program),    add_resume(program),  add_branch(program),    add_replay(program),
-      add_sweep(program),    add_runs(program),    add_results(program),   add_ledger(program),
-      add_report(program),   add_export(program),  add_inspect(program),   add_predict(program),
-      add_download(program), add_epsilon(program), add_calibrate(program), add_audit(program),
-      add_attack(program),   add_lesson(program),  add_devices(program),   add_settings(program),
-      add_selftest(program), add_worker(program)};
+      add_train(program),      add_resume(program),   add_branch(program),  add_replay(program),
+      add_synthesize(program), add_sweep(program),    add_runs(program),    add_results(program),
+      add_ledger(program),     add_report(program),   add_export(program),  add_inspect(program),
+      add_predict(program),    add_download(program), add_epsilon(program), add_calibrate(program),
+      add_audit(program),      add_attack(program),   add_lesson(program),  add_devices(program),
+      add_settings(program),   add_selftest(program), add_worker(program)};
   for (const Command& command : commands) {
     command.app->add_flag("--json", as_json, "Print the result as one JSON object");
   }

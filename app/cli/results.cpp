@@ -5,6 +5,7 @@
 #include "engine/base/text.h"
 #include "engine/export/model_card.h"
 #include "engine/export/publish.h"
+#include "engine/export/table_comparison.h"
 
 namespace noisefloor::cli {
 namespace {
@@ -36,12 +37,41 @@ Json effect_to_json(const ColumnEffect& effect) {
   return json;
 }
 
+Output compare_tables(const Workspace& workspace, const StoredRun& run) {
+  const TableComparison comparison = compare_with_real(workspace, run);
+  Output output{{{"id", run.entry.id},
+                 {"noisy", false},
+                 {"column_distance", comparison.column_distance},
+                 {"pair_distance", comparison.pair_distance},
+                 {"real_associations", comparison.real_associations},
+                 {"synthetic_associations", comparison.synthetic_associations}},
+                fmt::format("Run {}: the share of synthetic rows that would have to change to "
+                            "match the real ones. It is exact, and for you alone.",
+                            run.entry.id)};
+  const auto add_line = [&](const std::string& name, double distance) {
+    output.text += fmt::format("\n  {:<24} {:5.1f}%", printable(cut_to(name, 60)), 100 * distance);
+  };
+  for (const auto& [name, bins, real, synthetic, distance] : comparison.columns) {
+    output.json["columns"].push_back({{"name", name},
+                                      {"bins", bins},
+                                      {"real", real},
+                                      {"synthetic", synthetic},
+                                      {"distance", distance}});
+    add_line(name, distance);
+  }
+  add_line("a column, on average", comparison.column_distance);
+  if (comparison.columns.size() > 1) add_line("a pair, on average", comparison.pair_distance);
+  return output;
+}
+
 Output results_command(const ResultsFlags& flags) {
   constexpr std::size_t most_columns = 20;
   const Workspace workspace(flags.options.workspace);
   const std::string id = workspace.find_run(flags.run);
   if (flags.threshold) set_threshold(workspace, id, *flags.threshold);
-  const Results results = results_of(workspace.run(id));
+  const StoredRun run = workspace.run(id);
+  if (run.data.synthesizes()) return compare_tables(workspace, run);
+  const Results results = results_of(run);
   const Scores scores =
       at_threshold(results.scores, results.threshold, results.data.positive_class);
 

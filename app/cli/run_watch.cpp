@@ -11,6 +11,7 @@
 #include "engine/export/export.h"
 #include "engine/export/publish.h"
 #include "engine/export/results.h"
+#include "engine/export/synthetic_table.h"
 #include "engine/privacy/statistics/preparation.h"
 #include "engine/store/workspace.h"
 #include "engine/training/compute_config.h"
@@ -109,9 +110,10 @@ std::string guarantee_lines(const Publication& publication, bool is_exported,
 }
 
 /// Describes the run in `output`. With `exported` it gives the export's figures; otherwise it gives
-/// those that the data's owner may see, which can be exact.
-void describe_run(const StoredRun& run, const Publication* exported, const fs::path& folder,
-                  Output& output) {
+/// those that the data's owner may see, which can be exact. `written` is what went into --out.
+void describe_run(const StoredRun& run, const Publication* exported, const Publication* written,
+                  const RunFlags& flags, Output& output) {
+  const fs::path& folder = written != nullptr ? flags.out : run.folder;
   constexpr std::array endings{"finished", "stopped at its budget", "was stopped", "failed"};
   const RunResult result = result_of(run);
   const Publication shown = exported != nullptr ? *exported : publish(run);
@@ -128,16 +130,25 @@ void describe_run(const StoredRun& run, const Publication* exported, const fs::p
                                                                       : Scores();
   output.text += score_lines(scores, *shown.data);
   warn(output, weakness_of(scores, *shown.data));
+  if (written != nullptr && written->rows > 0)
+    output.text += fmt::format("\n{} has {}.", (folder / synthetic_file).string(),
+                               counted(written->rows, "row"));
+  if (written != nullptr && written->ledger.covers_tuning)
+    output.text += "\nThat ε includes the stand-in's, and covers the tuning too.";
   output.text += fmt::format("\nThe model is in {}", folder.string());
   if (run.entry.can_resume())
     output.text += fmt::format("\n`noisefloor-cli resume {}` goes on with it.", run.entry.id);
   const Json warnings = output.json.is_null() ? Json::array() : output.json["warnings"];
   output.json = result_to_json(run, exported);
   output.json["warnings"] = warnings;
+  if (written == nullptr) return;
+  output.json["covers_tuning"] = written->ledger.covers_tuning;
+  if (written->rows > 0) output.json["rows"] = written->rows;
 }
 
 Publication write_out(const StoredRun& run, const RunFlags& flags, bool as_it_is, Output& output) {
   Publication publication = publish(Workspace(flags.options.workspace), run, as_it_is);
+  if (synthesizes(publication)) publication.rows = flags.rows.value_or(publication.rows);
   write_export(export_files(publication), flags.out, flags.rules_for(run.plan.experiment));
   if (!publication.guarantee.claims_epsilon())
     warn(output, "The export has no privacy guarantee, and claims no ε.");
@@ -148,6 +159,9 @@ Publication write_out(const StoredRun& run, const RunFlags& flags, bool as_it_is
 
 void RunFlags::add_to(CLI::App& app) {
   app.add_option("--out", out, "A folder to export the model and its report to.");
+  app.add_option("--rows", rows,
+                 "The rows of a synthetic table; by default a noisy count of the real ones.")
+      ->check(CLI::Range(std::int64_t{1}, max_synthetic_cells));
   add_overwrite_flag(app, rules);
   add_run_options(app, options);
   add_workers_option(app, options);
@@ -216,12 +230,15 @@ void report_and_export(const StoredRun& run, const RunFlags& flags, Output& outp
                                                run.plan.experiment.training.seed);
   if (!is_ready && !flags.out.empty() && !run.entry.can_resume())
     return export_run(run, flags, false, output);
+  std::optional<Publication> written;
   if (is_ready) {
-    write_out(run, flags, false, output);
+    written = write_out(run, flags, false, output);
   } else if (!flags.out.empty()) {
     warn(output, "Nothing was exported, since the run was stopped. Resume it with --out.");
   }
-  describe_run(run, nullptr, is_ready ? flags.out : run.folder, output);
+  // A synthesizer has no scores for its owner, so the result is that of its export.
+  const Publication* files = written ? &*written : nullptr;
+  describe_run(run, run.data.synthesizes() ? files : nullptr, files, flags, output);
 }
 
 void export_run(StoredRun run, const RunFlags& flags, bool as_it_is, Output& output) {
@@ -243,7 +260,7 @@ void export_run(StoredRun run, const RunFlags& flags, bool as_it_is, Output& out
     }
   }
   const Publication publication = write_out(run, flags, as_it_is, output);
-  describe_run(run, &publication, flags.out, output);
+  describe_run(run, &publication, &publication, flags, output);
 }
 
 std::string score_lines(const Scores& scores, const Prepared& data) {

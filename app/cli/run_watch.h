@@ -21,6 +21,7 @@ struct RunFlags {
   RunOptions options;
   double progress_seconds = usual_log_seconds;
   fs::path out;
+  std::optional<std::int64_t> rows;  ///< Of a synthetic table.
   OutputRules rules;
 };
 

@@ -129,7 +129,7 @@ Output describe_sweep(const Workspace& workspace, const std::string& id, const S
                    flags.rules_for(sweep.experiment));
     }
   }
-  warn(output, tuning_warning);
+  warn(output, sweep.experiment.data.stand_in.empty() ? tuning_warning : stand_in_note);
   return output;
 }
 

@@ -50,6 +50,9 @@ Dataset read_dataset(const DataSpec& spec, const InputFormat& wanted, const Moni
     refuse_key("data.task",
                "data.task is {}, which needs arrays, as in an .npz file, but {} is not one",
                spec.task, spec.train.string());
+  if (format != Format::delimited && spec.synthesizes())
+    refuse_key("data.task", "synthesis needs a table, but {} is not one",
+               spec.train.filename().string());
   if (format != Format::numpy && wanted.inputs.size() > 1)
     refuse_key(
         "model.file",
@@ -120,9 +123,29 @@ Dataset read_builtin(DataSpec spec, const InputFormat& wanted, const Monitor& mo
   return data;
 }
 
+/// The stand-in is read as the real data would be, so that its runs predict a real one.
+Dataset load_stand_in(const DataSpec& real, const Monitor& monitor, const InputFormat& wanted) {
+  DataSpec spec = real;
+  spec.train = std::exchange(spec.stand_in, {});
+  spec.test.clear();
+  spec.sheet.clear();
+  spec.person = false;
+  spec.encoding = DataSpec().encoding;
+  if (spec.header > 0) spec.header = 1;
+  Dataset data = load_dataset(spec, monitor, wanted);
+  data.summary.name = data_name(real);
+  // Its rows are nobody's, however many of them match real ones, so it has a ledger of its own.
+  data.summary.identity = {.fingerprint = data.summary.identity.fingerprint + " stand-in"};
+  return data;
+}
+
 }  // namespace
 
 Dataset load_dataset(const DataSpec& spec, const Monitor& monitor, const InputFormat& wanted) {
+  if (!spec.stand_in.empty()) return load_stand_in(spec, monitor, wanted);
+  if (spec.synthesizes() && !spec.test.empty())
+    refuse_key("data.test",
+               "synthesis holds nothing out, so it takes no test file; leave data.test out");
   if (!spec.holds_out() && !spec.test.empty())
     refuse_key(
         "data.public",

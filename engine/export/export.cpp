@@ -7,6 +7,7 @@
 #include "engine/export/model_card.h"
 #include "engine/export/onnx.h"
 #include "engine/export/report.h"
+#include "engine/export/synthetic_table.h"
 #include "engine/nn/graph/program.h"
 #include "engine/spec/builtin_data.h"
 
@@ -70,8 +71,8 @@ class EarlierExport {
     if (fs::last_write_time(folder_ / name) >
         fs::last_write_time(folder_ / model_card_file) + std::chrono::seconds(10))
       return false;
-    if (name == scorer_file || name == onnx_file || name == graph::graph_file ||
-        name == graph::constants_file)
+    if (name == synthetic_file || name == scorer_file || name == onnx_file ||
+        name == graph::graph_file || name == graph::constants_file)
       return false;
     if (name == schema_file)
       return card_["encoding"].contains("columns") &&
@@ -112,7 +113,13 @@ bool has_columns(const DataSpec& spec) {
 
 ExportFiles export_files(const Publication& publication, const Monitor& monitor) {
   ExportFiles files;
-  if (!publication.imported.is_null()) {
+  if (synthesizes(publication)) {
+    files[weights_file] = read_named_file(publication.weights);
+    // The same run always exports the same rows.
+    files[synthetic_file] =
+        Synthesizer(publication.data->encoding, publication.weights)
+            .csv(publication.rows, std::hash<std::string>()(files[weights_file]), monitor);
+  } else if (!publication.imported.is_null()) {
     for (const char* name : {weights_file, graph::graph_file, graph::constants_file})
       files[name] = read_named_file(publication.weights.parent_path() / name);
     files[loader_file] = read_named_file(resource_folder() / "export" / "load_weights.py");
@@ -127,7 +134,7 @@ ExportFiles export_files(const Publication& publication, const Monitor& monitor)
   if (has_scorer(publication))
     files[scorer_file] = read_named_file(resource_folder() / "export" / scorer_file);
   if (auto onnx = onnx_model(publication)) files[onnx_file] = std::move(*onnx);
-  files[metrics_file] = metrics_csv(publication);
+  if (!synthesizes(publication)) files[metrics_file] = metrics_csv(publication);
   const Report report = make_report(publication);
   files["report.html"] = report_html(report);
   if (auto pdf = report_pdf(report)) files["report.pdf"] = std::move(*pdf);
@@ -143,7 +150,7 @@ void write_export(const ExportFiles& files, const fs::path& out, const OutputRul
   const EarlierExport earlier(out);
   for (const auto& [name, bytes] : files) earlier.check(name, rules);
   std::vector<std::string> stale = names_in_export(true, true, true);
-  stale.emplace_back(loader_file);
+  stale.insert(stale.end(), {loader_file, synthetic_file});
   std::erase_if(stale,
                 [&](const auto& name) { return files.contains(name) || !earlier.wrote(name); });
   for (const std::string& name : stale) earlier.check(name, rules);
@@ -154,6 +161,12 @@ void check_export_folder(const Experiment& experiment, const fs::path& out,
                          const OutputRules& rules) {
   check_writable(out);
   const EarlierExport earlier(out);
+  if (experiment.data.synthesizes()) {
+    for (const char* name :
+         {synthetic_file, model_card_file, weights_file, "report.html", "report.pdf"})
+      earlier.check(name, rules);
+    return;
+  }
   const auto is_there = [&](const char* name) {
     std::error_code ignored;
     return fs::exists(out / name, ignored);
@@ -168,7 +181,8 @@ void check_export_folder(const Experiment& experiment, const fs::path& out,
 
 std::vector<fs::path> inputs_of(const Experiment& experiment) {
   return {experiment.data.train,       experiment.data.test,     experiment.data.labels,
-          experiment.model.pretrained, experiment.model.weights, experiment.model.file};
+          experiment.model.pretrained, experiment.model.weights, experiment.model.file,
+          experiment.data.stand_in};
 }
 
 std::string report_file(const Publication& publication, const fs::path& path) {

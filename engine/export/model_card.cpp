@@ -14,9 +14,10 @@ std::string assumption(const Publication& publication) {
   if (!guarantee.is_certified) return "This model is not certified, and has no privacy guarantee.";
   return fmt::format(
       "One {} is added or removed. The settings, the files' layout{} and what the schema declares "
-      "are public. Settings that were chosen from earlier runs are outside ε.",
+      "are public. Settings that were chosen from {} are outside ε.",
       publication.data->unit == "person" ? "person, with all their rows," : "row",
-      publication.data->unprotected_records > 0 ? ", the held-out records" : "");
+      publication.data->unprotected_records > 0 ? ", the held-out records" : "",
+      guarantee.has_stand_in ? "exact results on the real data" : "earlier runs");
 }
 
 }  // namespace
@@ -39,6 +40,7 @@ Json guarantee_to_json(const Publication& publication) {
           {"count_epsilon", overhead.count_epsilon},
           {"reserved_delta", overhead.reserved_delta},
           {"inherited_epsilon", guarantee.inherited_epsilon},
+          {"covers_tuning", publication.ledger.covers_tuning},
           {"records", publication.data->records},
           {"unprotected_records", publication.data->unprotected_records},
           {"mode", guarantee.privacy.mode},

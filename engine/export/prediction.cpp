@@ -68,6 +68,10 @@ Card read_card(const fs::path& path, const DataSpec& source) {
         refuse("its format version is {}, but this Noisefloor reads version {}",
                describe(json["version"]), model_card_version);
       const Json& encoding = json.at("encoding");
+      if (encoding.contains("bins"))
+        refuse(
+            "its model makes synthetic rows, and predicts nothing; `noisefloor-cli synthesize` "
+            "draws more of them");
       Card card{json.at("layers"),
                 json.at("classes"),
                 {encoding.at("input_shape")},

@@ -23,8 +23,10 @@ struct Guarantee {
   History steps;  ///< For a certified run, the whole of its plan.
   Overhead overhead;
   double scores_sigma = 0;
-  double inherited_epsilon = 0;  ///< That of the runs which made the starting weights.
-  double renyi_order = 0;        ///< For a steerable run.
+  double inherited_epsilon =
+      0;  ///< That of the runs which made the starting weights or the stand-in.
+  bool has_stand_in = false;
+  double renyi_order = 0;  ///< For a steerable run.
   std::int64_t taken_steps = 0;
   std::int64_t lost_steps = 0;
   std::vector<Change> changes;
@@ -39,6 +41,8 @@ struct LedgerTotal {
   std::int64_t charged_runs = 0;
   std::string caveats;            ///< See Ledger.
   std::int64_t earlier_runs = 0;  ///< Of any kind, before this one.
+  /// Whether the one earlier run made this run's stand-in, and showed nothing exact.
+  bool covers_tuning = false;
 };
 
 /// Everything that an export or a report is made from. Beside the user's settings and the
@@ -64,6 +68,7 @@ struct Publication {
   /// For more, what the probabilities are multiplied by before the greatest is picked; or nothing.
   std::vector<double> class_weights;
   std::int64_t trainable = 0;
+  std::int64_t rows = 0;      ///< Of a synthesizer's table; otherwise 0.
   std::int64_t padding = -1;  ///< The token that next_token never predicts.
   /// A pretrained model's source, name, revision, fingerprint and config, or null. The source may
   /// be a local path, so it is used to load the model and is never exported.
@@ -71,6 +76,10 @@ struct Publication {
   Json imported;     ///< How the model of model.file was fitted to the records' layout, or null.
   fs::path weights;  ///< The run's weights file. The path is never exported.
 };
+
+inline bool synthesizes(const Publication& publication) {
+  return publication.data->encoding.contains("bins");
+}
 
 /// Whether the export has score.py, which is for tables of numbers and categories.
 inline bool has_scorer(const Publication& publication) {

@@ -3,6 +3,7 @@
 #include "engine/base/file_lock.h"
 #include "engine/base/text.h"
 #include "engine/export/model_card.h"
+#include "engine/export/synthetic_table.h"
 #include "engine/spec/headline.h"
 #include "engine/spec/schema.h"
 #include "engine/store/ledger.h"
@@ -28,6 +29,7 @@ Guarantee guarantee_of(const StoredRun& run) {
           .overhead = plan.overhead,
           .scores_sigma = certificate.scores_sigma,
           .inherited_epsilon = certificate.inherited_epsilon,
+          .has_stand_in = !plan.experiment.data.tuned_on.empty(),
           .renyi_order = certificate.orders.empty() ? 0 : certificate.orders[0],
           .taken_steps = total_steps(run.charged),
           .lost_steps = result_of(run).lost_steps,
@@ -77,6 +79,10 @@ Publication publish(const StoredRun& run) {
   }
   if (run.data.predicts_tokens()) made.padding = padding_token(run.plan, run.data);
   if (made.base.is_object()) made.base.erase("mean_length");
+  if (run.data.synthesizes()) {
+    made.rows = std::min(made.data->records, max_synthetic_cells / run.data.input.shape.at(0));
+    return made;
+  }
   // The held-out records are public, or else the run has no noise and claims nothing.
   if (!run.plan.overhead.has_noisy_scores)
     made.scores = Released<Scores>::unprotected(as_scores(run.evaluation));
@@ -98,6 +104,9 @@ Publication publish(const Workspace& workspace, const StoredRun& run, bool as_it
   made.ledger = {ledger.spent(), ledger.spent_delta(), ledger.charged_runs(), ledger.caveats(),
                  std::ranges::find(ledger.charges, run.entry.id, &Ledger::Charge::run) -
                      ledger.charges.begin()};
+  made.ledger.covers_tuning = made.guarantee.is_certified && made.ledger.earlier_runs == 1 &&
+                              ledger.charges[0].run == run.plan.experiment.data.tuned_on &&
+                              ledger.charges[0].mode == "release";
   return made;
 }
 
@@ -111,6 +120,9 @@ std::string reason_to_train_again(const StoredRun& run) {
         "has reached its end; `noisefloor-cli resume {0}` goes on with it",
         entry.id);
   }
+  if (!run.plan.experiment.data.stand_in.empty())
+    return "This run read the stand-in, so Export trains its settings on the real data, as a "
+           "Release run.";
   const char* cause =
       entry.has_narrow_guarantee
           ? "The ε of this run is from an earlier version, and covers only its training rows"
@@ -173,9 +185,10 @@ Json result_to_json(const StoredRun& run, const Publication* exported) {
   const bool is_exact = exported == nullptr && !run.plan.is_release();
   if (exported == nullptr && std::isfinite(run.entry.epsilon)) json["epsilon"] = run.entry.epsilon;
   if (is_exact) json["records"] = run.plan.exact_records;
-  json.update(scores_to_json(*shown.data, is_exact       ? exact_scores(run)
-                                          : shown.scores ? **shown.scores
-                                                         : Scores()));
+  if (!run.data.synthesizes())
+    json.update(scores_to_json(*shown.data, is_exact       ? exact_scores(run)
+                                            : shown.scores ? **shown.scores
+                                                           : Scores()));
   json.update({{"device", run.compute.device},
                {"workers", run.compute.workers},
                {"threads", run.compute.threads},

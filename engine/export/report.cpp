@@ -65,7 +65,8 @@ std::string who_is_protected(const Publication& publication) {
       data.unprotected_records > 0
           ? fmt::format("The exception is {} held-out records, which were declared public.",
                         format_count(data.unprotected_records))
-          : "That includes those who were held out for testing.");
+      : synthesizes(publication) ? "No row was set aside."
+                                 : "That includes those who were held out for testing.");
 }
 
 std::string not_covered(const Publication& publication) {
@@ -97,7 +98,13 @@ std::string total_of(const LedgerTotal& ledger) {
   return text + ledger.caveats;
 }
 
-std::string earlier_runs(std::int64_t count) {
+std::string earlier_runs(const LedgerTotal& ledger) {
+  if (ledger.covers_tuning) {
+    return "The settings were tuned on a synthetic stand-in, whose cost is a part of ε. No run on "
+           "the real data showed an exact result before this one, so ε covers the tuning too. It "
+           "cannot cover what the owner knew or saw of the file itself.";
+  }
+  const std::int64_t count = ledger.earlier_runs;
   if (count == 0) return "No run on this data came before this one.";
   return fmt::format(
       "{} on this data came before this one, and ε does not cover settings that were chosen by "
@@ -130,7 +137,7 @@ Report::Section summary(const Publication& publication, const PrivacyProfile& pr
                     epsilon_delta_text(guarantee.epsilon, guarantee.delta))},
        {"Not covered", not_covered(publication)},
        {"The data's total", total_of(publication.ledger)},
-       {"Earlier runs", earlier_runs(publication.ledger.earlier_runs)}});
+       {"Earlier runs", earlier_runs(publication.ledger)}});
   section.is_signed = true;
   return section;
 }
@@ -153,8 +160,10 @@ std::string parts_of_epsilon(const Guarantee& guarantee) {
         format_number(guarantee.scores_sigma));
   }
   if (guarantee.inherited_epsilon > 0) {
-    text += fmt::format(" The runs that made the starting weights from this data add {}.",
-                        format_epsilon(guarantee.inherited_epsilon));
+    text += fmt::format(
+        " The runs that made {} from this data add {}.",
+        guarantee.has_stand_in ? "the stand-in and any starting weights" : "the starting weights",
+        format_epsilon(guarantee.inherited_epsilon));
   }
   return text;
 }
@@ -207,7 +216,8 @@ Report::Section accounting(const Publication& publication, const PrivacyProfile&
        {"Accountant", accountant},
        {"To recompute ε",
         fmt::format("noisefloor-cli epsilon --accountant {} --delta {} --history \"{}\"",
-                    privacy.accountant, *privacy.delta - overhead.reserved_delta,
+                    privacy.accountant,
+                    *privacy.delta * privacy.delta_share - overhead.reserved_delta,
                     format_history(overhead.before(guarantee.steps))),
         true}}};
   if (added > 0) section.rows.push_back({"", fmt::format("Add {} to its result.", added)});
@@ -222,9 +232,9 @@ std::vector<Figure> privacy_figures(const Guarantee& guarantee, const PrivacyPro
     const double share = std::pow(static_cast<double>(i) / points, 2);
     const std::int64_t step =
         std::llround(share * static_cast<double>(total_steps(guarantee.steps)));
-    const double bound =
-        guarantee.overhead.epsilon(slice(guarantee.steps, 0, step), *guarantee.privacy.delta,
-                                   parse_accountant(guarantee.privacy.accountant), Effort::preview);
+    const double bound = guarantee.overhead.epsilon(
+        slice(guarantee.steps, 0, step), *guarantee.privacy.delta * guarantee.privacy.delta_share,
+        parse_accountant(guarantee.privacy.accountant), Effort::preview);
     spent.points.push_back({static_cast<double>(step),
                             std::min(bound + guarantee.inherited_epsilon, guarantee.epsilon)});
     attack.points.push_back({share, true_positive_rate(profile, share)});
@@ -246,7 +256,7 @@ Report make_report(const Publication& publication) {
   const PrivacyProfile profile =
       guarantee.claims_epsilon() ? profile_of(guarantee) : PrivacyProfile();
   report.sections = {summary(publication, profile)};
-  add_model_section(publication, report);
+  (synthesizes(publication) ? add_synthesis_section : add_model_section)(publication, report);
   if (guarantee.claims_epsilon()) {
     report.sections.push_back(accounting(publication, profile));
     report.sections.back().figures = privacy_figures(guarantee, profile);

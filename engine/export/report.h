@@ -32,6 +32,8 @@ Report make_report(const Publication& publication);
 
 /// Adds what the model predicts and how well, with its charts. make_report calls it.
 void add_model_section(const Publication& publication, Report& report);
+/// The same for a synthesizer.
+void add_synthesis_section(const Publication& publication, Report& report);
 
 std::string report_text(const Report& report);
 /// One page that needs no other file.

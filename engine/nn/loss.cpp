@@ -76,6 +76,12 @@ Tensor next_tokens(const Tensor& tokens, std::int64_t padding) {
 }
 
 Loss find_loss(const std::string& name, const DataSummary& data, std::int64_t padding) {
+  // A synthesizer's output is its loss.
+  if (data.synthesizes()) {
+    return [](const Tensor& outputs, const Tensor& /*labels*/) {
+      return LossValues{outputs.squeeze(1), at::ones_like(outputs)};
+    };
+  }
   if (data.predicts_tokens() || data.has_many_labels()) {
     if (!name.empty() && name != "cross_entropy")
       refuse_key("model.loss",

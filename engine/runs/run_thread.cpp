@@ -41,7 +41,7 @@ class RunThread::DataCache {
     };
     for (const fs::path& path :
          {experiment.data.train, experiment.data.test, experiment.data.labels,
-          fs::path(experiment.model.pretrained), experiment.model.file}) {
+          experiment.data.stand_in, fs::path(experiment.model.pretrained), experiment.model.file}) {
       stamp(path);
       fs::recursive_directory_iterator entry(path, fs::directory_options::skip_permission_denied,
                                              ignored);
@@ -97,8 +97,9 @@ RunThread::Job RunThread::load(const Experiment& experiment, const fs::path& wor
   });
 }
 
-RunThread::Job RunThread::start(const Experiment& experiment, const RunOptions& options,
-                                bool paused) {
+RunThread::Job RunThread::start(Experiment experiment, const RunOptions& options, bool paused) {
+  if (options.is_for_export || experiment.privacy.mode == "release")
+    experiment.data.stand_in.clear();
   const auto work = [=](DataCache& cache, const RunContext& context) {
     const RecordFolder records(options.workspace);
     const RunData& data = cache.get(experiment, context.monitor);

@@ -27,8 +27,9 @@ class RunThread {
 
   /// Reads data and reports DataReady. A new job cancels the one before it.
   Job load(const Experiment& experiment, const fs::path& workspace, bool may_download = false);
-  /// Reads the data, unless it is what was read last and is unchanged, and trains.
-  Job start(const Experiment& experiment, const RunOptions& options, bool paused = false);
+  /// Reads the data, unless it is what was read last and is unchanged, and trains. A run for an
+  /// export reads the real data, even if the experiment has a stand-in.
+  Job start(Experiment experiment, const RunOptions& options, bool paused = false);
 
   /// Like start, for a run in the workspace that was stopped or interrupted.
   Job resume_stored(const std::string& id, const RunOptions& options, bool paused = false);

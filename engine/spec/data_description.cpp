@@ -5,6 +5,7 @@
 namespace noisefloor {
 
 std::string data_name(const DataSpec& spec) {
+  if (!spec.stand_in.empty()) return "a stand-in for " + spec.train.filename().string();
   return spec.builtin.empty() ? (spec.train / "").parent_path().filename().string() : spec.builtin;
 }
 
@@ -13,6 +14,7 @@ std::string count_line(const DataSummary& data) {
       "{}{} to train on · {} held out · {}", format_count(data.train_records),
       data.unit == "person" ? " people" : "", format_count(data.test_records),
       data.is_regression() ? "regression"
+      : data.synthesizes() ? "synthesis"
       : data.predicts_tokens()
           ? "next token"
           : format_count(data.outputs) + (data.has_many_labels() ? " labels" : " classes"));

@@ -44,14 +44,20 @@ struct DataSpec {
   Json group;  ///< A column, as `label` names one.
   /// What the user declares to be public knowledge: "nothing", "held_out", "schema" or "all".
   std::string declared_public = "nothing";
+  fs::path stand_in;     ///< A synthetic table that Explore runs read in place of the data.
+  std::string tuned_on;  ///< The run that made it, whose cost is added to an export's.
+
+  bool synthesizes() const { return task == "synthesis"; }
 
   /// With a public schema nothing has to be fitted, so every record is trained on.
-  bool holds_out() const { return declared_public != "schema"; }
+  bool holds_out() const { return declared_public != "schema" && !synthesizes(); }
 
   /// Whether the task is one whose labels only arrays hold.
   bool has_array_task() const { return task == "next_token" || task == "multi_label"; }
 
+  /// The bins of a synthesizer always come from noisy queries.
   Protection protection() const {
+    if (synthesizes()) return Protection::all;
     if (!builtin.empty() || declared_public == "all") return Protection::none;
     return declared_public == "held_out" ? Protection::training : Protection::all;
   }

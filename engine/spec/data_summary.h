@@ -118,6 +118,7 @@ struct DataSummary {
   }
   bool is_regression() const { return task() == "regression"; }
   bool predicts_tokens() const { return task() == "next_token"; }
+  bool synthesizes() const { return task() == "synthesis"; }
   bool has_many_labels() const { return task() == "multi_label"; }
   /// Of two classes, the one that a threshold is about: the second, unless the first is rare.
   std::int64_t positive_class() const {
@@ -140,6 +141,10 @@ class TableError : public InputError {
 
   std::shared_ptr<const DataSummary> profile;
 };
+
+inline constexpr const char* what_is_kept_of_persons =
+    "Each synthetic row is like one row of one person, and every person weighs the same. The ids, "
+    "the number of rows that a person has, and the links between a person's rows are not kept.";
 
 inline constexpr std::int64_t max_classes = 10'000;
 /// Whole numbers with more values than this are taken for a quantity, unless data.task says not.

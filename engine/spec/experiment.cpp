@@ -51,6 +51,13 @@ void check_model(const Experiment& experiment) {
         refuse_key(key, "{} {}", key, reason);
     }
   };
+  if (experiment.data.synthesizes()) {
+    refuse_if_set({"model.preset", "model.layers", "model.weights", "model.loss", "model.file",
+                   "model.pretrained", "data.stand_in", "data.tuned_on"},
+                  "does not go with synthesis, which has a model of its own; leave it out");
+    if (!has_noise(experiment))
+      refuse_key("privacy.noise_multiplier", "synthesis needs noise, so it has no baseline");
+  }
   if (!model.file.empty()) {
     refuse_if_set({"model.preset", "model.layers", "model.weights", "model.pretrained"},
                   "cannot go with model.file, which gives the model and its weights; keep one");
@@ -89,6 +96,12 @@ void check_experiment(const Experiment& experiment) {
   if (!data.builtin.empty() && (!data.train.empty() || !data.test.empty())) {
     refuse_key("data.builtin",
                "data.builtin cannot go with data.train or data.test; keep one source");
+  }
+  if (!data.stand_in.empty() && data.tuned_on.empty()) {
+    refuse_key(
+        "data.tuned_on",
+        "data.stand_in needs data.tuned_on, the run that made it; `noisefloor-cli synthesize "
+        "--stand-in` writes both");
   }
   schema_from_json(data.schema);
   check_model(experiment);
@@ -129,6 +142,7 @@ Experiment as_baseline(Experiment experiment, Baseline baseline) {
 }
 
 std::string model_name(const Experiment& experiment) {
+  if (experiment.data.synthesizes()) return "synthesizer";
   if (!experiment.model.file.empty()) return experiment.model.file.stem().string();
   const std::string& source = experiment.model.pretrained;
   if (source.empty()) return experiment.model.preset;
@@ -148,7 +162,26 @@ Experiment as_release(Experiment experiment) {
   privacy.enabled = true;
   privacy.mode = "release";
   experiment.training.seed.reset();
+  experiment.data.stand_in.clear();
   return experiment;
+}
+
+Experiment as_synthesis(const Experiment& experiment) {
+  if (experiment.data.synthesizes()) return experiment;
+  const PrivacySpec& privacy = experiment.privacy;
+  Experiment made{.data = experiment.data,
+                  .privacy = {.enabled = privacy.enabled,
+                              .target_epsilon = privacy.target_epsilon,
+                              .delta = privacy.delta,
+                              .delta_share = privacy.delta_share,
+                              .accountant = privacy.accountant},
+                  .training = {.seed = experiment.training.seed}};
+  if (!privacy.target_epsilon) made.privacy.noise_multiplier = privacy.noise_multiplier;
+  DataSpec& data = made.data;
+  data.task = "synthesis";
+  data.test = data.stand_in = fs::path();
+  data.tuned_on.clear();
+  return made;
 }
 
 }  // namespace noisefloor

@@ -58,6 +58,7 @@ struct PrivacySpec {
   std::optional<double> target_epsilon;
   std::optional<double> noise_multiplier;
   std::optional<double> delta;
+  double delta_share = 1;
   std::optional<double> max_grad_norm;
   std::string accountant = "prv";
   std::string clipping = "flat";
@@ -128,7 +129,11 @@ Experiment as_baseline(Experiment experiment, Baseline baseline);
 /// layers.
 std::string model_name(const Experiment& experiment);
 
-/// The same experiment as a Release run: with noise, and with no seed.
+/// The same experiment as a Release run: on the real data, with noise, and with no seed.
 Experiment as_release(Experiment experiment);
+
+/// An experiment that synthesizes the same table at the same budget. It keeps no setting that was
+/// meant for a model of the label.
+Experiment as_synthesis(const Experiment& experiment);
 
 }  // namespace noisefloor

@@ -19,7 +19,12 @@ struct TensorSpec {
   /// Whether it is in a pretrained model, whose list may hold the internal layers and arguments.
   bool is_pretrained = false;
   TableRamps ramps;  ///< For the encoded rows of a table, and null for anything else.
+  /// For a synthesizer's input: the shares of each column's bins. Otherwise null.
+  std::shared_ptr<const std::vector<std::vector<double>>> bins;
 };
+
+/// A synthesizer starts from at least this chance for each bin, so that it can still learn it.
+inline constexpr double least_bin_share = 1e-4;
 
 /// A line of a model's summary.
 struct LayerSummary {

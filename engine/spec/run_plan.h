@@ -41,7 +41,7 @@ struct RunPlan {
   std::optional<Certificate> certificate;  ///< For a Release run or an unseeded `train --out`.
   std::vector<std::string> notices;
 
-  double delta() const { return *experiment.privacy.delta; }
+  double delta() const { return *experiment.privacy.delta * experiment.privacy.delta_share; }
   double stated_delta() const { return delta() + (certificate ? certificate->inherited_delta : 0); }
   bool is_release() const { return certificate && experiment.privacy.mode == "release"; }
   Accountant accountant() const { return parse_accountant(experiment.privacy.accountant); }

@@ -107,10 +107,10 @@ void add_data(SettingTable& c) {
         "a different person.",
         data, &DataSpec::person);
   c.add("data.task", "Task", choice,
-        "Whether the model predicts a class, a quantity, several yes-or-no labels, or each next "
-        "token.",
+        "Whether the model predicts a class, a quantity, several yes-or-no labels or each next "
+        "token, or makes a synthetic table.",
         data, &DataSpec::task)
-      .among({"auto", "classification", "regression", "multi_label", "next_token"});
+      .among({"auto", "classification", "regression", "multi_label", "next_token", "synthesis"});
   c.add("data.padding", "Padding token", integer,
         "The id that fills out short sequences, and is never predicted; by default the padding_idx "
         "of the model's embedding.",
@@ -125,6 +125,12 @@ void add_data(SettingTable& c) {
         "trained on, or all of the data.",
         data, &DataSpec::declared_public)
       .among({"nothing", "held_out", "schema", "all"});
+  c.add("data.stand_in", "Stand-in", path,
+        "A synthetic table that Explore runs read in place of the data.", data,
+        &DataSpec::stand_in);
+  c.add("data.tuned_on", "Tuned on", text,
+        "The run that made the stand-in, whose ε and δ are added to an export's.", data,
+        &DataSpec::tuned_on);
   c.add("data.group", "Group", text,
         "A column whose groups each get an accuracy of their own, to show who pays for privacy.",
         data, &DataSpec::group);
@@ -307,6 +313,10 @@ void add_privacy(SettingTable& c) {
         in, &PrivacySpec::delta)
       .range(min_delta, 0.999999)
       .usually(1e-12, 1e-2);
+  c.add("privacy.delta_share", "Share of δ", number,
+        "The part of δ that this run may use, where a stand-in takes the rest.", in,
+        &PrivacySpec::delta_share)
+      .range(0.001, 1);
   c.add("privacy.max_grad_norm", "Clip C", number,
         "The longest that one record's gradient may be; the noise is σ·C, so C moves accuracy and "
         "never ε.",

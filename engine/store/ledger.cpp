@@ -59,6 +59,28 @@ std::vector<std::string> words_of(const std::string& text) {
   return {std::istream_iterator<std::string>(words), {}};
 }
 
+/// Adds the cost of the run that made the stand-in on which the settings were tuned.
+void add_stand_in(const Ledger& ledger, StoredRun& run) {
+  const std::string& id = run.plan.experiment.data.tuned_on;
+  if (id.empty()) return;
+  const auto source = std::ranges::find(ledger.charges, id, &Ledger::Charge::run);
+  if (source == ledger.charges.end() || !source->is_charged()) {
+    refuse_key("data.tuned_on",
+               "data.tuned_on is {}, but this workspace has no such certified run on this data, so "
+               "the stand-in's cost is not known; use the workspace that made it",
+               in_quotes(id));
+  }
+  if (source->person != run.data.person) {
+    refuse_key("data.person",
+               "the stand-in was made with another data.person, so its ε does not cover what this "
+               "run would; set data.person as it was, or make a new stand-in");
+  }
+  run.plan.certificate->inherited_epsilon += source->epsilon;
+  run.plan.certificate->inherited_delta += source->delta;
+}
+
+constexpr std::string_view comparison_suffix = " compared";
+
 Json views_of(const DataIdentity& identity) {
   return {{"views", identity.views}, {"columns", identity.columns}};
 }
@@ -161,9 +183,10 @@ Ledger Ledgers::get(std::int64_t id) const {
         {row[0], row[1], row[2],
          row[3].is_null() ? History() : parse_history(row[3].get<std::string>()),
          optional_number(row[4]).value_or(NAN), row[5] != 0, optional_number(row[6]).value_or(0)});
+    Ledger::Charge& charge = ledger.charges.back();
+    charge.is_deleted = charge.is_deleted && !charge.run.ends_with(comparison_suffix);
     if (row[7].is_null()) continue;
     const Json cost = unpacked(row[7]);
-    Ledger::Charge& charge = ledger.charges.back();
     charge.delta = cost.at("delta");
     charge.count_epsilon = cost.at("count_epsilon");
     charge.threshold_delta = cost.at("threshold_delta");
@@ -307,9 +330,10 @@ void Ledgers::inherit(const Ledger& ledger, StoredRun& run) const {
         "The starting weights come from earlier runs, so their ε of {} is added to this run's.",
         format_epsilon(certificate.inherited_epsilon)));
   }
+  add_stand_in(ledger, run);
   if (run.plan.stated_delta() * static_cast<double>(run.plan.records) > 1) {
     refuse_key("privacy.delta",
-               "with that of the starting weights, δ would be {}, which is above one over the "
+               "with that of the earlier runs, δ would be {}, which is above one over the "
                "number of records; lower privacy.delta",
                format_number(run.plan.stated_delta()));
   }
@@ -374,7 +398,8 @@ double Ledgers::charge_preparation(StoredRun expected, const Overhead& greatest)
                         .created = std::time(nullptr),
                         .mode = "preparation",
                         .history = greatest.before({}),
-                        .delta = expected.plan.given.privacy.delta.value_or(default_delta(1)),
+                        .delta = expected.plan.given.privacy.delta.value_or(default_delta(1)) *
+                                 expected.plan.given.privacy.delta_share,
                         .count_epsilon = greatest.count_epsilon,
                         .person = expected.data.person,
                         .covers_all = expected.data.protection == Protection::all};
@@ -398,6 +423,14 @@ std::int64_t Ledgers::charge(StoredRun& run) const {
     database_.query("UPDATE ledgers SET delta = ? WHERE id = ?", {run.plan.delta(), ledger.id});
   write(charge_of(run), run.data.identity.fingerprint);
   return ledger.id;
+}
+
+void Ledgers::note_comparison(const StoredRun& run) const {
+  // The first look keeps its place among the runs.
+  database_.query(
+      "INSERT OR IGNORE INTO charges (run, fingerprint, created, mode) VALUES (?, ?, ?, 'explore')",
+      {run.entry.id + std::string(comparison_suffix), run.data.identity.fingerprint,
+       std::int64_t{std::time(nullptr)}});
 }
 
 void Ledgers::note_weights(const std::string& hashes, const std::string& fingerprint,

@@ -1,5 +1,6 @@
 #include "engine/store/run_records.h"
 
+#include "engine/spec/bins.h"
 #include "engine/spec/experiment_file.h"
 #include "engine/store/fields.h"
 #include "engine/training/planning.h"
@@ -105,6 +106,7 @@ DataSummary data_from_json(const Json& json) {
   DataSummary data;
   read(json, data);
   data.input.ramps = ramps_in(data.encoding);
+  data.input.bins = bin_shares_in(data.encoding);
   data.released = Released<Prepared>::stored(data.prepared());
   return data;
 }

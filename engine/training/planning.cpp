@@ -160,6 +160,7 @@ PreparationSettings preparation_settings(const Experiment& experiment, const Dat
       .epsilon = privacy.target_epsilon.value_or(privacy.noise_multiplier ? unbudgeted_epsilon
                                                                           : default_epsilon),
       .delta = privacy.delta,
+      .delta_share = privacy.delta_share,
       .accountant = privacy.steerable ? Accountant::rdp : parse_accountant(privacy.accountant),
       .fits_ramps = may_use_ramps(experiment.model),
       .balances_classes = experiment.training.balance_classes};

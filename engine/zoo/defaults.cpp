@@ -81,6 +81,7 @@ const Preset& preset_for(const ModelSpec& model, const DataSummary& data) {
 }
 
 Hyperparameters tuning_for(const ModelSpec& model, const DataSummary& data) {
+  if (data.synthesizes()) return synthesis_tuning(data);
   if (!data.pretrained.is_null()) return pretrained_tuning(*model.train, data);
   if (!model.layers.is_null() && may_use_ramps(model)) return additive_tuning(data);
   if (!model.layers.is_null() || !model.file.empty()) return own_model_tuning(data);
@@ -105,7 +106,7 @@ Experiment with_defaults(Experiment experiment, const DataSummary& data) {
     tuning.epochs = expected.epochs;
   }
   if (data.pretrained.is_null() && model.preset.empty() && model.layers.is_null() &&
-      model.file.empty())
+      model.file.empty() && !data.synthesizes())
     model.preset = preset_for(model, data).name;
 
   PrivacySpec& privacy = experiment.privacy;
@@ -125,6 +126,8 @@ Experiment with_defaults(Experiment experiment, const DataSummary& data) {
 }
 
 Experiment with_size_independent_defaults(Experiment experiment, const DataSummary& data) {
+  // A synthesizer's C follows the columns that the noise lets through.
+  if (data.synthesizes()) return experiment;
   const auto at_size = [&](DataSummary sized, std::int64_t records) {
     sized.train_records = records;
     sized.default_delta = NAN;
@@ -189,6 +192,7 @@ Experiment with_presets_settings(const Experiment& experiment, const DataSummary
 
 Json model_layers(const Experiment& experiment, const DataSummary& data) {
   const ModelSpec& model = experiment.model;
+  if (data.synthesizes()) return Json::array({{{"type", "autoregressive"}}});
   if (!data.pretrained.is_null())
     return pretrained::layers(with_pretrained_defaults(model, data), data);
   if (!model.file.empty()) return Json::array({{{"type", "graph"}}});

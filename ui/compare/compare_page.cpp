@@ -82,7 +82,10 @@ ComparePage::ComparePage(const ExperimentDraft& draft, RunList& runs,
   connect(&queue_, &SweepQueue::failed, this, &ComparePage::showFailure);
   connect(&draft_, &ExperimentDraft::changed, this, [this] {
     const bool isPrivate = draft_.data() && draft_.data()->protection != Protection::none;
-    failure_->set("tuning", {{Message::Level::hint, isPrivate ? tuning_warning : ""}});
+    failure_->set("tuning", {{Message::Level::hint, !isPrivate ? ""
+                                                    : draft_.experiment().data.stand_in.empty()
+                                                        ? tuning_warning
+                                                        : stand_in_note}});
     if (!draft_.data()) return form_->showSubject("Its data is not read yet.");
     const Experiment complete = draft_.complete();
     form_->startFrom(complete, draft_.prepared());

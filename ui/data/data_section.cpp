@@ -99,7 +99,7 @@ void DataSection::display() {
   const auto& data = draft_.data();
   const bool isAbsent = !data && draft_.problem() && draft_.problem()->key == needs_download_key;
   source_->setEnabled(!draft_.isRunning());
-  review_->setEnabled(!draft_.isRunning() && !isAbsent);
+  review_->setEnabled(!draft_.isRunning() && !isAbsent && spec.stand_in.empty());
   download_->setVisible(isAbsent);
   if (isAbsent)
     download_->setText(

@@ -85,6 +85,8 @@ void ExperimentDraft::clearConflictingSettings(const std::string& key) {
     // New data drops a pretrained model as it drops a preset. The model's training settings are
     // dropped too, because they would suit no other model.
     if (!model.pretrained.empty()) clearConflictingSettings("model.preset");
+    if (data.synthesizes()) clearConflictingSettings("model.preset");
+    if (!data.tuned_on.empty()) privacy.delta_share = 1;
     data = {};
     // Another kind of data needs another model, and another size of data another batch.
     if (model.layers.is_null() && model.file.empty())
@@ -127,6 +129,11 @@ void ExperimentDraft::set(const std::string& key, const Json& value) {
   }
   const Experiment before = experiment_;
   clearConflictingSettings(key);
+  if (key == "data.task" && (value == "synthesis") != experiment_.data.synthesizes()) {
+    // A synthesizer and a model of a label share no settings.
+    if (experiment_.data.synthesizes()) clearConflictingSettings("model.preset");
+    experiment_ = as_synthesis(experiment_);
+  }
   set_setting(experiment_, key, value);
   if (experiment_.privacy.clipping == "adaptive") experiment_.privacy.clip_schedule = {};
   replan(!reads_same_data(experiment_, before) || (key.starts_with("data.") && !data_));

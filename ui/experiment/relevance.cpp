@@ -60,6 +60,8 @@ bool isRelevant(std::string_view key, const Experiment& experiment, const DataSu
   }
   if (key.starts_with("data.")) return isRelevantToData(key, experiment, data);
   const bool isPretrained = !experiment.model.pretrained.empty();
+  if (key == "privacy.delta_share") return privacy.delta_share != 1;
+  if (key.starts_with("model.") && experiment.data.synthesizes()) return false;
   if (key == "model.weights") return !isPretrained && experiment.model.file.empty();
   if (key == "model.batch_norm") return experiment.model.batch_norm != ModelSpec().batch_norm;
   if (key == "model.train") return isPretrained && data != nullptr;
@@ -94,7 +96,7 @@ bool isRelevant(std::string_view key, const Experiment& experiment, const DataSu
 
 bool isImportSetting(std::string_view key) {
   return key.starts_with("data.") && key != "data.builtin" && key != "data.train" &&
-         key != "data.schema";
+         key != "data.schema" && key != "data.stand_in" && key != "data.tuned_on";
 }
 
 }  // namespace noisefloor::ui

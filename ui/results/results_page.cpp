@@ -6,6 +6,7 @@
 #include "engine/export/publish.h"
 #include "ui/base/text.h"
 #include "ui/results/bar_table.h"
+#include "ui/results/comparison_view.h"
 #include "ui/results/effects_view.h"
 #include "ui/results/score_charts.h"
 #include "ui/results/threshold_card.h"
@@ -90,6 +91,8 @@ ResultsPage::ResultsPage(fs::path workspace)
     layout->setSpacing(gap);
   addWidget(placeholder_);
   addWidget(page);
+  addWidget(comparison_ = new ComparisonView(workspace_));
+  connect(comparison_, &ComparisonView::wantsExport, this, &ResultsPage::wantsExport);
 
   saving_.setSingleShot(true);
   saving_.setInterval(150);
@@ -139,6 +142,10 @@ void ResultsPage::display(const std::string& id) {
   try {
     run_ = Workspace(workspace_).run(id);
     results_ = results_of(*run_);
+    if (run_->data.synthesizes()) {
+      comparison_->display(*run_);
+      return setCurrentWidget(comparison_);
+    }
     showRun(qs(run_->entry.title() + ", on " + run_->entry.data));
     setCurrentIndex(1);
   } catch (const std::exception& error) {
@@ -148,6 +155,7 @@ void ResultsPage::display(const std::string& id) {
 
 void ResultsPage::sayExported(const QString& text) {
   weakness_->set("saving", {{Message::Level::success, text}});
+  comparison_->sayExported(text);
 }
 
 void ResultsPage::showRun(const QString& title) {

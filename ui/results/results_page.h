@@ -12,6 +12,7 @@ class QBoxLayout;
 
 namespace noisefloor::ui {
 
+class ComparisonView;
 class EffectsView;
 class Label;
 class Note;
@@ -58,6 +59,7 @@ class ResultsPage : public QStackedWidget {
   QTableWidget* scores_;
   ScoreCharts* charts_;
   EffectsView* effects_;
+  ComparisonView* comparison_ = nullptr;
 };
 
 }  // namespace noisefloor::ui

@@ -1,10 +1,9 @@
 #include "ui/runs/export_dialog.h"
 
-#include <thread>
-
 #include <QDialog>
 #include <QDialogButtonBox>
 #include <QFileDialog>
+#include <QInputDialog>
 #include <QPushButton>
 #include <QTabWidget>
 #include <QTableWidget>
@@ -14,8 +13,9 @@
 #include "engine/export/model_card.h"
 #include "engine/export/publish.h"
 #include "engine/export/report.h"
-#include "engine/runs/run_thread.h"
+#include "engine/export/synthetic_table.h"
 #include "ui/base/text.h"
+#include "ui/runs/background_run.h"
 #include "ui/widgets/background_task.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/labels.h"
@@ -27,29 +27,6 @@ namespace {
 constexpr const char* notExported = "The model was not exported.";
 
 using Rows = QList<std::pair<QString, QString>>;
-
-/// Trains the run's settings as a Release run, and returns that run's id.
-std::string trainAgain(const StoredRun& run, RunOptions options, const Monitor& monitor,
-                       QStringList& notices) {
-  options.replays = run.entry.id;
-  RunThread thread;
-  thread.start(as_release(as_steered(run)), options);
-  Activity now{"Reading the data"};
-  double steps = 1;
-  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
-    for (const auto& [job, progress] : thread.drain()) {
-      if (const auto* activity = std::get_if<Activity>(&progress)) now = *activity;
-      if (const auto* started = std::get_if<Started>(&progress))
-        steps = static_cast<double>(started->plan.steps);
-      if (const auto* step = std::get_if<StepReport>(&progress))
-        now = {"Training the Release run", static_cast<double>(step->step) / steps};
-      if (const auto* notice = std::get_if<Notice>(&progress)) notices << qs(notice->text);
-      if (const auto* failure = std::get_if<Failure>(&progress)) throw InputError(failure->message);
-      if (const auto* result = std::get_if<RunResult>(&progress)) return result->id;
-    }
-    monitor(now.text, now.fraction);
-  }
-}
 
 enum class Choice : std::uint8_t { cancel, train, asItIs };
 
@@ -81,12 +58,13 @@ QString valueText(const Json& value) {
 /// Every value of the model card. The exported schema and metrics only repeat these values.
 Rows valuesOf(Json card) {
   Rows rows{{"classes", valueText(card["classes"])}};
-  for (Json column : card["encoding"].value("columns", Json())) {
+  const char* columns = card["encoding"].contains("bins") ? "bins" : "columns";
+  for (Json column : card["encoding"].value(columns, Json())) {
     const QString name = valueText(column["name"]);
     column.erase("name");
     rows.emplace_back(name, valueText(column));
   }
-  card["encoding"].erase("columns");
+  card["encoding"].erase(columns);
   for (int input = 1; const Json& ramps : card["encoding"].value("ramps", Json()))
     rows.emplace_back(QString("ramps of input %1").arg(input++), valueText(ramps));
   card["encoding"].erase("ramps");
@@ -155,8 +133,10 @@ bool showPreview(QWidget* parent, const Publication& publication, const Report& 
   };
   addNote(Ink::warning, qs(joined(report.warnings, "\n")));
   column->addWidget(tabs, 1);
-  addNote(Ink::muted, QString("Beside these, only the %1 trained weights leave. The files are %2.")
-                          .arg(countText(publication.trainable), names.join(", ")));
+  addNote(Ink::muted,
+          QString("Beside these, only the %1 trained weights leave%3. The files are %2.")
+              .arg(countText(publication.trainable), names.join(", "),
+                   synthesizes(publication) ? ", and rows that are drawn from them" : ""));
   addNote(Ink::muted, notices.empty() ? "" : "For you alone: " + notices.join('\n'));
 
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
@@ -166,6 +146,20 @@ bool showPreview(QWidget* parent, const Publication& publication, const Report& 
   QObject::connect(buttons, &QDialogButtonBox::rejected, &dialog, &QDialog::reject);
   column->addWidget(buttons);
   return dialog.exec() == QDialog::Accepted;
+}
+
+/// Draws the synthetic table again if the user wants another number of rows.
+bool askForRows(QWidget* parent, const StoredRun& run, Publication& publication,
+                ExportFiles& files) {
+  bool isAccepted = false;
+  const int rows = QInputDialog::getInt(
+      parent, "Export", "The number of synthetic rows. More rows cost no privacy.",
+      static_cast<int>(publication.rows), 1,
+      static_cast<int>(max_synthetic_cells / run.data.input.shape.at(0)), 1000, &isAccepted);
+  if (!isAccepted || std::exchange(publication.rows, rows) == rows) return isAccepted;
+  return runInBackground(parent, "Drawing the rows", notExported, [&](const Monitor& monitor) {
+    files = export_files(publication, monitor);
+  });
 }
 
 /// Asks before anything in the folder is replaced.
@@ -210,14 +204,18 @@ ExportOutcome askToExport(QWidget* parent, const std::string& id, const RunOptio
   QStringList notices;
   const auto work = [&](const Monitor& monitor) {
     const Workspace workspace(options.workspace);
+    RunOptions again = options;
+    again.replays = run.entry.id;
     if (!reason.empty() && choice == Choice::train)
-      run = workspace.run(trainAgain(run, options, monitor, notices));
+      run = workspace.run(trainToEnd(as_release(as_steered(run)), again, monitor, notices));
     monitor("Making the report", 1);
     publication = publish(workspace, run, choice == Choice::asItIs);
     report = make_report(*publication);
     files = export_files(*publication, monitor);
   };
   if (!runInBackground(parent, "Preparing the export", notExported, work)) return {};
+  if (synthesizes(*publication) && !askForRows(parent, run, *publication, files))
+    return {{}, run.entry.id};
   while (showPreview(parent, *publication, report, files, notices)) {
     QString folder = QFileDialog::getExistingDirectory(parent, "Export the model into a folder");
     OutputRules rules{inputs_of(run.plan.experiment)};

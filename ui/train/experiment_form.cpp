@@ -11,6 +11,7 @@
 #include "ui/data/data_section.h"
 #include "ui/experiment/relevance.h"
 #include "ui/train/model_section.h"
+#include "ui/train/synthesis_controls.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/setting_field.h"
 
@@ -39,6 +40,7 @@ QString plannedChanges(const RunPlan& plan) {
 ExperimentForm::ExperimentForm(ExperimentDraft& draft) : SidePanel("Experiment"), draft_(draft) {
   rows->addWidget(sectionHeading("1  Data"));
   rows->addWidget(data_ = new DataSection(draft_));
+  rows->addWidget(synthesis_ = new SynthesisControls(draft_));
   rows->addWidget(sectionHeading("2  Model"));
   rows->addWidget(model_ = new ModelSection(draft_));
   for (const char* key :
@@ -181,6 +183,7 @@ void ExperimentForm::display() {
       field->setValue(experiment_setting(key).get(experiment));
   }
   data_->display();
+  synthesis_->display();
   model_->display();
   displayPlan();
   displayPrivacy(experiment);

@@ -17,6 +17,7 @@ class DataSection;
 class ModelSection;
 class Note;
 class SettingField;
+class SynthesisControls;
 
 /// The form that edits an ExperimentDraft. Its fields come from the engine's table of settings.
 class ExperimentForm : public SidePanel {
@@ -30,6 +31,7 @@ class ExperimentForm : public SidePanel {
   void useModelFile(const QString& path);
   /// Discards invalid or unfinished text in the fields.
   void revert();
+  SynthesisControls& synthesis() const { return *synthesis_; }
   DataSection& dataSection() { return *data_; }
   /// Scrolls to a setting, and gives it the focus.
   void reveal(const std::string& key);
@@ -53,6 +55,7 @@ class ExperimentForm : public SidePanel {
 
   ExperimentDraft& draft_;
   std::map<std::string, SettingField*> fields_;
+  SynthesisControls* synthesis_;
   DataSection* data_ = nullptr;
   ModelSection* model_ = nullptr;
   QButtonGroup* kinds_ = nullptr;

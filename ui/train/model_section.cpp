@@ -190,9 +190,11 @@ void ModelSection::display() {
                                                     : preset_->findText(qs(model.preset)));
   }
   preset_->setToolTip(preset_->currentData(Qt::ToolTipRole).toString());
+  const bool synthesizes = draft_.experiment().data.synthesizes();
+  preset_->setHidden(synthesizes);
   preset_->setEnabled(!draft_.isRunning());
   edit_->setEnabled(!draft_.isRunning() && draft_.data());
-  edit_->setVisible(source.empty());
+  edit_->setVisible(source.empty() && !synthesizes);
   download_->setVisible(draft_.problem() &&
                         draft_.problem()->key == pretrained::needs_download_key &&
                         !draft_.isRunning());
@@ -219,6 +221,9 @@ void ModelSection::displayFacts() {
                          qs(pretrained::expected_time(*plan, *draft_.data()).describe())));
   } else if (plan && plan->model.is_imported) {
     facts_->say(QString("%1 parameters to train\nChecked: it cannot mix examples")
+                    .arg(countText(plan->model.trainable)));
+  } else if (plan && plan->experiment.data.synthesizes()) {
+    facts_->say(QString("Draws each column from the ones before it\n%1 parameters to train")
                     .arg(countText(plan->model.trainable)));
   } else if (plan) {
     const std::size_t count = plan->layers.size();

@@ -4,6 +4,7 @@
 
 #include <QProgressBar>
 
+#include "engine/spec/data_description.h"
 #include "engine/spec/settings.h"
 #include "engine/store/snapshots.h"
 #include "ui/base/text.h"
@@ -12,6 +13,7 @@
 #include "ui/train/class_report.h"
 #include "ui/train/experiment_form.h"
 #include "ui/train/status_strip.h"
+#include "ui/train/synthesis_controls.h"
 #include "ui/train/timeline.h"
 #include "ui/widgets/file_lists.h"
 
@@ -76,6 +78,11 @@ TrainPage::TrainPage(const fs::path& workspace, std::function<RunOptions()> opti
 
 void TrainPage::connectControls() {
   connect(&form_->dataSection(), &DataSection::wantsReview, this, &TrainPage::reviewData);
+  connect(&form_->synthesis(), &SynthesisControls::wantsRun, this, &TrainPage::run);
+  connect(&form_->synthesis(), &SynthesisControls::wantsStandIn, this, [this](bool wants) {
+    form_->synthesis().useStandIn(wants, options_());
+    runs_.refresh();
+  });
   connect(&draft_, &ExperimentDraft::edited, this, &TrainPage::steer);
   connect(form_, &ExperimentForm::noiseReleased, this, [this] { steer(noiseKey); });
   connect(notices_, &TrainNotices::requested, this, &TrainPage::handleRequest);
@@ -152,7 +159,8 @@ void TrainPage::handleRequest(TrainNotices::Request request) {
 
 void TrainPage::reviewData(const QString& path) {
   if (!path.isEmpty()) noteRecentFile(path);
-  import_->review(path);
+  // With a stand-in, the dialog would show that table and not the file.
+  if (!path.isEmpty() || draft_.experiment().data.stand_in.empty()) import_->review(path);
 }
 
 void TrainPage::askToOpenData(bool wantsFolder) { form_->dataSection().askToOpen(wantsFolder); }
@@ -393,7 +401,10 @@ void TrainPage::on(const Activity& activity) {
 
 void TrainPage::on(const DataReady& ready) {
   hasData_ = true;
-  draft_.setData(ready.summary);
+  // A Release run reads the real data, while the form stays with the stand-in.
+  const DataSpec& spec = draft_.experiment().data;
+  if (spec.stand_in.empty() || ready.summary->name == data_name(spec))
+    draft_.setData(ready.summary);
 }
 
 void TrainPage::on(const Started& started) {

@@ -7,8 +7,14 @@ namespace {
 
 using enum ColumnContributions::Type;
 
-/// A cell with more bytes than this is not counted as a category.
-constexpr std::size_t longest_name = 200;
+void note_spelling(TextMap<std::int64_t>& spellings, std::string_view text) {
+  if (text.size() > longest_name) return;
+  if (text.size() > 1 && text.ends_with('.')) text = trimmed(text.substr(0, text.size() - 1));
+  const auto found = spellings.find(text);
+  ++(found != spellings.end() ? found : spellings.emplace(text, 0).first)->second;
+}
+
+}  // namespace
 
 ColumnContributions::Type type_of(const Cell& cell) {
   if (cell.is_missing()) return missing;
@@ -29,15 +35,6 @@ ColumnContributions::Type type_of(const Cell& cell) {
          : by_day                                         ? day_first
                                                           : month_first;
 }
-
-void note_spelling(TextMap<std::int64_t>& spellings, std::string_view text) {
-  if (text.size() > longest_name) return;
-  if (text.size() > 1 && text.ends_with('.')) text = trimmed(text.substr(0, text.size() - 1));
-  const auto found = spellings.find(text);
-  ++(found != spellings.end() ? found : spellings.emplace(text, 0).first)->second;
-}
-
-}  // namespace
 
 void ColumnContributions::add(const Cell& cell) {
   ++types[type_of(cell)];

@@ -40,4 +40,9 @@ struct ColumnContributions {
   TextMap<std::int64_t> spellings;
 };
 
+/// A cell with more bytes than this is not counted as a category.
+inline constexpr std::size_t longest_name = 200;
+
+ColumnContributions::Type type_of(const Cell& cell);
+
 }  // namespace noisefloor

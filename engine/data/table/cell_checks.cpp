@@ -14,22 +14,32 @@ bool starts_as_totals(const Table::Row& row) {
 
 }  // namespace
 
+CellChecks::CellChecks(std::vector<Column> columns, bool is_public, bool are_texts)
+    : columns_(std::move(columns)),
+      is_public_(is_public),
+      are_texts_(are_texts),
+      currencies_(columns_.size()) {
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (columns_[i].is_quantity()) quantities_.push_back(i);
+  }
+}
+
 void CellChecks::add(const Table::Row& row, bool is_in_test_file,
                      const std::function<std::string()>& where) {
-  for (const std::size_t i : encoder_.quantities()) {
+  for (const std::size_t i : quantities_) {
     const Cell& cell = row[i];
-    const bool is_plain = cell.is_number() && cell.currency == 0 &&
-                          encoder_.columns()[i].kind == Column::Kind::number;
+    const bool is_plain =
+        cell.is_number() && cell.currency == 0 && columns_[i].kind == Column::Kind::number;
     if (!is_plain && !cell.is_missing()) check_quantity(i, cell, where);
   }
-  if (is_in_test_file || encoder_.gives_tokens()) return;
+  if (is_in_test_file || are_texts_) return;
   last_row_ = starts_as_totals(row) ? where() : "";
   totals_ += last_row_.empty() ? 0 : 1;
 }
 
 void CellChecks::check_quantity(std::size_t place, const Cell& cell,
                                 const std::function<std::string()>& where) {
-  const Column& column = encoder_.columns()[place];
+  const Column& column = columns_[place];
   const auto located = [&] {
     return fmt::format("{} in column {} of {}", in_quotes(cell.written()), in_quotes(column.name),
                        where());

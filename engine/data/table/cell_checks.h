@@ -7,9 +7,8 @@ namespace noisefloor {
 /// Watches the rows of training data for what would be misread without a word.
 class CellChecks {
  public:
-  /// Keeps a reference to `encoder`. In public data, a word in a column of numbers is an error.
-  CellChecks(const RowEncoder& encoder, bool is_public)
-      : encoder_(encoder), is_public_(is_public), currencies_(encoder.columns().size()) {}
+  /// In public data, a word in a column of numbers is an error. Texts have no row of totals.
+  CellChecks(std::vector<Column> columns, bool is_public, bool are_texts = false);
 
   /// `where` gives the row's place in words.
   void add(const Table::Row& row, bool is_in_test_file, const std::function<std::string()>& where);
@@ -21,8 +20,10 @@ class CellChecks {
   void check_quantity(std::size_t place, const Cell& cell,
                       const std::function<std::string()>& where);
 
-  const RowEncoder& encoder_;
+  std::vector<Column> columns_;
+  std::vector<std::size_t> quantities_;
   bool is_public_;
+  bool are_texts_;
   int this_year_ = current_year();
   std::int64_t unreadable_ = 0;
   std::string first_unreadable_;

@@ -150,6 +150,8 @@ void Table::name_columns(const TextRows& sample, const TableHeader& top) {
   layout_ = {.owner = path_.filename().string(),
              .has_header = !header.empty(),
              .is_keyed = source_->is_keyed};
+  if (source_->separator == ';' || source_->separator == '\t' || source_->separator == '|')
+    layout_.separator = source_->separator;
   header.resize(source_->width);
   const auto rows = std::span(sample).subspan(top.titles);
   const auto filled = [&](std::size_t i) {

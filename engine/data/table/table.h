@@ -25,6 +25,7 @@ class Table {
     /// Whether the names are the keys that records happen to have, in no order of their own.
     bool is_keyed = false;
     std::optional<std::size_t> label;  ///< A file without a header may lack this one.
+    char separator = ',';  ///< For a synthetic table: that of the file, if it is a usual one.
   };
 
   /// With a `layout`, rows have its columns in its order.

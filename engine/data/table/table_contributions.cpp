@@ -33,13 +33,16 @@ void TableContributions::add(const Table::Row& row) {
         (has_ramps && spec.holds_out()))
       columns[i].add(row[i]);
   }
-  if (!layout.is_keyed) return;
-  int keys =
-      std::min<int>(most_keys, std::ranges::count_if(row.cells, std::not_fn(&Cell::is_missing)));
+  if (layout.is_keyed) add_key_weights(row, key_weights);
+}
+
+void add_key_weights(const Table::Row& row, std::vector<double>& weights) {
+  int keys = std::min<int>(TableContributions::most_keys,
+                           std::ranges::count_if(row.cells, std::not_fn(&Cell::is_missing)));
   const double weight = 1 / std::sqrt(keys);
   for (std::size_t i = 0; keys > 0; ++i) {
     if (row[i].is_missing()) continue;
-    key_weights[i] += weight;
+    weights[i] += weight;
     --keys;
   }
 }

@@ -28,7 +28,10 @@ struct TableContributions final : Contributions {
   std::optional<std::size_t> label;  ///< If the settings name it.
   std::optional<std::size_t> group;
   double units = 0;
-  std::vector<double> key_weights;  ///< For JSON Lines. Each unit adds a vector of L2 norm 1.
+  std::vector<double> key_weights;  ///< For JSON Lines. See add_key_weights.
 };
+
+/// For JSON Lines: adds a vector of L2 norm 1, spread evenly over the keys that the row has.
+void add_key_weights(const Table::Row& row, std::vector<double>& weights);
 
 }  // namespace noisefloor

@@ -5,6 +5,7 @@
 #include "engine/data/records/holdout.h"
 #include "engine/data/records/identity.h"
 #include "engine/data/table/cell_checks.h"
+#include "engine/data/table/cell_contributions.h"
 #include "engine/data/table/exact_ramps.h"
 #include "engine/data/table/table_contributions.h"
 #include "engine/data/table/table_profile.h"
@@ -36,7 +37,7 @@ class TableLoader {
         files_(spec, monitor),
         layout_(files_.train.layout()),
         profile_(in_file(spec.train, [&] { return TableProfile(spec, files_.train); })),
-        label_(label ? label : profile_.named_label()),
+        label_(label || spec.synthesizes() ? label : profile_.named_label()),
         views_(layout_.names.size()) {
     if (!label_ || spec.task == "regression") return;
     if (const Column given = profile_.given()[*label_]; !given.spellings.empty())
@@ -64,10 +65,9 @@ class TableLoader {
       if (label_ && summary.rows > 0 && !has_labels_)
         refuse_key("data.label", "{}: no row has a label in column {}", spec_.train.string(),
                    in_quotes(layout_.names[*label_]));
-      RowEncoder encoder = in_file(spec_.train, [&] { return finalize(); });
-      CellChecks checks(encoder, spec_.protection() == Protection::none);
-      encode(*source, encoder, checks);
-      in_file(spec_.train, [&] { finish(encoder); });
+      const CellChecks checks =
+          spec_.synthesizes() ? collect_cells(source->units()) : encode(*source);
+      in_file(spec_.train, [&] { finish(); });
       for (const auto& question : {profile_.question(), files_.train.question(),
                                    files_.test ? files_.test->question() : std::nullopt}) {
         if (!summary.question) summary.question = question;
@@ -156,10 +156,16 @@ class TableLoader {
     if (spec_.protection() == Protection::all)
       contributions_ = std::make_shared<TableContributions>(spec_, layout_, profile_.given(),
                                                             tokenizer_, data_.summary.rows);
+    watch(encoder.columns(), encoder.label());
+    return encoder;
+  }
+
+  /// Chooses the columns in which note_hashes looks for signs of repeated people.
+  void watch(const std::vector<Column>& columns, std::optional<std::size_t> label) {
     for (std::size_t i = 0; i < layout_.names.size(); ++i) {
-      const bool is_identifier = encoder.columns()[i].kind == Column::Kind::identifier;
-      if (may_ask() && i != encoder.label() &&
-          encoder.columns()[i].kind == Column::Kind::category && !files_.train.is_folder())
+      const bool is_identifier = columns[i].kind == Column::Kind::identifier;
+      if (may_ask() && i != label && columns[i].kind == Column::Kind::category &&
+          !files_.train.is_folder())
         blocks_[i];
       is_content_.push_back(!is_identifier && i >= files_.train.first_data_column());
       if (may_ask() && person_rank(layout_.names[i]) == 1)
@@ -167,7 +173,6 @@ class TableLoader {
       else if (is_identifier && may_ask() && identifiers_.size() < most_watched_identifiers)
         identifiers_[i];
     }
-    return encoder;
   }
 
   /// Whether the data is private and neither the settings nor the header name the person.
@@ -175,7 +180,36 @@ class TableLoader {
     return !profile_.person() && spec_.person.is_null() && spec_.protection() != Protection::none;
   }
 
-  void encode(const TableSource& source, const RowEncoder& encoder, CellChecks& checks) {
+  /// For synthesis, whose rows can be encoded only once the noisy queries have found the bins.
+  CellChecks collect_cells(const Units& units) {
+    DataSummary& summary = data_.summary;
+    const auto columns =
+        in_file(spec_.train, [&] { return profile_.finalize_without_label(summary); });
+    const auto label = in_file(spec_.train, [&] { return profile_.named_label(); });
+    watch(columns, label);
+    const auto cells = std::make_shared<CellContributions>(spec_, layout_, profile_.given(), label);
+    CellChecks checks(columns, false);
+    files_.for_each("Reading the cells", monitor_,
+                    [&](const Table::Row& row, std::size_t number, bool) {
+                      if (number >= units.rows()) refuse("it has changed while it was being read");
+                      if (units.side(number) != Units::left_out)
+                        checks.add(row, false, [&] { return where(row, false); });
+                      if (units.is_representative(number)) cells->add(row);
+                      note_hashes(row, false);
+                      hashes_[0].push_back(row.hash);
+                    });
+    summary.contributions = cells;
+    summary.encoding = {{"task", "synthesis"}};
+    summary.input.shape = {std::ssize(columns)};
+    data_.train.x = at::empty({summary.train_records, 0});
+    data_.test.x = at::empty({0, 0});
+    return checks;
+  }
+
+  CellChecks encode(const TableSource& source) {
+    const RowEncoder encoder = in_file(spec_.train, [&] { return finalize(); });
+    CellChecks checks(encoder.columns(), spec_.protection() == Protection::none,
+                      encoder.gives_tokens());
     const Units& units = source.units();
     const auto observe = [&](const Table::Row& row, std::size_t number, bool is_in_test_file,
                              bool has_label) {
@@ -191,6 +225,8 @@ class TableLoader {
     source.encode(files_, encoder,
                   {LabelSet(profile_.declared_classes()), profile_.has_plus_sign()}, data_,
                   monitor_, observe);
+    in_file(spec_.train, [&] { describe(encoder); });
+    return checks;
   }
 
   std::string where(const Table::Row& row, bool is_in_test_file) const {
@@ -236,7 +272,7 @@ class TableLoader {
       question = question_of_copies(std::move(contents_));
   }
 
-  void finish(const RowEncoder& encoder) {
+  void describe(const RowEncoder& encoder) {
     DataSummary& summary = data_.summary;
     if (profile_.declared_classes().empty())
       check_class_count(summary.outputs, data_.train.size() + data_.test.size(), spec_.task);
@@ -246,9 +282,13 @@ class TableLoader {
     if (spec_.holds_out())
       fit_exactly(encoder, spec_.protection() == Protection::training ? data_.test : data_.train,
                   summary);
-    summary.has_confirmed_names = profile_.has_confirmed_names();
     summary.expects_text = tokenizer_ || profile_.expects_text();
     summary.contributions = contributions_;
+  }
+
+  void finish() {
+    DataSummary& summary = data_.summary;
+    summary.has_confirmed_names = profile_.has_confirmed_names();
     if (may_ask()) set_person_question();
     if (unlabelled_ > 0) {
       summary.remarks.push_back({fmt::format("Left out for having no label: {}, from {} on.",

@@ -361,6 +361,20 @@ RowEncoder TableProfile::finalize(DataSummary& summary) {
   return {std::move(entries), label_, layout_.has_header, spec_};
 }
 
+std::vector<Column> TableProfile::finalize_without_label(DataSummary& summary) {
+  // The preview leads with this column.
+  label_ = named_label().value_or(columns_.size() - 1);
+  std::vector<Column> entries;
+  for (const ColumnProfile& column : columns_) {
+    entries.push_back(column.fitted(column.kind()));
+    summary.columns.push_back(column.summary(column.kind(), false));
+  }
+  summary.label = label_;
+  summary.samples = samples_;
+  for (DataSummary::Sample& sample : summary.samples) sample.label = sample.cells[label_];
+  return entries;
+}
+
 std::vector<std::string> TableProfile::declared_classes() const {
   return spec_.task == "regression" ? std::vector<std::string>()
                                     : as_classes(columns_[label_].given().spellings);

@@ -16,6 +16,9 @@ class TableProfile {
   /// into `summary` as it goes, so that they are there even if it refuses.
   RowEncoder finalize(DataSummary& summary);
 
+  /// In place of finalize, for synthesis, which needs no label. Returns the columns' entries.
+  std::vector<Column> finalize_without_label(DataSummary& summary);
+
   /// After finalize: the classes that the user has declared, and whether the label has a "+".
   std::vector<std::string> declared_classes() const;
   bool has_plus_sign() const { return columns_[label_].has_plus_sign(); }

@@ -3,6 +3,7 @@
 #include "engine/base/unicode.h"
 #include "engine/data/records/column_contributions.h"
 #include "engine/data/records/large_tensor.h"
+#include "engine/data/table/bin_index.h"
 #include "engine/data/table/table_profile.h"
 
 namespace noisefloor {
@@ -103,6 +104,7 @@ void TableFiles::for_each(std::string_view activity, const Monitor& monitor, con
 
 void TableSource::encode(Dataset& data, const Monitor& monitor) const {
   TableFiles files(spec_, monitor);
+  if (spec_.synthesizes()) return encode_bins(files, data, monitor);
   const DataSummary prepared = data.summary;
   RowEncoder encoder = in_file(
       spec_.train, [&] { return encoder_for(prepared.encoding, files.train.layout(), spec_); });
@@ -112,6 +114,36 @@ void TableSource::encode(Dataset& data, const Monitor& monitor) const {
       {LabelSet(prepared.classes), std::ranges::count(prepared.classes, "-") > 0, prepared.groups},
       data, monitor);
   data.summary = prepared;
+}
+
+void TableSource::encode_bins(TableFiles& files, Dataset& data, const Monitor& monitor) const {
+  const BinnedTable table = bins_from_json(data.summary.encoding);
+  const Table::Layout& layout = files.train.layout();
+  if (!layout.is_keyed && table.columns.size() != layout.names.size())
+    refuse("{}: its columns have changed", spec_.train.string());
+  std::vector<std::pair<std::size_t, BinIndex>> columns;
+  for (const std::size_t i : table.drawing_order()) {
+    const BinnedColumn& column = table.columns[i];
+    columns.emplace_back(layout.is_keyed ? find_column("data.train", column.name, layout.names) : i,
+                         BinIndex(column));
+  }
+  const Tensor bins = empty_large({std::ssize(hashes_), std::ssize(columns)}, at::kFloat);
+  auto* next = bins.data_ptr<float>();
+  std::int64_t rows = 0;
+  std::array<std::vector<std::int64_t>, 2> persons;
+  files.for_each("Encoding the rows", monitor,
+                 [&](const Table::Row& row, std::size_t number, bool) {
+                   if (number >= hashes_.size() || row.hash != hashes_[number])
+                     refuse("it has changed while it was being read");
+                   if (units_.side(number) == Units::left_out) return;
+                   ++rows;
+                   for (const auto& [place, index] : columns)
+                     *next++ = static_cast<float>(index.find(row[place]));
+                   if (units_.has_persons()) persons[0].push_back(units_.person(number));
+                 });
+  data.train = {bins.narrow(0, 0, rows), at::zeros({rows, 1})};
+  data.test = {bins.narrow(0, 0, 0), at::zeros({0, 1})};
+  arrange_rows(data, persons);
 }
 
 void TableSource::encode(TableFiles& files, const RowEncoder& encoder, Labels labels, Dataset& data,

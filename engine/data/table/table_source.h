@@ -48,6 +48,8 @@ class TableSource final : public Source {
   const Units& units() const { return units_; }
 
  private:
+  void encode_bins(TableFiles& files, Dataset& data, const Monitor& monitor) const;
+
   DataSpec spec_;
   Tokenizer tokenizer_;
   Units units_;

@@ -6,13 +6,14 @@
 namespace noisefloor {
 namespace {
 
-const LayerType& type_of(const Json& layer, bool is_pretrained) {
+const LayerType& type_of(const Json& layer, const TensorSpec& input) {
   if (!layer.is_object() || !layer.contains("type") || !layer["type"].is_string()) {
     refuse(R"(expected an object such as {{"type": "relu"}}, but found {})", describe(layer));
   }
   const auto name = layer["type"].get<std::string>();
+  if (input.bins && name == autoregressive_layer().name) return autoregressive_layer();
   for (const LayerType& type : pretrained_layer_types()) {
-    if (is_pretrained && type.name == name) return type;
+    if (input.is_pretrained && type.name == name) return type;
   }
   if (const LayerType* type = find_layer_type(name)) return *type;
   std::vector<std::string> names;
@@ -30,6 +31,7 @@ LayerBuilder::LayerBuilder(ModelLayout& layout, std::string name, const TensorSp
       output_(input),
       frozen_(frozen) {
   output_.ramps = nullptr;
+  output_.bins = nullptr;
   layout_.summaries.push_back({.name = std::move(name)});
 }
 
@@ -40,7 +42,7 @@ Sequence LayerBuilder::build(const Json& layers, TensorSpec& spec, ModelLayout& 
     LayerBuilder builder(layout, prefix + std::to_string(i), spec, frozen);
     try {
       if (layout.summaries.size() > max_layers) refuse("a model has {} layers at most", max_layers);
-      sequence.layers.push_back(builder.make(type_of(layers[i], spec.is_pretrained), layers[i]));
+      sequence.layers.push_back(builder.make(type_of(layers[i], spec), layers[i]));
     } catch (const LayerError&) {
       throw;
     } catch (const InputError& error) {

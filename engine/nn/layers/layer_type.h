@@ -37,6 +37,9 @@ const LayerType* find_layer_type(std::string_view name);
 const std::vector<LayerType>& pretrained_layer_types();
 const std::vector<Setting>& pretrained_arguments();
 
+/// The one layer of a synthesizer, which needs TensorSpec::bins.
+const LayerType& autoregressive_layer();
+
 /// Adds a layer of your own. Call it before any model is built, and from one thread.
 void register_layer(LayerType type);
 

@@ -4,6 +4,7 @@
 
 #include "engine/accounting/gdp.h"
 #include "engine/data/arrays/array_contributions.h"
+#include "engine/data/table/cell_contributions.h"
 #include "engine/data/table/table_contributions.h"
 
 namespace noisefloor {
@@ -14,6 +15,13 @@ constexpr double threshold_share = 0.1;  ///< Of δ.
 /// The preparation's shares of μ², for few units and for many.
 constexpr double large_share = 0.25;
 constexpr double small_share = 0.05;
+
+/// `signal` is the noisy count in units of the whole budget's σ. A synthesizer can learn nothing
+/// that its bins have lost, so they take more.
+double preparation_share(double signal, bool synthesizes) {
+  if (synthesizes) return signal > 40'000 ? 0.15 : signal > 3000 ? 0.35 : 0.5;
+  return signal > 5000 ? small_share : large_share;
+}
 
 bool needs_preparation(const Contributions& units, const PreparationSettings& settings) {
   const auto* table = dynamic_cast<const TableContributions*>(&units);
@@ -26,12 +34,15 @@ Overhead overhead_for(const DataSummary& exact, const PreparationSettings& setti
                       double count) {
   Overhead overhead{.count_epsilon = count_share * settings.epsilon,
                     .has_noisy_scores = exact.protection == Protection::all && exact.holds_out};
-  if (!exact.contributions || !needs_preparation(*exact.contributions, settings)) return overhead;
+  if (!exact.contributions ||
+      (!exact.synthesizes() && !needs_preparation(*exact.contributions, settings)))
+    return overhead;
   overhead.reserved_delta = threshold_share * delta;
   overhead.threshold_delta = std::min(overhead.reserved_delta, settings.most_threshold_delta);
   const double whole = gaussian_sigma(std::min(settings.epsilon - overhead.count_epsilon, 1e3),
                                       delta - overhead.reserved_delta, settings.accountant);
-  overhead.preparation_sigma = whole / std::sqrt(count / whole > 5000 ? small_share : large_share);
+  overhead.preparation_sigma =
+      whole / std::sqrt(preparation_share(count / whole, exact.synthesizes()));
   return overhead;
 }
 
@@ -52,6 +63,13 @@ DataSummary layout_of(const DataSummary& exact) {
 
 void number_unconfirmed_names(DataSummary& data) {
   if (data.has_confirmed_names || data.protection == Protection::none) return;
+  if (data.synthesizes()) {
+    data.remarks.push_back(
+        {"The first row is only guessed to be a header, and could be somebody's record, so the "
+         "synthetic table has none. To keep the names, set data.header to its line.",
+         false, "data.label"});
+    return;
+  }
   for (int number = 1; Json& column : data.encoding.at("columns"))
     column["name"] = fmt::format("column {}", number++);
   data.encoding["has_header"] = false;
@@ -147,10 +165,33 @@ void remark_on_columns(const DataSummary& exact, DataSummary& prepared) {
        true});
 }
 
+void remark_on_synthesis(const DataSummary& exact, DataSummary& prepared) {
+  std::array<std::vector<std::string>, 2> left_out;
+  for (std::size_t i = 0; i < exact.columns.size(); ++i) {
+    const std::string& kind = exact.columns[i].kind;
+    if (prepared.columns[i].values.empty() && kind != "ignore")
+      left_out.at(kind == "identifier" || kind == "text" ? 0 : 1).push_back(exact.columns[i].name);
+  }
+  if (!left_out[0].empty())
+    prepared.remarks.push_back(
+        {fmt::format("Left out as identifiers or free text: the columns {}.", some_of(left_out[0])),
+         true});
+  if (!left_out[1].empty()) {
+    prepared.remarks.push_back(
+        {fmt::format("Left out, since the noise hides what they hold: the columns {}. To keep "
+                     "them, declare their categories or their min and max, or raise ε.",
+                     some_of(left_out[1])),
+         true});
+  }
+  if (exact.unit == "person") prepared.remarks.push_back({what_is_kept_of_persons, true});
+}
+
 }  // namespace
 
 void query_contributions(const Contributions& units, Queries& queries,
                          const PreparationSettings& settings, DataSummary& prepared) {
+  if (const auto* cells = dynamic_cast<const CellContributions*>(&units))
+    return prepare_bins(*cells, queries, prepared);
   if (const auto* table = dynamic_cast<const TableContributions*>(&units))
     return prepare_table(*table, queries, settings, prepared);
   prepare_arrays(dynamic_cast<const ArrayContributions&>(units), queries, settings, prepared);
@@ -163,7 +204,8 @@ double default_delta(std::int64_t records) {
 
 Overhead greatest_overhead(const DataSummary& exact, const PreparationSettings& settings) {
   if (exact.protection == Protection::none) return {};
-  return overhead_for(exact, settings, settings.delta.value_or(default_delta(1)), 0);
+  return overhead_for(exact, settings,
+                      settings.delta_share * settings.delta.value_or(default_delta(1)), 0);
 }
 
 DataSummary prepare_exactly(const DataSummary& exact, const PreparationSettings& settings) {
@@ -195,8 +237,9 @@ DataSummary prepare(const DataSummary& exact, const PreparationSettings& setting
 
   // The default δ depends on the noisy count. The mechanisms use the δ of a far higher count, so
   // that the stated δ holds whichever count was drawn.
-  const double stated = settings.delta.value_or(default_delta(count));
-  const double kept = settings.delta.value_or(default_delta(count + 80 * spread));
+  const double stated = settings.delta_share * settings.delta.value_or(default_delta(count));
+  const double kept =
+      settings.delta_share * settings.delta.value_or(default_delta(count + 80 * spread));
   data.default_delta = default_delta(count);
   data.overhead = overhead_for(exact, settings, kept, static_cast<double>(count));
   data.overhead.reserved_delta += stated - kept;
@@ -218,8 +261,12 @@ DataSummary prepare(const DataSummary& exact, const PreparationSettings& setting
     data.input.is_pretrained = exact.input.is_pretrained;
     data.pretrained = exact.pretrained;
     data.imported = exact.imported;
-    remark_on_classes(exact, settings.model_outputs, data);
-    remark_on_columns(exact, data);
+    if (exact.synthesizes()) {
+      remark_on_synthesis(exact, data);
+    } else {
+      remark_on_classes(exact, settings.model_outputs, data);
+      remark_on_columns(exact, data);
+    }
   }
   if (static_cast<double>(exact.train_records) * settings.epsilon < 160) {
     data.remarks.push_back(

@@ -8,12 +8,14 @@
 namespace noisefloor {
 
 struct ArrayContributions;
+class CellContributions;
 struct TableContributions;
 
 struct PreparationSettings {
   /// The run's whole budget. A run that gives σ and no ε prepares as one of unbudgeted_epsilon.
   double epsilon = 0;
   std::optional<double> delta;
+  double delta_share = 1;  ///< Of `delta`, or of its default.
   Accountant accountant = Accountant::prv;
   /// The most δ that the data's ledger allows for the thresholded queries.
   double most_threshold_delta = 1;
@@ -36,6 +38,9 @@ void prepare_table(const TableContributions& table, Queries& queries,
                    const PreparationSettings& settings, DataSummary& prepared);
 void prepare_arrays(const ArrayContributions& arrays, Queries& queries,
                     const PreparationSettings& settings, DataSummary& prepared);
+
+/// The same for synthesis, which finds each column's bins. It reads the noisy count in `prepared`.
+void prepare_bins(const CellContributions& table, Queries& queries, DataSummary& prepared);
 
 /// Whether the settings leave anything for noisy queries to find. It does not look at the records.
 bool needs_queries(const TableContributions& table, const PreparationSettings& settings);

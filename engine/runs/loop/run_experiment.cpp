@@ -61,6 +61,8 @@ PreparedPlan charge_and_prepare(const Experiment& experiment, const RunData& rea
       (options.is_for_export && has_noise(experiment) && !experiment.training.seed);
   if (is_bound_for_export && options.workspace.empty())
     refuse("a Release run needs a workspace, for its data's ledger");
+  if (is_bound_for_export && !experiment.data.stand_in.empty())
+    refuse_key("data.stand_in", "a run for an export reads the real data; leave data.stand_in out");
   double most_threshold_delta = 1;
   if (is_bound_for_export && exact.protection != Protection::none) {
     StoredRun expected = named;

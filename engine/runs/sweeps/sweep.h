@@ -10,6 +10,8 @@ inline constexpr const char* bound_key = "privacy.max_grad_norm";
 inline constexpr const char* rate_key = "optimizer.learning_rate";
 
 inline constexpr std::int64_t max_sweep_trials = 2000;
+inline constexpr const char* stand_in_note =
+    "These runs read only the stand-in, so choosing among them costs no privacy.";
 inline constexpr const char* tuning_warning =
     "Tuning on private data spends privacy too: each trial is an Explore run, and neither the "
     "trials nor the choice among them is covered by the ε of a later run. Tune on public data "

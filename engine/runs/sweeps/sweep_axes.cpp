@@ -52,7 +52,8 @@ std::vector<double> numbers_around(const ExperimentSetting& setting, double valu
 bool can_vary(const ExperimentSetting& setting) {
   static const std::set<std::string> readings{"data.text", "data.hash_buckets", "data.max_length",
                                               "data.image_size", "data.colour"};
-  static const std::set<std::string> fixed{"privacy.enabled", "privacy.mode", "privacy.steerable"};
+  static const std::set<std::string> fixed{"privacy.enabled", "privacy.mode", "privacy.steerable",
+                                           "privacy.delta_share"};
   if (setting.key.starts_with("data.")) return readings.contains(setting.key);
   const Kind kind = setting.kind;
   return !fixed.contains(setting.key) && (kind == Kind::number || kind == Kind::integer ||

@@ -10,6 +10,9 @@ namespace {
 
 Sweep begin_sweep(const char* kind, Experiment experiment, const DataSummary& data,
                   bool fills_defaults = true) {
+  if (data.synthesizes())
+    refuse_key("data.task",
+               "a sweep compares runs on held-out records, and synthesis holds none out");
   if (data.test_records == 0)
     refuse_key(
         "data.public",

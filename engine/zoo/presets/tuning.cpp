@@ -173,6 +173,17 @@ Hyperparameters transformer_tuning(const DataSummary& data) {
   return tuning;
 }
 
+Hyperparameters synthesis_tuning(const DataSummary& data) {
+  // A gradient's length grows with the number of columns, since each has all before it as inputs.
+  const auto columns = static_cast<double>(data.input.shape.at(0));
+  return {.optimizer = "adam",
+          .rate = adam_rate(0.035, 0.5),
+          .max_grad_norm = std::ceil(0.6 * columns),
+          .batch_size = batch_for(data, 1.0 / 16, 8192),
+          .epochs = epochs_for(data, 30, 3e6),
+          .ema_decay = 0.99};
+}
+
 Hyperparameters own_model_tuning(const DataSummary& data) {
   return {.batch_size = batch_for(data, 0.02, 1024)};
 }

@@ -48,6 +48,8 @@ Hyperparameters wide_resnet_tuning(const DataSummary& data);
 Hyperparameters lstm_tuning(const DataSummary& data);
 Hyperparameters transformer_tuning(const DataSummary& data);
 
+Hyperparameters synthesis_tuning(const DataSummary& data);
+
 /// For a user's own layers or imported model, of which nothing is known.
 Hyperparameters own_model_tuning(const DataSummary& data);
 /// `train` is a choice of model.train.
