@@ -39,10 +39,16 @@ std::size_t pick(std::span<const double> chances, double uniform) {
 std::string cell_in(const BinnedColumn& column, std::size_t bin, std::mt19937_64& random) {
   if (bin < column.values.size()) return column.values[bin];
   const std::size_t range = bin - column.values.size();
-  std::uniform_real_distribution<double> within(column.edges[range], column.edges[range + 1]);
+  // A power of a uniform value has the range's mean, and thins out as a long tail does.
+  const double centre = column.centres[range];
+  const double power = 1 / std::min(centre, 1 - centre) - 1;
+  const double least = column.edges[range];
+  const double end = column.edges[range + 1];
   std::string cell;
   for (int tries = 0; tries < 8; ++tries) {
-    cell = column.written(std::floor(within(random)));
+    const double share = std::pow(std::uniform_real_distribution<double>()(random), power);
+    cell = column.written(
+        std::min(std::floor(std::lerp(least, end, centre < 0.5 ? share : 1 - share)), end - 1));
     if (std::ranges::count(column.values, cell) == 0) break;
   }
   return cell;
@@ -97,6 +103,51 @@ Synthesizer::Synthesizer(const Json& encoding, const fs::path& weights)
       start_.push_back(static_cast<float>(logit));
     }
   }
+  match_shares();
+}
+
+void Synthesizer::find_chances(std::span<const float> logits, std::size_t i,
+                               std::vector<double>& chances) const {
+  const std::vector<double>& shares = table_.columns[order_[i]].shares;
+  const auto own = logits.subspan(firsts_[i], shares.size());
+  const float top = std::ranges::max(own);
+  chances.resize(own.size());
+  for (std::size_t bin = 0; bin < own.size(); ++bin)
+    chances[bin] = shares[bin] > 0 ? std::exp(std::max(own[bin] - top, -60.0F)) : 0;
+}
+
+void Synthesizer::add_effect(std::size_t i, std::size_t bin, std::span<float> logits) const {
+  const std::vector<float>& effect = effects_[firsts_[i] + bin];
+  const std::span later = logits.subspan(firsts_[i + 1]);
+  for (std::size_t place = 0; place < effect.size(); ++place) later[place] += effect[place];
+}
+
+void Synthesizer::match_shares() {
+  constexpr std::size_t rows = 8192;
+  std::mt19937_64 random(rows);
+  std::vector logits(rows, start_);
+  std::vector<std::vector<double>> chances(rows);
+  for (std::size_t i = 0; i < order_.size(); ++i) {
+    const std::vector<double>& shares = table_.columns[order_[i]].shares;
+    for (std::size_t row = 0; row < rows; ++row) find_chances(logits[row], i, chances[row]);
+    // Iterative proportional fitting, between rows that sum to 1 and bins that have their shares.
+    for (int round = 0; round < 20; ++round) {
+      std::vector<double> factors(shares.size());
+      for (const std::vector<double>& own : chances) {
+        const double total = std::accumulate(own.begin(), own.end(), 0.0) * rows;
+        for (std::size_t bin = 0; bin < own.size(); ++bin) factors[bin] += own[bin] / total;
+      }
+      for (std::size_t bin = 0; bin < shares.size(); ++bin) {
+        factors[bin] = factors[bin] > 0 ? shares[bin] / factors[bin] : 1;
+        start_[firsts_[i] + bin] += static_cast<float>(std::log(factors[bin]));
+      }
+      for (std::vector<double>& own : chances)
+        std::ranges::transform(own, factors, own.begin(), std::multiplies());
+    }
+    for (std::size_t row = 0; row < rows; ++row)
+      add_effect(i, pick(chances[row], std::uniform_real_distribution<double>()(random)),
+                 logits[row]);
+  }
 }
 
 void Synthesizer::draw_bins(std::int64_t rows, std::uint64_t seed, const Monitor& monitor,
@@ -122,15 +173,9 @@ void Synthesizer::draw_bins(std::int64_t rows, std::uint64_t seed, const Monitor
     logits = start_;
     for (std::size_t i = 0; i < order_.size(); ++i) {
       const BinnedColumn& column = table_.columns[order_[i]];
-      const auto own = std::span(logits).subspan(firsts_[i], column.shares.size());
-      const float top = std::ranges::max(own);
-      chances.resize(own.size());
-      for (std::size_t bin = 0; bin < own.size(); ++bin)
-        chances[bin] = column.shares[bin] > 0 ? std::exp(own[bin] - top) : 0;
+      find_chances(logits, i, chances);
       bins[i] = pick(chances, std::fmod(shifts[i] + numbers[row] * strides[i], 1));
-      const std::vector<float>& effect = effects_[firsts_[i] + bins[i]];
-      float* later = logits.data() + firsts_[i + 1];
-      for (std::size_t bin = 0; bin < effect.size(); ++bin) later[bin] += effect[bin];
+      add_effect(i, bins[i], logits);
       if (bins[i] != column.other_bin()) continue;
       // A value that was too rare to name is replaced by one that is not missing.
       chances.back() = 0;

@@ -28,6 +28,14 @@ class Synthesizer {
                   bool keeps_layout = false) const;
 
  private:
+  /// Shifts the logits until each column has its bins' noisy shares, which clipping distorts.
+  void match_shares();
+  /// The chances of column `i`'s bins, up to a factor.
+  void find_chances(std::span<const float> logits, std::size_t i,
+                    std::vector<double>& chances) const;
+  /// Adds to the later columns' logits what follows from column `i` being in `bin`.
+  void add_effect(std::size_t i, std::size_t bin, std::span<float> logits) const;
+
   BinnedTable table_;
   std::vector<std::size_t> order_;
   std::vector<std::size_t> firsts_;  ///< The first bin of each column, and then the number of bins.

@@ -11,7 +11,7 @@ Json column_json(const BinnedColumn& column) {
   json.update({{"values", column.values}, {"shares", column.shares}});
   if (column.edges.empty()) return json;
   const CellStyle& style = column.style;
-  json.update({{"edges", column.edges}, {"step", column.step}});
+  json.update({{"edges", column.edges}, {"centres", column.centres}, {"step", column.step}});
   if (column.kind == Column::Kind::number) {
     json["style"] = {{"prefix", style.prefix},
                      {"suffix", style.suffix},
@@ -34,6 +34,7 @@ BinnedColumn column_from(const Json& json) {
       .kind = static_cast<Column::Kind>(kind - column_kinds().begin()),
       .values = json.value("values", std::vector<std::string>()),
       .edges = json.value("edges", std::vector<double>()),
+      .centres = json.value("centres", std::vector<double>()),
       .shares = json.value("shares", std::vector<double>()),
       .step = json.value("step", 1.0),
       .style = {style.value("prefix", ""), style.value("suffix", ""), style.value("thousands", ""),
@@ -43,7 +44,8 @@ BinnedColumn column_from(const Json& json) {
     column.order = json["day_first"] == true ? DateOrder::day_first : DateOrder::month_first;
   if (json.contains("last_year")) column.last_year = json["last_year"].get<int>();
   if (kind == column_kinds().end() || !(column.step > 0) || !std::ranges::is_sorted(column.edges) ||
-      column.style.decimals < 0 || column.style.decimals > 15 ||
+      column.centres.size() != column.ranges() || column.style.decimals < 0 ||
+      column.style.decimals > 15 ||
       (column.is_kept() && column.shares.size() != column.other_bin() + 1))
     refuse("the bins of column {} are not complete", json["name"].dump());
   return column;

@@ -20,8 +20,9 @@ struct BinnedColumn {
   std::vector<std::string> values;
   /// Range i is from edge i up to edge i + 1, in steps. The outer ranges take what lies beyond.
   std::vector<double> edges;
-  std::vector<double> shares;  ///< Of the units in each bin. A bin with 0 is never drawn.
-  double step = 1;             ///< Every number is a multiple of it. A date's is in days.
+  std::vector<double> centres;  ///< Where in each range the mean of its values lies, from 0 to 1.
+  std::vector<double> shares;   ///< Of the units in each bin. A bin with 0 is never drawn.
+  double step = 1;              ///< Every number is a multiple of it. A date's is in days.
   CellStyle style;
   DateOrder order = DateOrder::unknown;
   std::optional<int> last_year;  ///< See Date::days.

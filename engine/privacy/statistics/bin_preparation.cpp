@@ -248,6 +248,7 @@ class BinPreparation {
     Ranges ranges = noisy_ranges(std::move(values), bound(given.min, 0.499),
                                  bound(given.max, -0.499), queries_, take_share(ranges_weight));
     column.edges = std::move(ranges.edges);
+    column.centres = std::move(ranges.centres);
     std::ranges::copy(ranges.counts, std::back_inserter(column.shares));
   }
 

@@ -1,6 +1,7 @@
 #include "engine/privacy/statistics/noisy_ranges.h"
 
 #include <charconv>
+#include <numeric>
 #include <ranges>
 
 #include "engine/base/text.h"
@@ -97,16 +98,24 @@ std::vector<Span> refined(const Span& whole, std::span<const Span> parts, double
   return kept;
 }
 
-/// The units below `value`, if those of a span are spread evenly over it.
-double count_below(const std::vector<Span>& spans, double value) {
+void add_range(const std::vector<Span>& spans, double least, double end, Ranges& ranges) {
+  double count = 0;
   double sum = 0;
-  for (const Span& span : spans)
-    sum += span.count * std::clamp((value - span.least) / (span.end - span.least), 0.0, 1.0);
-  return sum;
+  for (const Span& span : spans) {
+    const double from = std::max(span.least, least);
+    const double to = std::min(span.end, end);
+    const double part = span.count * std::max(to - from, 0.0) / (span.end - span.least);
+    count += part;
+    sum += part * (std::midpoint(from, to) - least) / (end - least);
+  }
+  ranges.counts.push_back(count);
+  ranges.centres.push_back(count > 0 ? std::clamp(std::round(100 * sum / count), 2.0, 98.0) / 100
+                                     : 0.5);
 }
 
 Ranges even_ranges(const std::vector<Span>& spans, double noise) {
-  const double total = count_below(spans, spans.back().end);
+  double total = 0;
+  for (const Span& span : spans) total += span.count;
   const double each = total / std::clamp(std::floor(total / (5 * noise)), 1.0, most_ranges);
   Ranges ranges{{spans[0].least}};
   double below = 0;
@@ -121,8 +130,7 @@ Ranges even_ranges(const std::vector<Span>& spans, double noise) {
   }
   ranges.edges.push_back(spans.back().end);
   for (std::size_t i = 1; i < ranges.edges.size(); ++i)
-    ranges.counts.push_back(count_below(spans, ranges.edges[i]) -
-                            count_below(spans, ranges.edges[i - 1]));
+    add_range(spans, ranges.edges[i - 1], ranges.edges[i], ranges);
   return ranges;
 }
 

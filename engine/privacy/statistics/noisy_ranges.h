@@ -10,6 +10,7 @@ using CountedValues = std::vector<std::pair<double, double>>;
 struct Ranges {
   std::vector<double> edges;   ///< Whole numbers. A range has its lower edge and not its upper one.
   std::vector<double> counts;  ///< With noise.
+  std::vector<double> centres;  ///< Where in each range the mean of its values lies, from 0 to 1.
 };
 
 /// Ranges that hold about equally many units, and no more of them than the noise allows. They are

@@ -178,7 +178,7 @@ Hyperparameters synthesis_tuning(const DataSummary& data) {
   const auto columns = static_cast<double>(data.input.shape.at(0));
   return {.optimizer = "adam",
           .rate = adam_rate(0.035, 0.5),
-          .max_grad_norm = std::ceil(0.6 * columns),
+          .max_grad_norm = std::ceil(0.3 * columns),
           .batch_size = batch_for(data, 1.0 / 16, 8192),
           .epochs = epochs_for(data, 30, 3e6),
           .ema_decay = 0.99};
