@@ -37,6 +37,8 @@ Output draw_more(const SynthesizeFlags& flags) {
   fs::create_directories(flags.run.out);
   write_output(flags.run.options.workspace, path, text, flags.run.rules);
   output.json["rows"] = rows;
+  if (!output.json.value("certified", false))
+    warn(output, "The model is not certified, so these rows have no privacy guarantee.");
   output.text = fmt::format("{} has {}. They cost no privacy beyond the export's own.",
                             path.string(), counted(rows, "row"));
   return output;

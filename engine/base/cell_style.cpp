@@ -28,7 +28,10 @@ CellStyle number_style(const Cell& cell) {
   std::size_t first = text.find_first_of("0123456789");
   if (first == std::string_view::npos) return {};
   const std::size_t end = text.find_last_of("0123456789") + 1;
-  if (first == 1 && (text[0] == '.' || text[0] == ',')) first = 0;
+  // The point of -.5 is part of the number, and that of Rs.5 is not.
+  if (first > 0 && (text[first - 1] == '.' || text[first - 1] == ',') &&
+      (first == 1 || !is_letter(text[first - 2])))
+    --first;
   std::string_view body = text.substr(first, end - first);
   if (std::ranges::any_of(body, is_letter)) return {};
   CellStyle style{without_sign(text.substr(0, first)), without_sign(text.substr(end))};
@@ -86,8 +89,9 @@ CellStyle date_style(const Cell& cell) {
     const bool is_in_time = clock.size() < 3;
     if (!is_number) {
       style.date += word_field(field);
-    } else if (is_in_time ? !clock.empty() && style.date.ends_with(':')
-                          : rest.starts_with(':') && field.size() <= 2) {
+    } else if (is_in_time
+                   ? !clock.empty() && style.date.ends_with(':')
+                   : rest.starts_with(':') && field.size() <= 2 && !style.date.ends_with("%b")) {
       style.date += {'%', clock[0]};
       clock.remove_prefix(1);
     } else if (is_in_time) {
@@ -144,8 +148,8 @@ std::string CellStyle::write_number(double number, double step) const {
 }
 
 std::string CellStyle::write_date(double days, DateOrder order) const {
-  const date::sys_seconds moment{
-      std::chrono::seconds(std::llround(std::clamp(days, -719'000.0, 2'932'896.0) * seconds_in_a_day))};
+  const date::sys_seconds moment{std::chrono::seconds(
+      std::llround(std::clamp(days, -719'000.0, 2'932'896.0) * seconds_in_a_day))};
   const date::year_month_day day(date::floor<date::days>(moment));
   std::string pattern;
   for (std::size_t i = 0; i < date.size(); ++i) {

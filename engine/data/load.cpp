@@ -3,6 +3,7 @@
 #include "engine/data/arrays/array_data.h"
 #include "engine/data/files/downloads.h"
 #include "engine/data/files/unpacked.h"
+#include "engine/data/records/identity.h"
 #include "engine/data/table/table_source.h"
 #include "engine/spec/data_description.h"
 
@@ -125,6 +126,12 @@ Dataset read_builtin(DataSpec spec, const InputFormat& wanted, const Monitor& mo
 
 /// The stand-in is read as the real data would be, so that its runs predict a real one.
 Dataset load_stand_in(const DataSpec& real, const Monitor& monitor, const InputFormat& wanted) {
+  // Any other file could hold real records, and a look at those would not be listed.
+  if (real.stand_in.filename() != stand_in_file ||
+      real.stand_in.parent_path().filename() != real.tuned_on)
+    refuse_key("data.stand_in",
+               "data.stand_in must be the file {} in the folder of run {}, which made it",
+               stand_in_file, in_quotes(real.tuned_on));
   DataSpec spec = real;
   spec.train = std::exchange(spec.stand_in, {});
   spec.test.clear();
@@ -135,7 +142,8 @@ Dataset load_stand_in(const DataSpec& real, const Monitor& monitor, const InputF
   Dataset data = load_dataset(spec, monitor, wanted);
   data.summary.name = data_name(real);
   // Its rows are nobody's, however many of them match real ones, so it has a ledger of its own.
-  data.summary.identity = {.fingerprint = data.summary.identity.fingerprint + " stand-in"};
+  data.summary.identity = {.fingerprint =
+                               data.summary.identity.fingerprint + stand_in_mark + real.tuned_on};
   return data;
 }
 

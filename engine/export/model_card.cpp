@@ -17,7 +17,7 @@ std::string assumption(const Publication& publication) {
       "are public. Settings that were chosen from {} are outside ε.",
       publication.data->unit == "person" ? "person, with all their rows," : "row",
       publication.data->unprotected_records > 0 ? ", the held-out records" : "",
-      guarantee.has_stand_in ? "exact results on the real data" : "earlier runs");
+      publication.ledger.covers_tuning ? "exact results on the real data" : "earlier runs");
 }
 
 }  // namespace

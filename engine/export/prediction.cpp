@@ -13,6 +13,7 @@
 #include "engine/export/model_card.h"
 #include "engine/nn/graph/imported_model.h"
 #include "engine/nn/loss.h"
+#include "engine/store/ledger.h"
 #include "engine/training/compute_config.h"
 #include "engine/training/inference.h"
 #include "engine/training/selftest/selftest.h"
@@ -353,6 +354,16 @@ void write_tokens(const Card& /*card*/, const Inputs& inputs, const Tensor& outp
   }
 }
 
+/// To score a stand-in's model on labelled rows is to tune on them, so the ledger must know.
+void note_look(const fs::path& folder, const RunOptions& options) {
+  if (std::error_code ignored; !fs::equivalent(folder / "..", options.workspace / "runs", ignored))
+    return;
+  const Workspace workspace(options.workspace);
+  const DataSpec data =
+      workspace.run(fs::canonical(folder).filename().string(), false).plan.experiment.data;
+  if (!data.stand_in.empty()) Ledgers(workspace).note_comparison(data.tuned_on);
+}
+
 }  // namespace
 
 Predictions predict_file(const fs::path& folder, const DataSpec& source, const RunOptions& options,
@@ -397,6 +408,7 @@ Predictions predict_file(const fs::path& folder, const DataSpec& source, const R
                                                     : write_classes;
   write(card, inputs, outputs.cpu().flatten(1), result);
   result.csv += '\n';
+  if (std::isfinite(result.accuracy) || std::isfinite(result.rmse)) note_look(folder, options);
   if (!outputs.isfinite().all().item<bool>())
     result.remarks.emplace_back(
         "Some predictions are not numbers. Look for NaN or huge values in those records.");

@@ -55,10 +55,10 @@ std::string cell_in(const BinnedColumn& column, std::size_t bin, std::mt19937_64
 }
 
 /// Quotes a cell only if it needs that, so that the file looks like the one that it stands for.
-void append_cell(std::string& text, const std::string& cell, char separator) {
+void append_cell(std::string& text, const std::string& cell, char separator, bool is_shared) {
   const bool could_be_formula = cell.size() > 1 && cell.find_first_of("=+-@\t\r") == 0 &&
                                 parse_cell(cell).type == Cell::Type::word;
-  if (could_be_formula) {
+  if (could_be_formula && is_shared) {
     text += csv_cell(cell);
   } else if (cell.find_first_of({separator, '"', '\n', '\r'}) == std::string::npos) {
     text += cell;
@@ -189,14 +189,18 @@ void Synthesizer::draw_bins(std::int64_t rows, std::uint64_t seed, const Monitor
 }
 
 std::string Synthesizer::csv(std::int64_t rows, std::uint64_t seed, const Monitor& monitor,
-                             bool keeps_layout) const {
-  const char separator = keeps_layout ? ',' : table_.separator;
+                             bool is_stand_in) const {
+  const char separator = table_.separator;
   std::string text;
   std::vector<std::string> cells(table_.columns.size());
   const auto append_row = [&] {
+    const std::size_t start = text.size();
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      if (keeps_layout || table_.columns[i].is_kept()) append_cell(text, cells[i], separator);
+      if (is_stand_in || table_.columns[i].is_kept())
+        append_cell(text, cells[i], separator, !is_stand_in);
     }
+    // Readers skip an empty line.
+    if (text.size() == start + 1) text.insert(start, "\"\"");
     text.back() = '\n';
   };
   if (table_.has_header) {

@@ -22,10 +22,10 @@ class Synthesizer {
   void draw_bins(std::int64_t rows, std::uint64_t seed, const Monitor& monitor,
                  const std::function<void(std::span<const std::size_t>)>& take) const;
 
-  /// The text of a CSV file. `keeps_layout` gives it commas, and an empty column in place of each
-  /// that is left out.
+  /// The text of a CSV file. A stand-in has an empty column in place of each that is left out. Any
+  /// other table has an apostrophe before a cell that a spreadsheet would take for a formula.
   std::string csv(std::int64_t rows, std::uint64_t seed, const Monitor& monitor,
-                  bool keeps_layout = false) const;
+                  bool is_stand_in = false) const;
 
  private:
   /// Shifts the logits until each column has its bins' noisy shares, which clipping distorts.

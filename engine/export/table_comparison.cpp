@@ -101,7 +101,7 @@ TableComparison compare_with_real(const Workspace& workspace, const StoredRun& r
                                   const Monitor& monitor) {
   check_has_model(run);
   const Marginals real = real_marginals(workspace, run, monitor);
-  if (run.plan.certificate) Ledgers(workspace).note_comparison(run);
+  if (run.plan.certificate) Ledgers(workspace).note_comparison(run.entry.id);
   const Synthesizer model(run.data.encoding, run.folder / weights_file);
   const std::int64_t rows = std::min({run.data.train_records, most_drawn_rows, model.most_rows()});
   Marginals made(*run.data.input.bins);

@@ -1,9 +1,9 @@
 #include "engine/runs/stand_in.h"
 
-#include <chrono>
-
 #include "engine/base/text.h"
+#include "engine/data/records/identity.h"
 #include "engine/export/synthetic_table.h"
+#include "engine/zoo/data_summary.h"
 
 namespace noisefloor {
 namespace {
@@ -39,15 +39,14 @@ Experiment stand_in_experiment(const Experiment& experiment, double share) {
   return made;
 }
 
-std::optional<StoredRun> earlier_stand_in(const Workspace& workspace, const Experiment& wanted) {
-  std::error_code error;
-  const auto changed =
-      std::chrono::file_clock::to_sys(fs::last_write_time(wanted.data.train, error));
+std::optional<StoredRun> earlier_stand_in(const Workspace& workspace, const Experiment& wanted,
+                                          const Monitor& monitor) {
   for (const RunEntry& entry : workspace.runs()) {
-    if (error || entry.model != model_name(wanted) || !entry.is_certified || entry.can_resume() ||
-        changed >= std::chrono::sys_seconds(std::chrono::seconds(entry.created + 1)))
-      continue;
-    if (StoredRun run = workspace.run(entry.id, false); run.plan.given == wanted) return run;
+    if (entry.model != model_name(wanted) || !entry.is_certified || entry.can_resume()) continue;
+    StoredRun run = workspace.run(entry.id, false);
+    if (run.plan.given == wanted &&
+        entry.fingerprint == summarise_data(wanted, monitor).identity.fingerprint)
+      return run;
   }
   return {};
 }
@@ -65,7 +64,7 @@ Experiment with_stand_in(Experiment experiment, const StoredRun& run, const Moni
   // A run on the stand-in holds out a fifth, and must train on as many units as a real one.
   const std::int64_t rows =
       run.data.train_records * (data.test.empty() && data.holds_out() ? 4 : 5) / 4;
-  data.stand_in = fs::absolute(run.folder / "stand-in.csv");
+  data.stand_in = fs::absolute(run.folder / stand_in_file);
   data.tuned_on = run.entry.id;
   write_file(data.stand_in, model.csv(std::min(rows, model.most_rows()), 0, monitor, true));
   experiment.privacy.target_epsilon = tidy(budget_of(experiment) - budget_of(run.plan.given));

@@ -13,9 +13,9 @@ inline constexpr double default_stand_in_share = 0.2;
 /// The Release run that makes a stand-in for `experiment` with `share` of its ε.
 Experiment stand_in_experiment(const Experiment& experiment, double share);
 
-/// A finished run of `wanted` whose data file is unchanged since, so that it need not be paid
-/// again.
-std::optional<StoredRun> earlier_stand_in(const Workspace& workspace, const Experiment& wanted);
+/// A finished run of `wanted` on the same records, so that it need not be paid for again.
+std::optional<StoredRun> earlier_stand_in(const Workspace& workspace, const Experiment& wanted,
+                                          const Monitor& monitor = unmonitored);
 
 /// Writes the table of a finished stand-in `run` into its folder. Returns `experiment` with that
 /// table for its Explore runs, and with the rest of its budget.

@@ -287,9 +287,18 @@ void Ledgers::inherit(const Ledger& ledger, StoredRun& run) const {
            R"(WITH RECURSIVE line(hash) AS (SELECT value FROM json_each(?1) UNION
                 SELECT parents.value FROM weights JOIN line USING (hash),
                   json_each('["' || replace(weights.parent, ' ', '","') || '"]') AS parents)
-              SELECT min(name), certified_run, ledger, max(views) FROM line JOIN weights USING (hash)
+              SELECT min(name), certified_run, ledger, max(views), min(fingerprint)
+              FROM line JOIN weights USING (hash)
               JOIN data_sets USING (fingerprint) GROUP BY ledger, certified_run)",
            {Json(words_of(run.starting_weights)).dump()})) {
+    for (const Ledger::Charge& maker : ledger.charges) {
+      if (row[4].get<std::string>().ends_with(stand_in_mark + maker.run) &&
+          maker.run != run.plan.experiment.data.tuned_on)
+        refuse_key(key,
+                   "the starting weights were trained on a stand-in for this data, whose cost must "
+                   "be added; set data.tuned_on to {}, or start from others",
+                   in_quotes(maker.run));
+    }
     const Ledger own = get(row[2]);
     const auto source = std::ranges::find_if(
         own.charges, [&](const Ledger::Charge& charge) { return row[1] == charge.run; });
@@ -425,12 +434,12 @@ std::int64_t Ledgers::charge(StoredRun& run) const {
   return ledger.id;
 }
 
-void Ledgers::note_comparison(const StoredRun& run) const {
+void Ledgers::note_comparison(const std::string& run) const {
   // The first look keeps its place among the runs.
   database_.query(
-      "INSERT OR IGNORE INTO charges (run, fingerprint, created, mode) VALUES (?, ?, ?, 'explore')",
-      {run.entry.id + std::string(comparison_suffix), run.data.identity.fingerprint,
-       std::int64_t{std::time(nullptr)}});
+      "INSERT OR IGNORE INTO charges (run, fingerprint, created, mode) "
+      "SELECT run || ?, fingerprint, ?, 'explore' FROM charges WHERE run = ?",
+      {std::string(comparison_suffix), std::int64_t{std::time(nullptr)}, run});
 }
 
 void Ledgers::note_weights(const std::string& hashes, const std::string& fingerprint,

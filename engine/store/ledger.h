@@ -80,8 +80,9 @@ class Ledgers {
   /// ledger's order too. Returns the ledger's id.
   std::int64_t charge(StoredRun& run) const;
 
-  /// Lists, as an Explore run would be, that a run's synthetic table was laid beside the real one.
-  void note_comparison(const StoredRun& run) const;
+  /// Lists, as an Explore run would be, that the synthetic table of `run`, or a model that was
+  /// trained on it, was measured against real rows.
+  void note_comparison(const std::string& run) const;
 
   /// Remembers which data made these weights, and in which run if that was certified. Weights are
   /// known by one hash, or by several with spaces between them, of which any one is enough.

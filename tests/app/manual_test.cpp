@@ -4,6 +4,7 @@
 #include "engine/runs/workers/process_group.h"
 #include "engine/spec/experiment_file.h"
 #include "tests/app/program.h"
+#include "tests/support/made_up_people.h"
 
 namespace noisefloor::testing {
 namespace {
@@ -74,6 +75,7 @@ class ManualTest : public QObject {
           fmt::format("{},{},{}\n", 20 + i % 61, i * 7 % 100, i * 7 % 100 > 50 ? "well" : "ill");
     folder.write("patients.csv", table);
     folder.write("new-patients.csv", table);
+    folder.write("trial.csv", patients(5000));
     folder.write("experiment.json",
                  R"({"data": {"train": "patients.csv"}, "training": {"steps": 10}})");
     Json pictures = parse_json(textOf("resources/examples/fashion-cnn.json").toStdString());

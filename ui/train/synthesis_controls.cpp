@@ -80,16 +80,18 @@ void SynthesisControls::useStandIn(bool uses, const RunOptions& options) {
   };
   if (!reportFailure(this, noStandIn, leave) || !uses) return draft_.replace(experiment);
   const auto share = askForShare(this, experiment.privacy.target_epsilon.value_or(default_epsilon));
+  QStringList notices;
   const auto make = [&](const Monitor& monitor) {
     const Workspace workspace(options.workspace);
     const Experiment wanted = stand_in_experiment(experiment, *share);
-    std::optional<StoredRun> run = earlier_stand_in(workspace, wanted);
-    if (QStringList unread; !run) run = workspace.run(trainToEnd(wanted, options, monitor, unread));
+    std::optional<StoredRun> run = earlier_stand_in(workspace, wanted, monitor);
+    if (!run) run = workspace.run(trainToEnd(wanted, options, monitor, notices));
     experiment = with_stand_in(experiment, *run, monitor);
   };
   if (share && runInBackground(this, "Making the stand-in", noStandIn, make))
     draft_.replace(experiment);
   display();
+  for (const QString& notice : notices) Q_EMIT noticed(notice);
 }
 
 void SynthesisControls::display() {

@@ -24,6 +24,7 @@ class SynthesisControls : public QWidget {
 
  Q_SIGNALS:
   void wantsRun();
+  void noticed(const QString& text);
   void wantsStandIn(bool wants);
 
  private:

@@ -79,6 +79,8 @@ TrainPage::TrainPage(const fs::path& workspace, std::function<RunOptions()> opti
 void TrainPage::connectControls() {
   connect(&form_->dataSection(), &DataSection::wantsReview, this, &TrainPage::reviewData);
   connect(&form_->synthesis(), &SynthesisControls::wantsRun, this, &TrainPage::run);
+  connect(&form_->synthesis(), &SynthesisControls::noticed, this,
+          [this](const QString& text) { notices_->say(Message::Level::hint, text); });
   connect(&form_->synthesis(), &SynthesisControls::wantsStandIn, this, [this](bool wants) {
     form_->synthesis().useStandIn(wants, options_());
     runs_.refresh();

@@ -5,6 +5,11 @@
 // Lets the ledger recognise a data set after it was edited or saved in another format.
 namespace noisefloor {
 
+/// A stand-in's name in the folder of the run that made it.
+inline constexpr const char* stand_in_file = "stand-in.csv";
+/// A stand-in's fingerprint ends with this and that run's id.
+inline constexpr const char* stand_in_mark = " made by ";
+
 /// A bottom-k sketch: a set's smallest distinct hashes, which estimate its overlap with another.
 class Sketch {
  public:

@@ -12,6 +12,7 @@ namespace {
 constexpr int levels = 4;
 constexpr double branches = 16;
 constexpr double most_ranges = 20;
+constexpr int greatest_exponent = 100;
 constexpr int finest_power = -12;
 constexpr int coarsest_power = 6;
 
@@ -24,10 +25,10 @@ struct Span {
 
 std::vector<Span> powers_of_two() {
   std::vector<Span> spans;
-  for (int power = 62; power > 0; --power)
+  for (int power = greatest_exponent; power > 0; --power)
     spans.push_back({1 - std::ldexp(1.0, power), 1 - std::ldexp(1.0, power - 1)});
   spans.push_back({0, 1});
-  for (int power = 0; power < 62; ++power)
+  for (int power = 0; power < greatest_exponent; ++power)
     spans.push_back({std::ldexp(1.0, power), std::ldexp(1.0, power + 1)});
   return spans;
 }
@@ -58,7 +59,7 @@ void count_with_noise(std::vector<Span>& spans, const CountedValues& values, Que
 /// counts as beside, so that noise alone makes no amount negative.
 std::vector<Span> occupied(const std::vector<Span>& spans, double noise) {
   std::vector<bool> is_kept(spans.size());
-  for (std::size_t i = 0; i < spans.size(); ++i) is_kept[i] = spans[i].count > 4.2 * noise;
+  for (std::size_t i = 0; i < spans.size(); ++i) is_kept[i] = spans[i].count > 4.3 * noise;
   const auto spread = [&](std::size_t from, std::size_t to) {
     if (is_kept[from] && spans[to].count > 2 * noise &&
         (spans[to].least < 0) == (spans[from].least < 0))
@@ -79,16 +80,16 @@ std::size_t empty_start(const auto& spans, double noise) {
   std::size_t empty = 0;
   double sum = 0;
   for (const Span& span : spans) {
-    if (span.count > 3 * noise) break;
+    if (span.count > 3.3 * noise) break;
     sum += span.count;
-    if (sum < noise * std::sqrt(static_cast<double>(++count))) empty = count;
+    if (sum < 2 * noise * std::sqrt(static_cast<double>(++count))) empty = count;
   }
   return empty;
 }
 
 /// Shares the count of `whole` among its parts, without the empty ones at either end.
 std::vector<Span> refined(const Span& whole, std::span<const Span> parts, double noise) {
-  if (std::ranges::max(parts, {}, &Span::count).count <= 3 * noise) return {whole};
+  if (std::ranges::max(parts, {}, &Span::count).count <= 3.3 * noise) return {whole};
   parts = parts.subspan(empty_start(parts, noise));
   parts = parts.first(parts.size() - empty_start(std::views::reverse(parts), noise));
   std::vector<Span> kept(parts.begin(), parts.end());

@@ -198,16 +198,23 @@ class SensitivityTest : public QObject {
  private Q_SLOTS:
   void one_unit_moves_no_query_past_its_sensitivity_data() {
     QTest::addColumn<QString>("kind");
+    QTest::addColumn<bool>("synthesizes");
     for (const char* kind : {"table", "test file", "persons", "survey", "ticks", "test keys",
                              "dates", "text", "keys", "targets", "tokens", "pictures"})
-      QTest::newRow(kind) << kind;
+      QTest::newRow(kind) << kind << false;
+    for (const char* kind : {"table", "persons", "survey", "ticks", "dates", "text", "keys"})
+      QTest::addRow("synthesis of %s", kind) << kind << true;
   }
 
   void one_unit_moves_no_query_past_its_sensitivity() {
     QFETCH(QString, kind);
+    QFETCH(bool, synthesizes);
     const auto described = [&](bool has_more, Transcript& queries) {
-      const Dataset read = load_dataset(files(kind, has_more));
-      DataSummary prepared;
+      DataSpec spec = files(kind, has_more);
+      if (synthesizes) spec.task = "synthesis";
+      const Dataset read = load_dataset(spec);
+      // This stands for the noisy count, which only synthesis reads.
+      DataSummary prepared{.train_records = kind == "persons" ? 300 : 500};
       query_contributions(*read.summary.contributions, queries, {.epsilon = 3, .fits_ramps = true},
                           prepared);
       prepared.encoding["input_shape"] = prepared.input.shape;
