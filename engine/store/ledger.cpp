@@ -368,7 +368,9 @@ Ledger Ledgers::admit(StoredRun& run) const {
     const double usual = run.data.protection == Protection::none
                              ? run.plan.certificate->epsilon
                              : run.plan.given.privacy.target_epsilon.value_or(default_epsilon);
-    ledger.order = best_renyi_order(std::clamp(2 * usual, 0.01, 1000.0), ledger.delta);
+    // A stand-in is followed by a run that costs several times as much.
+    const double runs = run.data.synthesizes() && run.plan.given.privacy.delta_share < 1 ? 5 : 2;
+    ledger.order = best_renyi_order(std::clamp(runs * usual, 0.01, 1000.0), ledger.delta);
     database_.query("UPDATE ledgers SET renyi_order = ? WHERE id = ?", {*ledger.order, ledger.id});
   }
   if (auto& orders = run.plan.certificate->orders; !orders.empty()) orders.push_back(*ledger.order);

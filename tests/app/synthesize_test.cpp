@@ -62,6 +62,7 @@ class SynthesizeTest : public QObject {
     const Json last = here("train best.json --out m").json();
     QVERIFY(last["certified"] == true && last["covers_tuning"] == true && last["delta"] == 1e-5);
     QCOMPARE(last["inherited_epsilon"], first["epsilon"]);
+    QCOMPARE_LE(here("ledger d.csv").number("epsilon"), 4);
     QVERIFY(last["epsilon"] <= 4 && last["epsilon"] > 3.9);
     QCOMPARE(last["records"], cli("inspect --json d.csv").json()["train_records"]);
     const QString command = QRegularExpression("noisefloor-cli (epsilon[^<]*)")

@@ -16,12 +16,8 @@ from steps import run
 
 Experiment = dict[str, Any]
 
-# Each is a poor learning rate, and the factors by which the sweep tries to mend it.
-POOR_STARTS = {
-    "too low": (1e-4, (1, 10, 30, 100, 300, 1000, 1e4)),
-    "too high": (30, (1, 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4)),
-}
-BOUNDS = (0.3, 3, 30)
+POOR_RATES = (1e-4, 30)
+GRID = ("--learning-rate", "0.001,0.003,0.01,0.03,0.1,0.3,1,3", "--max-grad-norm", "0.3,3,30")
 
 
 class Bench:
@@ -42,21 +38,41 @@ class Bench:
         result: Experiment = json.loads(path.read_text())
         return result
 
-    def tuned(self, experiment: Experiment, factors: tuple[float, ...]) -> Experiment:
-        rates = ",".join(f"{experiment['optimizer']['learning_rate'] * f:g}" for f in factors)
-        bounds = ",".join(map(str, BOUNDS))
-        return self.written(
-            "sweep", experiment, "--learning-rate", rates, "--max-grad-norm", bounds, "--best"
-        )
+    def tuned(self, experiment: Experiment) -> Experiment:
+        return self.written("sweep", experiment, *GRID, "--best")
 
-    def scores(self, experiment: Experiment) -> tuple[float, float]:
-        """The mean accuracy and AUC of three runs on the real data."""
+    def scores(self, experiment: Experiment) -> list[Experiment]:
+        """The results of three runs on the real data."""
         real = experiment | {"data": experiment["data"] | {"stand_in": None}}
-        runs = [self.call("train", real) for _ in range(3)]
-        accuracy, auc = (
-            statistics.mean(r[key] for r in runs) for key in ("test_accuracy", "test_auc")
-        )
-        return accuracy, auc
+        return [self.call("train", real) for _ in range(3)]
+
+
+def means(runs: list[Experiment]) -> list[float]:
+    return [statistics.mean(one[key] for one in runs) for key in ("test_accuracy", "test_auc")]
+
+
+def measure(argument: str, args: argparse.Namespace) -> None:
+    name, label = argument.split(":")
+    starts = [
+        {
+            "data": {"train": str(Path(name).resolve()), "label": label},
+            "privacy": {"target_epsilon": args.epsilon, "max_grad_norm": 3},
+            "optimizer": {"learning_rate": rate},
+        }
+        for rate in POOR_RATES
+    ]
+    own, real = [], []
+    for _ in range(args.rounds):
+        with tempfile.TemporaryDirectory() as folder:
+            bench = Bench(args.cli, Path(folder))
+            own += bench.scores(bench.tuned(bench.written("synthesize", starts[0], "--stand-in")))
+            real += bench.scores(bench.tuned(starts[0]))
+    for rate, start in zip(POOR_RATES, starts, strict=True):
+        with tempfile.TemporaryDirectory() as folder:
+            rows = [means(Bench(args.cli, Path(folder)).scores(start)), means(own), means(real)]
+        won = ", ".join(f"{(b - a) / (c - a):.0%}" for a, b, c in zip(*rows, strict=True))
+        cells = " | ".join(f"{accuracy:.1%}, {auc:.3f}" for accuracy, auc in rows)
+        print(f"| {Path(name).stem} | {rate:g} | {cells} | {won} |", flush=True)
 
 
 def main() -> None:
@@ -64,28 +80,11 @@ def main() -> None:
     parser.add_argument("cli")
     parser.add_argument("tables", nargs="+")
     parser.add_argument("--epsilon", type=float, default=3)
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     print("| table | rate | poor | tuned on the stand-in | tuned on the real data | won back |")
     for argument in args.tables:
-        name, label = argument.split(":")
-        for start, (rate, factors) in POOR_STARTS.items():
-            poor = {
-                "data": {"train": str(Path(name).resolve()), "label": label},
-                "privacy": {"target_epsilon": args.epsilon, "max_grad_norm": BOUNDS[1]},
-                "optimizer": {"learning_rate": rate},
-            }
-            with tempfile.TemporaryDirectory() as folder:
-                bench = Bench(args.cli, Path(folder))
-                stand_in = bench.written("synthesize", poor, "--stand-in")
-                rows = [
-                    bench.scores(one)
-                    for one in (poor, bench.tuned(stand_in, factors), bench.tuned(poor, factors))
-                ]
-            won = ", ".join(
-                f"{(own - low) / (real - low):.0%}" for low, own, real in zip(*rows, strict=True)
-            )
-            cells = " | ".join(f"{accuracy:.1%}, {auc:.3f}" for accuracy, auc in rows)
-            print(f"| {Path(name).stem} | {start} | {cells} | {won} |", flush=True)
+        measure(argument, args)
 
 
 if __name__ == "__main__":

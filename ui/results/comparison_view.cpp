@@ -19,7 +19,7 @@ constexpr std::array sides{"Real", "Synthetic"};
 
 Chart associationChart(const QString& side, const std::vector<std::vector<double>>& values,
                        const TableComparison& comparison) {
-  Chart chart{.title = side + " associations", .caption = "Cramér's V, in per cent"};
+  Chart chart{.title = side + " associations"};
   HeatMap& heat = chart.heat.emplace(HeatMap{.name = "Cramér's V (%)", .isTable = true});
   Axis axis{.least = -0.5, .most = static_cast<double>(values.size()) - 0.5};
   for (std::size_t y = 0; y < values.size(); ++y) {
@@ -88,19 +88,18 @@ QWidget* ComparisonView::makeViews() {
   grid->setContentsMargins({});
   grid->setSpacing(gap);
   grid->addWidget(columns_, 0, 0, 1, 2);
-  auto* charts = new QVBoxLayout;
   for (int side = 0; side < 2; ++side) {
     shares_.at(side)->setObjectName(QString("comparison.") + sides.at(side));
     associations_.at(side)->setObjectName(QString("associations.") + sides.at(side));
     grid->addWidget(titledCard(new Label(sides.at(side), Ink::text, 1, true), shares_.at(side)), 1,
                     side);
     grid->setColumnStretch(side, 1);
-    charts->addWidget(associations_.at(side), 1);
+    grid->addWidget(associations_.at(side), 2, side);
     connect(shares_.at(side)->verticalScrollBar(), &QScrollBar::valueChanged,
             shares_.at(1 - side)->verticalScrollBar(), &QScrollBar::setValue);
   }
-  grid->addLayout(charts, 0, 2, 2, 1);
-  grid->setColumnStretch(2, 2);
+  grid->setRowStretch(1, 2);
+  grid->setRowStretch(2, 3);
   return views;
 }
 
@@ -109,9 +108,11 @@ void ComparisonView::display(const StoredRun& run) {
   headline_->setText("A synthetic table");
   source_->say(qs(run.entry.title() + ", on " + run.entry.data));
   offer_->say("How close is it?",
-              "See each column's distribution and each pair's association, in the real rows and in "
-              "the synthetic ones.\n\nThat view is exact, and for you alone. If you go on to tune "
-              "on a stand-in of this data, ε will no longer cover the tuning.");
+              QString("See each column's distribution and each pair's association, in the real "
+                      "rows and in the synthetic ones. That view is exact, and for you alone.") +
+                  (run.plan.is_release()
+                       ? "\n\nOnce you have seen it, ε cannot cover any later tuning on this data."
+                       : ""));
   pages_->setCurrentIndex(0);
 }
 
@@ -132,7 +133,8 @@ void ComparisonView::compare() {
       "alone.");
   columns_->clear();
   for (const TableComparison::Column& column : comparison_.columns)
-    columns_->addItem(qs(column.name).simplified() + " · differs by " +
+    columns_->addItem(QString("Column %1: ").arg(columns_->count() + 1) +
+                      qs(column.name).simplified() + " · differs by " +
                       percentText(column.distance));
   for (std::size_t side = 0;
        const auto& values : {comparison_.real_associations, comparison_.synthetic_associations}) {

@@ -129,6 +129,7 @@ void TrainCharts::begin(const RunPlan& plan, const std::string& task, bool isRun
       : plan.is_release()             ? "held-out, with noise"
                                       : "held-out (outside ε)";
   loss_->edit().series[0].inLegend = !plan.is_release();
+  loss_->edit().series[1].inLegend = plan.experiment.data.holds_out();
   plannedSteps_ = static_cast<double>(std::max<std::int64_t>(plan.steps, 1));
   fitSteps();
   arrange();

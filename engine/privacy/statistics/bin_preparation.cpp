@@ -20,7 +20,7 @@ constexpr double category_weight = 1;
 constexpr double values_weight = 0.4;
 constexpr double style_weight = 0.15;
 constexpr double step_weight = 0.15;
-constexpr double ranges_weight = 1;
+constexpr double ranges_weight = 1.25;
 
 constexpr double types_share = 0.12;
 constexpr double values_delta = 0.7;

@@ -99,7 +99,7 @@ std::vector<Span> refined(const Span& whole, std::span<const Span> parts, double
   return kept;
 }
 
-void add_range(const std::vector<Span>& spans, double least, double end, Ranges& ranges) {
+double centre_of(const std::vector<Span>& spans, double least, double end) {
   double count = 0;
   double sum = 0;
   for (const Span& span : spans) {
@@ -109,9 +109,7 @@ void add_range(const std::vector<Span>& spans, double least, double end, Ranges&
     count += part;
     sum += part * (std::midpoint(from, to) - least) / (end - least);
   }
-  ranges.counts.push_back(count);
-  ranges.centres.push_back(count > 0 ? std::clamp(std::round(100 * sum / count), 2.0, 98.0) / 100
-                                     : 0.5);
+  return count > 0 ? std::clamp(std::round(100 * sum / count), 2.0, 98.0) / 100 : 0.5;
 }
 
 Ranges even_ranges(const std::vector<Span>& spans, double noise) {
@@ -131,8 +129,18 @@ Ranges even_ranges(const std::vector<Span>& spans, double noise) {
   }
   ranges.edges.push_back(spans.back().end);
   for (std::size_t i = 1; i < ranges.edges.size(); ++i)
-    add_range(spans, ranges.edges[i - 1], ranges.edges[i], ranges);
+    ranges.centres.push_back(centre_of(spans, ranges.edges[i - 1], ranges.edges[i]));
   return ranges;
+}
+
+/// The outer ranges take the values that lie beyond them.
+void count_ranges(const CountedValues& values, Queries& queries, double share, Ranges& ranges) {
+  const auto inner = std::span(ranges.edges).subspan(1, ranges.edges.size() - 2);
+  std::vector<double> counts(inner.size() + 1);
+  for (const auto& [value, count] : values)
+    counts[std::ranges::upper_bound(inner, value) - inner.begin()] += count;
+  ranges.counts = queries.sums(std::move(counts), 1, share);
+  for (double& count : ranges.counts) count = std::max(count, queries.noise(share) / 2);
 }
 
 /// The place of the coarsest step that divides `number`, among 1e-12, 5e-12, 1e-11, and so on.
@@ -156,7 +164,9 @@ Ranges noisy_ranges(CountedValues values, std::optional<double> least, std::opti
   const double low = least.value_or(-INFINITY);
   const double high = most.value_or(INFINITY);
   for (auto& [value, count] : values) value = std::min(std::max(value, low), high);
-  share /= levels;
+  // The last share is for counting the ranges, which also get those of the levels that are not
+  // used.
+  share /= levels + 1;
   const double noise = queries.noise(share);
   std::vector<Span> spans = least && most ? std::vector<Span>{{low, high + 1}} : powers_of_two();
   for (Span& span : spans) span = {std::max(span.least, low), std::min(span.end, high + 1)};
@@ -172,7 +182,8 @@ Ranges noisy_ranges(CountedValues values, std::optional<double> least, std::opti
   const auto is_full = [&](const Span& span) {
     return span.count > 4 * noise && span.end - span.least > 1;
   };
-  for (int level = 1; level < levels && std::ranges::any_of(spans, is_full); ++level) {
+  int level = 1;
+  for (; level < levels && std::ranges::any_of(spans, is_full); ++level) {
     std::vector<Span> parts;
     for (const Span& span : spans) {
       if (is_full(span)) std::ranges::copy(parts_of(span), std::back_inserter(parts));
@@ -187,7 +198,10 @@ Ranges noisy_ranges(CountedValues values, std::optional<double> least, std::opti
     }
     spans = std::move(finer);
   }
-  return spans.empty() ? Ranges() : even_ranges(spans, noise);
+  if (spans.empty()) return {};
+  Ranges ranges = even_ranges(spans, noise);
+  count_ranges(values, queries, share * (levels + 1 - level), ranges);
+  return ranges;
 }
 
 std::optional<double> noisy_step(const CountedValues& numbers, double count, Queries& queries,

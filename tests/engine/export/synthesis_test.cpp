@@ -62,7 +62,8 @@ class SynthesisTest : public QObject {
     QCOMPARE(rows.takeFirst(), (QStringList{"size", "price", "placed", "year", "weight"}));
     VERIFY_NEAR(static_cast<double>(rows.size()), 8000, 150);
     const QRegularExpression form(
-        "^(Small|Medium|\"'=Large\");\\d\\.\\d{3},\\d0 €;\\d\\d\\.\\d\\d\\.202[012];(19|20)\\d\\d;"
+        "^(Small|Medium|\"'=Large\");(\\d\\.)?\\d{3},\\d0 "
+        "€;\\d\\d\\.\\d\\d\\.202[012];(19|20)\\d\\d;"
         "(NA|\\d*[05])$");
     for (const QStringList& row : rows)
       QVERIFY2(row.join(';').contains(form), qPrintable(row.join(';')));
@@ -93,7 +94,8 @@ class SynthesisTest : public QObject {
     QVERIFY(result.is_certified && result.plan.unit == "person");
     const ExportFiles files = exported(bench, result);
     for (const auto& [name, bytes] : files) {
-      for (const char* secret : {"Nemo", "Someone", "Atlantis", "Zombie", "£", "7319428", "9876541"})
+      for (const char* secret :
+           {"Nemo", "Someone", "Atlantis", "Zombie", "£", "7319428", "9876541"})
         QVERIFY2(
             name == "report.pdf" || name == weights_file || bytes.find(secret) == std::string::npos,
             (name + secret).c_str());
