@@ -2,7 +2,13 @@
 
 namespace noisefloor::audit {
 
+void check_has_label(const Experiment& experiment) {
+  if (experiment.data.synthesizes())
+    refuse_key("data.task", "the attacks and the audit need a model of a label, not a synthesizer");
+}
+
 Experiment as_noisy_exploration(Experiment experiment) {
+  check_has_label(experiment);
   PrivacySpec& privacy = experiment.privacy;
   privacy.enabled = true;
   privacy.mode = "explore";

@@ -8,6 +8,9 @@
 // What the attacks share. Each trains a model of its own, which no workspace keeps.
 namespace noisefloor::audit {
 
+/// Refuses a synthesizer.
+void check_has_label(const Experiment& experiment);
+
 /// The experiment as an Explore run with noise. An experiment without noise is given its target ε,
 /// or else the default one.
 Experiment as_noisy_exploration(Experiment experiment);

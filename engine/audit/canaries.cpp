@@ -112,6 +112,7 @@ std::string CanaryAudit::verdict() const {
 CanaryAudit audit_with_canaries(const Experiment& experiment, const RunData& data,
                                 const CanaryOptions& wanted, const RunOptions& options,
                                 const Monitor& monitor) {
+  check_has_label(experiment);
   const std::int64_t count = checked(canaries_setting(), wanted.canaries);
   const std::string fault = checked(fault_setting(), wanted.fault);
   monitor("Calibrating the noise", 0);
