@@ -70,10 +70,8 @@ def main(cli: str, place: str) -> None:
                 else:
                     data = {"train": str(write_arrays(folder / "arrays", rows))}
                 (first, _), (second, step) = (train(cli, data, folder) for _ in range(2))
-            print(
-                f"{kind}, {rows:,} rows: {first:.1f} s, again {second:.1f} s, {1e3 * step:.2f} ms a step",
-                flush=True,
-            )
+            times = f"{first:.1f} s, again {second:.1f} s, {1e3 * step:.2f} ms a step"
+            print(f"{kind}, {rows:,} rows: {times}", flush=True)
 
 
 if __name__ == "__main__":
