@@ -189,7 +189,7 @@ ParsedRecords RecordWriter::finish(const Json& notes) {
   const std::shared_ptr<void> mapping = platform::map_file(partial_, size_, error);
   if (error) refuse_writing(partial_, error);
   // If the old file cannot be replaced, these records serve only this run.
-  if (is_kept) platform::move_durably(partial_, origin_.kept_file);
+  if (is_kept) std::ignore = platform::move_durably(partial_, origin_.kept_file);
   return {mapping, {static_cast<const char*>(mapping.get()), size}, notes};
 }
 

@@ -1,6 +1,7 @@
 #include "engine/base/text.h"
 #include "engine/export/report.h"
 #include "engine/spec/bins.h"
+#include "engine/spec/data_summary.h"
 
 namespace noisefloor {
 namespace {

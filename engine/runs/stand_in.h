@@ -4,8 +4,7 @@
 
 // Tuning on a stand-in. A Release run spends a share of the budget on a synthetic table, Explore
 // runs read that table, and the run for the export reads the real data with the rest. The two ε and
-// the two δ add up, which holds however the last run's settings were chosen (Dwork and Roth 2014,
-// theorem 3.16).
+// the two δ add up, which holds however the last run's settings were chosen.
 namespace noisefloor {
 
 inline constexpr double default_stand_in_share = 0.2;

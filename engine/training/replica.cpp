@@ -173,7 +173,7 @@ void Replica::use_fixed_features(const RunPlan& plan, const RunData& data,
     features.inputs = inputs;
   }
   if (features.tokens.defined()) model_.prepend(std::make_unique<TokenLookup>(features.tokens));
-  for (auto [records, x] : {std::pair(&train_, features.train), {&test_, features.test}}) {
+  for (const auto& [records, x] : {std::pair(&train_, features.train), {&test_, features.test}}) {
     const Tensor lengths = features.tokens.defined() ? records->lengths : Tensor();
     *records = records->with_inputs(x);
     records->lengths = lengths;

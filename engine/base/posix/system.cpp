@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
+#include <utility>
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -174,7 +175,7 @@ std::int64_t machine_memory() {
   std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   if (std::int64_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit)
     bytes = std::min(bytes, limit);
-  if (rlimit own{}; getrlimit(RLIMIT_DATA, &own) == 0 && own.rlim_cur < static_cast<rlim_t>(bytes))
+  if (rlimit own{}; getrlimit(RLIMIT_DATA, &own) == 0 && std::cmp_less(own.rlim_cur, bytes))
     bytes = static_cast<std::int64_t>(own.rlim_cur);
   return bytes;
 }

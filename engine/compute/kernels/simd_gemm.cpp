@@ -120,6 +120,7 @@ void pack(MatrixView b, const Block& block, float* panels) {
 
 /// A matrix whose elements are each two bfloat16 values, which follow each other along k.
 struct PairView : MatrixView {
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): a part must keep this type.
   PairView from(std::int64_t i, std::int64_t j) const { return {MatrixView::from(i, j)}; }
 };
 

@@ -115,12 +115,13 @@ double centre_of(const std::vector<Span>& spans, double least, double end) {
 Ranges even_ranges(const std::vector<Span>& spans, double noise) {
   double total = 0;
   for (const Span& span : spans) total += span.count;
-  const double each = total / std::clamp(std::floor(total / (5 * noise)), 1.0, most_ranges);
+  const auto count = static_cast<int>(std::clamp(total / (5 * noise), 1.0, most_ranges));
   Ranges ranges{{spans[0].least}};
   double below = 0;
-  double wanted = each;
+  int next = 1;
   for (const Span& span : spans) {
-    for (; wanted < std::min(below + span.count, total - each / 2); wanted += each) {
+    for (; next < count && total * next / count < below + span.count; ++next) {
+      const double wanted = total * next / count;
       const double edge =
           std::round(std::lerp(span.least, span.end, (wanted - below) / span.count));
       if (edge > ranges.edges.back() && edge < spans.back().end) ranges.edges.push_back(edge);
