@@ -5,7 +5,8 @@ KIT=build/kit.tar.xz
 RESULTS=build/server-results.txt
 KIT_LIBRARIES=(archive curl exif expat fmt hwy iconv png16 sodium sqlite3 turbojpeg utf8proc z)
 KIT_HEADERS=('archive*.h' 'boost/*.hpp' boost/{assert,config,container,core,describe,detail,exception,hash2}
-  boost/{lexical_cast,math,move,mp11,predef,preprocessor} CLI curl date eigen3 'expat*.h' fast_float fmt hwy
+  boost/{integer,lexical_cast,math,move,mp11,multiprecision,predef,preprocessor}
+  CLI curl date eigen3 'expat*.h' fast_float fmt hwy
   iconv.h libexif nlohmann 'png*.h' sodium sodium.h sqlite3.h turbojpeg.h utf8proc.h zconf.h zlib.h)
 KIT_PACKAGES=(lib/cmake/fmt lib/cmake/hwy share/cmake/CLI11 share/cmake/FastFloat
   share/cmake/nlohmann_json share/eigen3/cmake)
