@@ -64,12 +64,13 @@ class BinPreparation {
     for (const std::size_t i : used) count_types(i);
 
     BinnedTable binned{.last = places.size(), .separator = table_.layout.separator};
-    // A header that is only guessed could be somebody's record.
+    // A header that is only guessed could be somebody's record, so its names decide nothing.
     binned.has_header = table_.layout.has_header && prepared_.has_confirmed_names;
     for (const Column& given : table_.given)
       prepared_.columns.push_back({.name = given.name, .kind = kind_name(ignore)});
     for (const std::size_t i : places) {
-      if (i == table_.label) binned.last = binned.columns.size();
+      if (i == table_.label && (prepared_.has_confirmed_names || !table_.spec.label.is_null()))
+        binned.last = binned.columns.size();
       BinnedColumn& column = binned.columns.emplace_back(
           std::ranges::binary_search(used, i) ? find_bins(i)
                                               : BinnedColumn{.kind = *table_.given[i].kind});
@@ -116,9 +117,8 @@ class BinPreparation {
     if (given.kind) return *given.kind;
     const Column::Kind inferred = types_[i].kind();
     if (inferred == date) return date;
-    return given.min || given.max || (inferred == number && !names_an_identifier(given.name))
-               ? number
-               : category;
+    const bool is_id = prepared_.has_confirmed_names && names_an_identifier(given.name);
+    return given.min || given.max || (inferred == number && !is_id) ? number : category;
   }
 
   double take_share(double weight) {

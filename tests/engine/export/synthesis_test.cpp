@@ -111,6 +111,16 @@ class SynthesisTest : public QObject {
       QVERIFY2(bytes.find("dose") == std::string::npos, name.c_str());
   }
 
+  void a_guessed_header_decides_no_bin_and_no_order() {
+    const Bench bench;
+    const auto encoding = [&](const std::string& header) {
+      const Experiment experiment =
+          on(bench, "a.csv", header + patient_rows(2000), {{"data.person", false}});
+      return forecast(experiment, load_dataset(experiment.data).summary).data.encoding;
+    };
+    QCOMPARE(encoding("class,id,town,state\n"), encoding("age,dose,town,state\n"));
+  }
+
   void declared_categories_and_bounds_hold() {
     const Bench bench;
     const Json schema =
