@@ -147,9 +147,11 @@ void describe_run(const StoredRun& run, const Publication* exported, const Publi
 }
 
 Publication write_out(const StoredRun& run, const RunFlags& flags, bool as_it_is, Output& output) {
-  Publication publication = publish(Workspace(flags.options.workspace), run, as_it_is);
+  const Workspace workspace(flags.options.workspace);
+  Publication publication = publish(workspace, run, as_it_is);
   if (synthesizes(publication)) publication.rows = flags.rows.value_or(publication.rows);
   write_export(export_files(publication), flags.out, flags.rules_for(run.plan.experiment));
+  note_merged_weights(workspace, run, flags.out);
   if (!publication.guarantee.claims_epsilon())
     warn(output, "The export has no privacy guarantee, and claims no ε.");
   return publication;

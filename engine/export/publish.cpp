@@ -4,6 +4,7 @@
 #include "engine/base/text.h"
 #include "engine/export/model_card.h"
 #include "engine/export/synthetic_table.h"
+#include "engine/nn/safetensors.h"
 #include "engine/spec/headline.h"
 #include "engine/spec/schema.h"
 #include "engine/store/ledger.h"
@@ -163,6 +164,15 @@ void set_threshold(const Workspace& workspace, const std::string& id, double thr
   run.threshold = threshold;
   write_file(run.folder / model_card_file, json_text(run_folder_card(run)));
   workspace.database().query("UPDATE runs SET moving = ? WHERE id = ?", {moving_part(run), id});
+}
+
+void note_merged_weights(const Workspace& workspace, const StoredRun& run, const fs::path& out) {
+  if (run.data.pretrained.is_null()) return;
+  const std::string hashes = part_hashes(read_safetensors(out / weights_file));
+  workspace.database().transaction([&] {
+    Ledgers(workspace).note_weights(hashes, run.data, run.starting_weights,
+                                    run.entry.is_certified ? run.entry.id : "");
+  });
 }
 
 Json run_folder_card(const StoredRun& run) {

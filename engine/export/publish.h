@@ -35,6 +35,10 @@ Scores exact_scores(const StoredRun& run);
 /// privacy: a certified run shows only its noisy scores to choose by.
 void set_threshold(const Workspace& workspace, const std::string& id, double threshold);
 
+/// Call it once `run` has been exported into `out`. Merging a pretrained model's adapters makes
+/// tensors that the run never held, and the ledger must know those too.
+void note_merged_weights(const Workspace& workspace, const StoredRun& run, const fs::path& out);
+
 /// The model.json of a run's own folder, which has no scores.
 Json run_folder_card(const StoredRun& run);
 

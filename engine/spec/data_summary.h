@@ -40,6 +40,8 @@ struct DataIdentity {
   /// For each column, a hash of its cells in any order, and the bits of evidence that a match
   /// gives.
   std::vector<std::pair<std::uint64_t, double>> columns;
+  /// Such as "a table" or "arrays of 3×32×32". The same people may go unnoticed in another form.
+  std::string form;
 };
 
 /// Each unit's contribution to the preparation's noisy queries. Each kind of data has a subclass.

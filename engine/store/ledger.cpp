@@ -1,8 +1,6 @@
 #include "engine/store/ledger.h"
 
-#include <iterator>
 #include <set>
-#include <sstream>
 
 #include "engine/accounting/rdp.h"
 #include "engine/accounting/renyi_filter.h"
@@ -17,20 +15,6 @@ namespace {
 
 std::optional<double> optional_number(const Json& value) {
   return value.is_null() ? std::nullopt : std::optional(value.get<double>());
-}
-
-/// The one charged run, if its own ε is the total.
-const Ledger::Charge* only_charge(const Ledger& ledger) {
-  if (ledger.charged_runs() != 1) return nullptr;
-  const Ledger::Charge& only = *std::ranges::find_if(ledger.charges, &Ledger::Charge::is_charged);
-  return only.delta <= (ledger.cap ? ledger.delta : 1) ? &only : nullptr;
-}
-
-/// The δ for converting Rényi divergences to ε. If any run prepared private records, the other half
-/// of δ is reserved for the thresholded queries of all runs.
-double renyi_delta(const Ledger& ledger) {
-  const auto prepares = [](const Ledger::Charge& charge) { return charge.count_epsilon > 0; };
-  return std::ranges::any_of(ledger.charges, prepares) ? ledger.delta / 2 : ledger.delta;
 }
 
 Ledger::Charge charge_of(const StoredRun& run) {
@@ -54,35 +38,13 @@ Ledger::Charge charge_of(const StoredRun& run) {
   return charge;
 }
 
-std::vector<std::string> words_of(const std::string& text) {
-  std::istringstream words(text);
-  return {std::istream_iterator<std::string>(words), {}};
-}
-
-/// Adds the cost of the run that made the stand-in on which the settings were tuned.
-void add_stand_in(const Ledger& ledger, StoredRun& run) {
-  const std::string& id = run.plan.experiment.data.tuned_on;
-  if (id.empty()) return;
-  const auto source = std::ranges::find(ledger.charges, id, &Ledger::Charge::run);
-  if (source == ledger.charges.end() || !source->is_charged()) {
-    refuse_key("data.tuned_on",
-               "data.tuned_on is {}, but this workspace has no such certified run on this data, so "
-               "the stand-in's cost is not known; use the workspace that made it",
-               in_quotes(id));
-  }
-  if (source->person != run.data.person) {
-    refuse_key("data.person",
-               "the stand-in was made with another data.person, so its ε does not cover what this "
-               "run would; set data.person as it was, or make a new stand-in");
-  }
-  run.plan.certificate->inherited_epsilon += source->epsilon;
-  run.plan.certificate->inherited_delta += source->delta;
-}
-
 constexpr std::string_view comparison_suffix = " compared";
 
-Json views_of(const DataIdentity& identity) {
-  return {{"views", identity.views}, {"columns", identity.columns}};
+Json views_of(const DataSummary& data) {
+  const DataIdentity& identity = data.identity;
+  Json views{{"views", identity.views}, {"columns", identity.columns}};
+  if (data.protection != Protection::none) views["private_form"] = identity.form;
+  return views;
 }
 
 }  // namespace
@@ -94,66 +56,6 @@ const Setting& ledger_cap_setting() {
       .least = 0.01,
       .most = 1000};
   return cap;
-}
-
-std::int64_t Ledger::charged_runs() const {
-  return std::ranges::count_if(charges, &Charge::is_charged);
-}
-
-double Ledger::spent() const {
-  if (!order || charged_runs() == 0) return 0;
-  if (const Charge* only = only_charge(*this)) return only->epsilon;
-  double divergence = 0;
-  for (const Charge& charge : charges) {
-    const double at = std::max(*order, charge.least_order);
-    // A pure ε bounds the divergence by itself, and by α·ε²/2 (Bun and Steinke 2016).
-    divergence +=
-        charge.count_epsilon * std::min(*order * charge.count_epsilon / 2, 1.0) +
-        std::max(renyi_divergence(charge.history, at), renyi_divergence(charge.scores_history, at));
-  }
-  return std::max(renyi_to_epsilon(divergence, *order, renyi_delta(*this)), 0.0);
-}
-
-double Ledger::spent_delta() const {
-  if (const Charge* only = only_charge(*this)) return only->delta;
-  // Ledgers that were joined may have spent more on thresholds than either kept for them.
-  double total = renyi_delta(*this);
-  for (const Charge& charge : charges) total += charge.threshold_delta;
-  return std::max(total, delta);
-}
-
-std::string Ledger::caveats() const {
-  std::string text;
-  if (const std::int64_t narrow = std::ranges::count_if(charges, &Charge::is_narrow); narrow > 0)
-    text += fmt::format(
-        " An earlier version made {} of them, and covered only their training rows.", narrow);
-  std::set<std::string> persons;
-  std::set<bool> coverages;
-  for (const Charge& charge : charges) {
-    if (!charge.is_charged()) continue;
-    persons.insert(charge.person);
-    if (!charge.is_narrow()) coverages.insert(charge.covers_all);
-  }
-  if (persons.size() > 1)
-    text +=
-        " Its runs did not all tell people apart in the same way, so the total holds only for "
-        "those who have one row.";
-  if (coverages.size() > 1)
-    text +=
-        " Some of its runs took records as public, and the total does not hold for those records.";
-  return text;
-}
-
-std::string Ledger::describe() const {
-  std::string text =
-      fmt::format("The total of {} is ε = {} at δ = {}", counted(charged_runs(), "charged run"),
-                  format_epsilon(spent()), format_number(spent_delta()));
-  text += cap ? fmt::format(", of a cap of {}.", format_number(*cap)) : ", and there is no cap.";
-  text += caveats();
-  if (const std::int64_t explored = std::ssize(charges) - charged_runs(); explored > 0)
-    text += fmt::format(" It lists {} without a charge, because such runs stay on your computer.",
-                        counted(explored, "Explore run"));
-  return text;
 }
 
 std::vector<Ledger> Ledgers::all() const {
@@ -206,7 +108,7 @@ std::int64_t Ledgers::find_or_open(const DataSummary& data) const {
   const DataIdentity& identity = data.identity;
   // The same records may come with another test file.
   Json id = database_.value("SELECT ledger FROM data_sets WHERE fingerprint = ? AND views = ?",
-                            {identity.fingerprint, views_of(identity)});
+                            {identity.fingerprint, views_of(data)});
   if (!id.is_null()) return id;
   std::set<std::int64_t> related;
   for (const auto& row :
@@ -230,7 +132,7 @@ std::int64_t Ledgers::find_or_open(const DataSummary& data) const {
   database_.query(
       "INSERT INTO data_sets VALUES (?, ?, ?, ?, ?) ON CONFLICT (fingerprint) DO UPDATE SET "
       "views = ?5 WHERE length(?5) > length(coalesce(views, ''))",
-      {identity.fingerprint, id, data.name, identity.sketch, views_of(identity)});
+      {identity.fingerprint, id, data.name, identity.sketch, views_of(data)});
   return id;
 }
 
@@ -277,75 +179,6 @@ void Ledgers::merge(std::int64_t from, std::int64_t into) const {
                   {least(source.cap, target.cap), delta, least(source.order, target.order), into});
   database_.query("UPDATE data_sets SET ledger = ? WHERE ledger = ?", {into, from});
   database_.query("DELETE FROM ledgers WHERE id = ?", {from});
-}
-
-void Ledgers::inherit(const Ledger& ledger, StoredRun& run) const {
-  if (run.data.protection == Protection::none) return;
-  Certificate& certificate = *run.plan.certificate;
-  const char* key = run.plan.experiment.model.file.empty() ? "model.weights" : "model.file";
-  for (const auto& row : database_.query(
-           R"(WITH RECURSIVE line(hash) AS (SELECT value FROM json_each(?1) UNION
-                SELECT parents.value FROM weights JOIN line USING (hash),
-                  json_each('["' || replace(weights.parent, ' ', '","') || '"]') AS parents)
-              SELECT min(name), certified_run, ledger, max(views), min(fingerprint)
-              FROM line JOIN weights USING (hash)
-              JOIN data_sets USING (fingerprint) GROUP BY ledger, certified_run)",
-           {Json(words_of(run.starting_weights)).dump()})) {
-    for (const Ledger::Charge& maker : ledger.charges) {
-      if (row[4].get<std::string>().ends_with(stand_in_mark + maker.run) &&
-          maker.run != run.plan.experiment.data.tuned_on)
-        refuse_key(key,
-                   "the starting weights were trained on a stand-in for this data, whose cost must "
-                   "be added; set data.tuned_on to {}, or start from others",
-                   in_quotes(maker.run));
-    }
-    const Ledger own = get(row[2]);
-    const auto source = std::ranges::find_if(
-        own.charges, [&](const Ledger::Charge& charge) { return row[1] == charge.run; });
-    const bool was_private = source != own.charges.end() && source->count_epsilon > 0;
-    // A table cannot be compared with arrays or pictures, so they may be about the same people.
-    const bool was_table = !row[3].is_null() && !unpacked(row[3]).at("columns").empty();
-    const bool is_other_form = was_table == run.data.identity.columns.empty();
-    if (own.id != ledger.id && !(was_private && is_other_form)) {
-      if (was_private) {
-        run.plan.notices.push_back(
-            fmt::format("The starting weights were trained on {}, which seems to be other data, so "
-                        "they count as public. If it is "
-                        "about the same people, join its ledger to this one's, and train again.",
-                        in_quotes(row[0].get<std::string>())));
-      }
-      continue;
-    }
-    if (source == own.charges.end()) {
-      refuse_key(key,
-                 "the starting weights were trained on this data ({}) by a run that was not "
-                 "certified, so no ε would cover them; start from others",
-                 in_quotes(row[0].get<std::string>()));
-    }
-    if ((is_other_form ? source->person.empty() != run.data.person.empty()
-                       : source->person != run.data.person) ||
-        (!source->covers_all && run.data.protection == Protection::all)) {
-      refuse_key(
-          key,
-          "the starting weights were trained on this data ({}) with another data.person, or with "
-          "more of it public, so their ε does not cover what this run would; start from others",
-          in_quotes(row[0].get<std::string>()));
-    }
-    certificate.inherited_epsilon += source->epsilon;
-    certificate.inherited_delta += source->delta;
-  }
-  if (certificate.inherited_epsilon > 0) {
-    run.plan.notices.push_back(fmt::format(
-        "The starting weights come from earlier runs, so their ε of {} is added to this run's.",
-        format_epsilon(certificate.inherited_epsilon)));
-  }
-  add_stand_in(ledger, run);
-  if (run.plan.stated_delta() * static_cast<double>(run.plan.records) > 1) {
-    refuse_key("privacy.delta",
-               "with that of the earlier runs, δ would be {}, which is above one over the "
-               "number of records; lower privacy.delta",
-               format_number(run.plan.stated_delta()));
-  }
 }
 
 Ledger Ledgers::admit(StoredRun& run) const {
@@ -442,26 +275,6 @@ void Ledgers::note_comparison(const std::string& run) const {
       "INSERT OR IGNORE INTO charges (run, fingerprint, created, mode) "
       "SELECT run || ?, fingerprint, ?, 'explore' FROM charges WHERE run = ?",
       {std::string(comparison_suffix), std::int64_t{std::time(nullptr)}, run});
-}
-
-void Ledgers::note_weights(const std::string& hashes, const std::string& fingerprint,
-                           const std::string& starting_weights,
-                           const std::string& certified_run) const {
-  // Of the starting weights' hashes, one for each run that made any is enough to find that run.
-  const std::vector<std::string> start = words_of(starting_weights);
-  std::vector<std::string> parents;
-  for (const auto& row : database_.query(
-           "SELECT min(hash) FROM weights WHERE hash IN (SELECT value FROM json_each(?)) GROUP BY "
-           "fingerprint, certified_run, parent",
-           {Json(start).dump()}))
-    parents.push_back(row[0]);
-  for (const std::string& hash : words_of(hashes)) {
-    // A run that is stopped before its first step gives back the weights that it started from.
-    if (std::ranges::count(start, hash) > 0) continue;
-    database_.query(
-        "INSERT OR IGNORE INTO weights VALUES (?, ?, ?, ?)",
-        {hash, fingerprint, start.size() == 1 ? start[0] : joined(parents, " "), certified_run});
-  }
 }
 
 }  // namespace noisefloor

@@ -75,9 +75,9 @@ class Ledgers {
   double charge_preparation(StoredRun expected, const Overhead& greatest) const;
 
   /// Call it inside the transaction that stores a new run. It refuses a run bound for export that
-  /// would pass the cap, or that starts from weights of an uncertified run on this data. It adds
-  /// the cost of certified starting weights to the certificate, and holds a steerable run to the
-  /// ledger's order too. Returns the ledger's id.
+  /// would pass the cap, or that starts from weights of an uncertified run on what may be this
+  /// data. It adds the cost of certified starting weights to the certificate, and holds a steerable
+  /// run to the ledger's order too. Returns the ledger's id.
   std::int64_t charge(StoredRun& run) const;
 
   /// Lists, as an Explore run would be, that the synthetic table of `run`, or a model that was
@@ -86,7 +86,7 @@ class Ledgers {
 
   /// Remembers which data made these weights, and in which run if that was certified. Weights are
   /// known by one hash, or by several with spaces between them, of which any one is enough.
-  void note_weights(const std::string& hashes, const std::string& fingerprint,
+  void note_weights(const std::string& hashes, const DataSummary& data,
                     const std::string& starting_weights, const std::string& certified_run) const;
 
  private:

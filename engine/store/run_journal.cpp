@@ -181,8 +181,7 @@ void RunJournal::end(const RunResult& result, const TrainerState& state,
   write_file(run_.folder / model_card_file, json_text(card_of(run_)));
   commit([&] {
     Ledgers(workspace_)
-        .note_weights(hash, entry.fingerprint, run_.starting_weights,
-                      entry.is_certified ? entry.id : "");
+        .note_weights(hash, run_.data, run_.starting_weights, entry.is_certified ? entry.id : "");
   });
   remove_old_checkpoints(is_stopped);
   if (!run_.snapshots.empty()) remove_old_snapshots(workspace_);

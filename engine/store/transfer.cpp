@@ -60,7 +60,7 @@ std::string unpack_run(const Workspace& workspace, const Json& packed, const Dat
     for (const Json& one : packed.at("metrics"))
       database.query("INSERT INTO metrics VALUES (?, ?, ?)", one.get<Database::Row>());
     for (const Json& one : packed.at("weights"))
-      ledgers.note_weights(one.at(0), data.identity.fingerprint, one.at(1), "");
+      ledgers.note_weights(one.at(0), data, one.at(1), "");
   });
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder, ignored), {})) {
     if (!files.contains(file.filename().string())) fs::remove(file, ignored);

@@ -32,6 +32,7 @@ struct Bench {
     const StoredRun stored = workspace().run(id);
     write_export(export_files(publish(workspace(), stored)), out,
                  {inputs_of(stored.plan.experiment)});
+    note_merged_weights(workspace(), stored, out);
   }
 
   Workspace workspace() const { return Workspace(options.workspace); }

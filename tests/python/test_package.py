@@ -101,6 +101,26 @@ def test_the_same_records_are_known_in_another_form():
     assert spent(nn.Sequential(model[0], nn.Flatten(), nn.Linear(48, 3)), (tokens, y)) > 1.9
 
 
+def test_resized_pictures_may_be_the_same_people():
+    def model():
+        return nn.Sequential(
+            nn.Conv2d(3, 4, 3), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, 3)
+        )
+
+    large, y = torch.rand(2000, 3, 12, 12), records()[1]
+    small = nn.functional.interpolate(large, size=8, mode="bilinear")
+    certified, seeded, public = model(), model(), model()
+    spent(certified, (large, y))
+    assert spent(certified, (small, y)) > 1.9
+
+    spent(seeded, (large, y), seed=1)
+    with pytest.raises(noisefloor.Error, match="arrays of 3×12×12 and this is arrays of 3×8×8"):
+        spent(seeded, (small, y))
+
+    spent(public, (large, y), seed=2, public="all")
+    assert spent(public, (small, y)) <= 1
+
+
 @pytest.mark.parametrize("is_table", [False, True])
 def test_a_layer_of_a_preset_brings_its_cost(is_table):
     x, y = records()

@@ -164,7 +164,9 @@ bool askForRows(QWidget* parent, const StoredRun& run, Publication& publication,
 
 /// Asks before anything in the folder is replaced.
 bool writeInto(QWidget* parent, const QString& folder, const ExportFiles& files,
-               OutputRules rules) {
+               const StoredRun& run, const fs::path& workspace) {
+  OutputRules rules{inputs_of(run.plan.experiment)};
+  rules.inputs.push_back(workspace / "runs");
   QStringList there;
   for (const auto& [name, bytes] : files) {
     if (QFileInfo::exists(folder + '/' + qs(name))) there << qs(name);
@@ -175,8 +177,10 @@ bool writeInto(QWidget* parent, const QString& folder, const ExportFiles& files,
                               QMessageBox::Yes | QMessageBox::Cancel) != QMessageBox::Yes) {
     return false;
   }
-  return runInBackground(parent, "Exporting", notExported,
-                         [&](const Monitor&) { write_export(files, folder.toStdString(), rules); });
+  return runInBackground(parent, "Exporting", notExported, [&](const Monitor&) {
+    write_export(files, folder.toStdString(), rules);
+    note_merged_weights(Workspace(workspace), run, folder.toStdString());
+  });
 }
 
 }  // namespace
@@ -218,9 +222,8 @@ ExportOutcome askToExport(QWidget* parent, const std::string& id, const RunOptio
     return {{}, run.entry.id};
   while (showPreview(parent, *publication, report, files, notices)) {
     QString folder = QFileDialog::getExistingDirectory(parent, "Export the model into a folder");
-    OutputRules rules{inputs_of(run.plan.experiment)};
-    rules.inputs.push_back(options.workspace / "runs");
-    if (!folder.isEmpty() && writeInto(parent, folder, files, rules)) return {folder, run.entry.id};
+    if (!folder.isEmpty() && writeInto(parent, folder, files, run, options.workspace))
+      return {folder, run.entry.id};
   }
   return {{}, run.entry.id};
 }

@@ -209,8 +209,10 @@ Dataset load_array_data(const DataSpec& spec, const std::vector<ModelInput>& inp
          .is_warning = true});
   }
   describe_split(std::move(hashes), has_test || !spec.holds_out(), data.summary);
+  const Tensor& x = splits.train.x;
+  data.summary.identity.form =
+      x.dim() > 2 ? "arrays of " + format_shape(x.sizes().slice(1)) : "rows of numbers";
   if (spec.protection() != Protection::none) {
-    const Tensor& x = splits.train.x;
     add_input_views(
         x, splits.input_shapes.empty() ? x[0].numel() : element_count(splits.input_shapes[0]),
         data.summary.identity);

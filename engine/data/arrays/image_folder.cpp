@@ -157,10 +157,19 @@ class ImageLoader {
     data.summary.is_folder_of_files = !has_table;
     if (!spec_.bit_depth) data.summary.question = question_of_depth(pictures_);
     describe_split(std::move(hashes_), !spec_.test.empty() || !spec_.holds_out(), data.summary);
+    data.summary.identity.form = "picture files of " + format_shape(median_size());
     return data;
   }
 
  private:
+  Shape median_size() const {
+    std::vector<Shape> sizes(files_.size());
+    std::ranges::transform(files_, sizes.begin(), &PictureFile::size);
+    const auto middle = sizes.begin() + std::ssize(sizes) / 2;
+    std::ranges::nth_element(sizes, middle);
+    return *middle;
+  }
+
   std::optional<PictureLabels> labels_for(const fs::path& folder) const {
     const fs::path table = spec_.labels.empty() ? find_label_table(folder) : spec_.labels;
     return table.empty() ? std::nullopt : std::optional(PictureLabels(table, spec_, monitor_));

@@ -70,6 +70,7 @@ void TableViews::add(std::span<const std::uint64_t> cells, bool is_in_test_file)
 }
 
 void TableViews::describe(const std::vector<std::size_t>& distinct, DataIdentity& identity) {
+  identity.form = "a table";
   for (Sketch& file : files_) {
     if (auto hashes = file.hashes(); !hashes.empty()) identity.views.push_back(std::move(hashes));
   }

@@ -318,6 +318,18 @@ class PretrainedTest : public QObject {
 
     experiment.model.pretrained = bench.scratch / "tuned";
     VERIFY_REFUSES(bench.run(experiment), "were trained on this data");
+    // Without the head, only the merged layers tell where the model came from.
+    fs::copy(bench.scratch / "tuned", bench.scratch / "headless", fs::copy_options::recursive);
+    NamedTensors merged = read_safetensors(bench.scratch / "tuned/model.safetensors");
+    QCOMPARE(
+        std::erase_if(merged, [](const auto& one) { return one.first.starts_with("classifier."); }),
+        2U);
+    write_safetensors(bench.scratch / "headless/model.safetensors", merged);
+    Experiment headless = experiment;
+    headless.model.pretrained = bench.scratch / "headless";
+    VERIFY_REFUSES(bench.run(headless), "were trained on this data");
+    headless.model.pretrained = base;
+    QVERIFY(bench.run(headless).is_certified);
     // Its head was made for these classes, so an Explore run goes on from it.
     experiment.privacy.mode = "explore";
     experiment.training.steps = 0;
