@@ -1,6 +1,7 @@
 #include "engine/runs/sweeps/sweep_outcome.h"
 
 #include <map>
+#include <set>
 
 #include "engine/base/text.h"
 
@@ -33,6 +34,19 @@ void keep_best_rates(std::map<std::size_t, Point>& points, const SweepOutcome& o
   }
   std::erase_if(points, [&](const auto& one) {
     return best.at(budget_of(one.second.settings)) != one.first;
+  });
+}
+
+/// Points of one budget keep their order, although the noisy count moves the last digits of ε.
+void sort_by_budget(std::vector<Point>& points) {
+  std::set<double> epsilons;
+  for (const Point& point : points) epsilons.insert(point.epsilon);
+  std::set<double> budgets;
+  for (const double epsilon : epsilons) {
+    if (budgets.empty() || epsilon > *budgets.rbegin() * same_budget) budgets.insert(epsilon);
+  }
+  std::ranges::stable_sort(points, {}, [&](const Point& point) {
+    return *std::prev(budgets.upper_bound(point.epsilon));
   });
 }
 
@@ -143,7 +157,7 @@ SweepOutcome sweep_outcome(const Workspace& workspace, const Sweep& sweep) {
       (baseline == "plain" ? outcome.plain : outcome.clipping) = std::move(point);
     }
   }
-  std::ranges::stable_sort(outcome.points, {}, &Point::epsilon);
+  sort_by_budget(outcome.points);
   for (Point& point : outcome.points) {
     point.is_on_front = std::ranges::none_of(outcome.points, [&](const Point& other) {
       return other.epsilon <= point.epsilon * same_budget &&

@@ -40,7 +40,7 @@ struct SweepOutcome {
     double noise;
   };
 
-  std::vector<Point> points;  ///< Those with noise, by ε.
+  std::vector<Point> points;  ///< Those with noise, by budget and then in the sweep's order.
   std::optional<Point> plain;
   std::optional<Point> clipping;
   /// The points that an adaptive search has dropped, with their scores at the step where it did.

@@ -52,6 +52,21 @@ class SweepTest : public QObject {
     QCOMPARE(outcome.points[0].group_accuracy.size(), outcome.groups.size());
   }
 
+  void points_of_one_budget_keep_their_order() {
+    Sweeper bench;
+    // Calibration ends at a slightly different ε for each batch size.
+    const SweepOutcome outcome = bench.finish(grid_sweep(
+        bench.digits, bench.data.summary,
+        {parse_axis("training.batch_size", "20,30,40,50,60"), parse_axis(epsilon_key, "2,1")}, 1,
+        false));
+    QCOMPARE(outcome.points.size(), 10);
+    for (int i = 0; const SweepOutcome::Point& point : outcome.points) {
+      QCOMPARE(point.settings[epsilon_key], 1 + i / 5);
+      QCOMPARE(point.settings["training.batch_size"], 20 + 10 * (i++ % 5));
+    }
+    QVERIFY(!std::ranges::is_sorted(outcome.points, {}, &SweepOutcome::Point::epsilon));
+  }
+
   void a_trade_off_suits_its_rates_to_a_model_that_has_no_preset() {
     Sweeper bench;
     // This rate is right for the small C, and the plain default of a layer list is far too low.
