@@ -73,7 +73,7 @@ void RunThread::command(const Edit& edit) {
   commanded_.notify_all();
 }
 
-RunThread::Job RunThread::submit(Work work, bool paused) {
+RunThread::Job RunThread::submit(Work work, bool paused, const std::optional<Steering>& first) {
   Job job = 0;
   command([&] {
     job = ++latest_;
@@ -81,7 +81,7 @@ RunThread::Job RunThread::submit(Work work, bool paused) {
     is_paused_ = paused;
     is_stopped_ = false;
     single_steps_ = 0;
-    steering_.reset();
+    steering_ = first;
   });
   return job;
 }
@@ -97,7 +97,8 @@ RunThread::Job RunThread::load(const Experiment& experiment, const fs::path& wor
   });
 }
 
-RunThread::Job RunThread::start(Experiment experiment, const RunOptions& options, bool paused) {
+RunThread::Job RunThread::start(Experiment experiment, const RunOptions& options, bool paused,
+                                const std::optional<Steering>& first) {
   if (options.is_for_export || experiment.privacy.mode == "release")
     experiment.data.stand_in.clear();
   const auto work = [=](DataCache& cache, const RunContext& context) {
@@ -109,7 +110,7 @@ RunThread::Job RunThread::start(Experiment experiment, const RunOptions& options
                                      context);
     context.report(run_experiment(experiment, data, options, context));
   };
-  return submit(work, paused);
+  return submit(work, paused, first);
 }
 
 void RunThread::go_on(const std::string& id, const RunOptions& options, DataCache& cache,
@@ -123,10 +124,10 @@ void RunThread::go_on(const std::string& id, const RunOptions& options, DataCach
 }
 
 RunThread::Job RunThread::resume_stored(const std::string& id, const RunOptions& options,
-                                        bool paused) {
+                                        bool paused, const std::optional<Steering>& first) {
   return submit(
       [=](DataCache& cache, const RunContext& context) { go_on(id, options, cache, context); },
-      paused);
+      paused, first);
 }
 
 RunThread::Job RunThread::branch(const std::string& id, std::int64_t step,

@@ -28,11 +28,14 @@ class RunThread {
   /// Reads data and reports DataReady. A new job cancels the one before it.
   Job load(const Experiment& experiment, const fs::path& workspace, bool may_download = false);
   /// Reads the data, unless it is what was read last and is unchanged, and trains. A run for an
-  /// export reads the real data, even if the experiment has a stand-in.
-  Job start(Experiment experiment, const RunOptions& options, bool paused = false);
+  /// export reads the real data, even if the experiment has a stand-in. `first` holds from the
+  /// first step on, which a later call of steer could miss.
+  Job start(Experiment experiment, const RunOptions& options, bool paused = false,
+            const std::optional<Steering>& first = {});
 
   /// Like start, for a run in the workspace that was stopped or interrupted.
-  Job resume_stored(const std::string& id, const RunOptions& options, bool paused = false);
+  Job resume_stored(const std::string& id, const RunOptions& options, bool paused = false,
+                    const std::optional<Steering>& first = {});
   /// Starts a new run from the run `id`'s last snapshot at or before `step`. It starts paused, so
   /// that it can be steered before its first step.
   Job branch(const std::string& id, std::int64_t step, const RunOptions& options);
@@ -59,7 +62,7 @@ class RunThread {
 
   static void go_on(const std::string& id, const RunOptions& options, DataCache& cache,
                     const RunContext& context);
-  Job submit(Work work, bool paused = false);
+  Job submit(Work work, bool paused = false, const std::optional<Steering>& first = {});
   template <typename Edit>
   void command(const Edit& edit);
   void serve();

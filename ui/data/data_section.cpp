@@ -1,7 +1,6 @@
 #include "ui/data/data_section.h"
 
 #include <QBoxLayout>
-#include <QComboBox>
 #include <QFileDialog>
 #include <QPushButton>
 
@@ -12,13 +11,14 @@
 #include "ui/data/data_preview.h"
 #include "ui/widgets/background_task.h"
 #include "ui/widgets/dialogs.h"
+#include "ui/widgets/eliding_combo_box.h"
 #include "ui/widgets/setting_field.h"
 
 namespace noisefloor::ui {
 
 DataSection::DataSection(ExperimentDraft& draft)
     : draft_(draft),
-      source_(new QComboBox),
+      source_(new ElidingComboBox),
       review_(new QPushButton("Review…")),
       preview_(new DataPreview),
       facts_(new Note),

@@ -25,18 +25,20 @@ void RunController::load(const Experiment& experiment, const fs::path& workspace
   if (!isActive()) job_ = thread_.load(experiment, workspace);
 }
 
-void RunController::start(const Experiment& experiment, const RunOptions& options, bool oneStep) {
+void RunController::start(const Experiment& experiment, const RunOptions& options, bool oneStep,
+                          const Steering& pace) {
   if (isActive()) return;
   startsPaused_ = oneStep;
-  job_ = thread_.start(experiment, watched(options), oneStep);
+  job_ = thread_.start(experiment, watched(options), oneStep, pace);
   if (oneStep) thread_.step();
   setState(State::starting);
 }
 
-void RunController::resumeStored(const std::string& id, const RunOptions& options) {
+void RunController::resumeStored(const std::string& id, const RunOptions& options,
+                                 const Steering& pace) {
   if (isActive()) return;
   startsPaused_ = false;
-  job_ = thread_.resume_stored(id, watched(options));
+  job_ = thread_.resume_stored(id, watched(options), false, pace);
   setState(State::starting);
 }
 

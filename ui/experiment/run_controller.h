@@ -24,9 +24,10 @@ class RunController : public QObject {
 
   void load(const Experiment& experiment, const fs::path& workspace);
   /// With `oneStep` the run takes its first step and pauses.
-  void start(const Experiment& experiment, const RunOptions& options, bool oneStep);
+  void start(const Experiment& experiment, const RunOptions& options, bool oneStep,
+             const Steering& pace);
   /// Resumes a run that is stored in the workspace.
-  void resumeStored(const std::string& id, const RunOptions& options);
+  void resumeStored(const std::string& id, const RunOptions& options, const Steering& pace = {});
   /// Starts a new run from an earlier step of the run `id`, and pauses it there. A run that is
   /// paused is stopped first.
   void branch(const std::string& id, std::int64_t step, const RunOptions& options);

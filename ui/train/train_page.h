@@ -79,7 +79,8 @@ class TrainPage : public QSplitter {
   void branch(std::int64_t step);
   void hideBranchParents();
   void steer(const std::string& key);
-  void sendPace();
+  Steering pace() const;
+  void sendPace() { controller_.steer(pace()); }
   void showSnapshots();
   /// Takes the last run, or the last forecast, off the page.
   void clear();
