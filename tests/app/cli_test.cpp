@@ -279,7 +279,8 @@ class CliTest : public QObject {
   }
 
   void sweep_writes_its_best_point() {
-    scratch_.write("swept.json", R"({"data": {"builtin": "digits"}, "training": {"steps": 40}})");
+    scratch_.write("swept.json",
+                   R"({"data": {"builtin": "digits"}, "training": {"steps": 40, "seed": 1}})");
     const Outcome outcome = cli("sweep --json --learning-rate 0.0001,1 " + path("swept.json") +
                                 " --best " + path("best.json"));
     QCOMPARE(outcome.json()["points"].size(), 2);

@@ -79,8 +79,9 @@ class ManualTest : public QObject {
     folder.write("experiment.json",
                  R"({"data": {"train": "patients.csv"}, "training": {"steps": 10}})");
     Json pictures = parse_json(textOf("resources/examples/fashion-cnn.json").toStdString());
-    pictures.merge_patch(
-        {{"model", {{"preset", "linear"}}}, {"training", {{"epochs", nullptr}, {"steps", 5}}}});
+    // Without a seed, a sound audit refutes its claim up to once in 1,000 times.
+    pictures.merge_patch({{"model", {{"preset", "linear"}}},
+                          {"training", {{"epochs", nullptr}, {"steps", 5}, {"seed", 1}}}});
     folder.write("resources/examples/fashion-cnn.json", pictures.dump());
     QDir::setCurrent((folder / "").c_str());
     const QString run = QString::fromStdString(cli("train experiment.json --json").json()["id"]);

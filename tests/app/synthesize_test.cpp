@@ -57,6 +57,7 @@ class SynthesizeTest : public QObject {
     QCOMPARE_GT(here("sweep tune.json --learning-rate 0.0001,0.03 --best best.json")
                     .json()["best"]["test_accuracy"],
                 0.8);
+    QCOMPARE(here("sweep tune.json --suggest").json()["status"], "finished");
     fs::rename("away.csv", "d.csv");
 
     const Json last = here("train best.json --out m").json();

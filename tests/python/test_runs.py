@@ -151,7 +151,8 @@ def test_two_workers_take_pytorchs_step():
 def test_steering_sweeps_and_attacks_take_it():
     arrays = records()
     save(network(), {"x": arrays["x"]})
-    experiment = write_experiment(arrays, privacy={"clipping": "per_layer"}, training={"steps": 40})
+    privacy = {"clipping": "per_layer"}
+    experiment = write_experiment(arrays, privacy=privacy, training={"steps": 40})
     parent = call("train", experiment, "--snapshots")
     branch = call("branch", parent["id"], "--step=20", "--noise-multiplier=9")
     assert branch["steered"] and branch["epsilon"] < parent["epsilon"]
@@ -159,5 +160,7 @@ def test_steering_sweeps_and_attacks_take_it():
     call("sweep", experiment, "--learning-rate=0.0001,0.5", "--best=best.json")
     assert json.loads(Path("best.json").read_text())["optimizer"]["learning_rate"] == 0.5
     assert call("train", "best.json")["test_accuracy"] > 0.85
-    assert not call("audit", experiment)["refuted"]
-    assert call("audit", experiment, "--fault=weak_noise")["refuted"]
+    # Without a seed, a sound audit refutes its claim up to once in 1,000 times.
+    seeded = write_experiment(arrays, privacy=privacy, training={"steps": 40, "seed": 1})
+    assert not call("audit", seeded)["refuted"]
+    assert call("audit", seeded, "--fault=weak_noise")["refuted"]

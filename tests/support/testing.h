@@ -60,6 +60,12 @@ inline QByteArray values(double a, double b) {
 
 }  // namespace noisefloor::testing
 
+/// Lets QCOMPARE print JSON values.
+template <>
+inline char* QTest::toString(const noisefloor::Json& value) {
+  return qstrdup(value.dump().c_str());
+}
+
 #define NOISEFLOOR_SUITE(Suite) \
   [[maybe_unused]] const bool registered = noisefloor::testing::add_suite<Suite>(__FILE__)
 

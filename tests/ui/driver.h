@@ -94,6 +94,19 @@ class Driver {
     timer->start(10);
   }
 
+  /// Picks `paths` in the next file dialogs, one in each.
+  void pick(const std::vector<fs::path>& paths) {
+    auto* timer = new QTimer(&window);
+    timer->callOnTimeout([timer, paths, next = std::make_shared<std::size_t>()] {
+      auto* dialog = qobject_cast<QFileDialog*>(QApplication::activeModalWidget());
+      if (dialog == nullptr) return;
+      dialog->findChild<QLineEdit*>("fileNameEdit")->setText(paths.at((*next)++).c_str());
+      if (*next == paths.size()) timer->stop();
+      QMetaObject::invokeMethod(dialog, "accept");
+    });
+    timer->start(10);
+  }
+
   const std::vector<QPointF>& points(const char* chart, std::size_t series) const {
     return find<ui::ChartView>(chart)->content().series.at(series).trace.points();
   }

@@ -23,19 +23,6 @@ std::string visits() {
   return table;
 }
 
-/// Picks `paths` in the next file dialogs, one in each.
-void pick(Driver& driver, const std::vector<fs::path>& paths) {
-  auto* timer = new QTimer(&driver.window);
-  timer->callOnTimeout([timer, paths, next = std::make_shared<std::size_t>()] {
-    auto* dialog = qobject_cast<QFileDialog*>(QApplication::activeModalWidget());
-    if (dialog == nullptr) return;
-    dialog->findChild<QLineEdit*>("fileNameEdit")->setText(paths.at((*next)++).c_str());
-    if (*next == paths.size()) timer->stop();
-    QMetaObject::invokeMethod(dialog, "accept");
-  });
-  timer->start(10);
-}
-
 class ImportTest : public QObject {
   Q_OBJECT
 
@@ -79,7 +66,7 @@ class ImportTest : public QObject {
     WAIT_FOR(driver.train().result().has_value() && driver.is(ui::RunController::State::idle));
     const Json card = parse_json(read_file(driver.train().result()->folder / model_card_file));
     QCOMPARE(card["encoding"]["columns"][3]["categories"], parse_json(R"(["ill", "well"])"));
-    pick(driver, {table, driver.scratch / "out.csv"});
+    driver.pick({table, driver.scratch / "out.csv"});
     driver.answer(QMessageBox::Cancel);
     driver.find<QAction>("predict")->trigger();
     VERIFY_CONTAINS(driver.asked, "is not certified");
@@ -159,7 +146,7 @@ class ImportTest : public QObject {
     });
     exporting.start(10);
     fs::create_directory(driver.scratch / "out");
-    pick(driver, {driver.scratch / "out"});
+    driver.pick({driver.scratch / "out"});
     driver.find<QAction>("export model")->trigger();
     VERIFY_CONTAINS(driver.asked, "once more, as a Release run");
     const Json card = parse_json(read_file(driver.scratch / "out" / model_card_file));

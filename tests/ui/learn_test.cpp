@@ -168,8 +168,8 @@ class LearnTest : public QObject {
 
   void attacks_are_on_the_train_pages_experiment() {
     Learner user;
-    QVERIFY(
-        user.open(R"({"data": {"builtin": "breast-cancer"}, "privacy": {"target_epsilon": 1.5}})"));
+    QVERIFY(user.open(
+        R"({"data": {"builtin": "breast-cancer"}, "privacy": {"target_epsilon": 1.5}, "training": {"seed": 1}})"));
     user.view(View::audit);
     VERIFY_CONTAINS(user.label("learn.subject"), "breast-cancer");
     auto* start = user.find<QAction>("learn.act");

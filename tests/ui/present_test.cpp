@@ -98,7 +98,7 @@ class PresentTest : public QObject {
     lookInEveryMode(driver, "compare");
 
     QVERIFY(driver.open(
-        R"({"data": {"builtin": "fashion-mnist-10k"}, "model": {"preset": "linear"}, "training": {"steps": 10}})"));
+        R"({"data": {"builtin": "fashion-mnist-10k"}, "model": {"preset": "linear"}, "training": {"steps": 10, "seed": 1}})"));
     driver.window.run();
     WAIT_FOR(driver.is(State::idle));
     driver.showPage(1);
@@ -108,7 +108,7 @@ class PresentTest : public QObject {
   void every_view_of_the_learn_page_is_whole() {
     Driver driver;
     QVERIFY(driver.open(
-        R"({"data": {"builtin": "digits"}, "model": {"preset": "mlp"}, "training": {"steps": 20}})"));
+        R"({"data": {"builtin": "digits"}, "model": {"preset": "mlp"}, "training": {"steps": 20, "seed": 1}})"));
     driver.showPage(4);
     ui::LearnPage& page = driver.window.learnPage();
     for (const int view : {0, 1, 2, 3, 5}) {

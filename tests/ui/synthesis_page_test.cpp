@@ -78,9 +78,38 @@ class SynthesisPageTest : public QObject {
     driver.train().draft().set("privacy.mode", "release");
     driver.press("run");
     WAIT_FOR(hasEnded(driver));
-    VERIFY_NEAR(driver.train().result()->epsilon, 2.98, 0.02);
+    QCOMPARE_LE(driver.train().result()->epsilon, 3);
+    QCOMPARE_GT(driver.train().result()->epsilon, 2.96);
     QCOMPARE(Workspace(default_workspace()).run(driver.train().result()->id).data.name, "own.csv");
     QCOMPARE(driver.train().draft().data()->name, "a stand-in for own.csv");
+  }
+
+  void an_export_after_tuning_on_a_stand_in_covers_the_tuning() {
+    Driver driver;
+    QVERIFY(opens(driver, 3));
+    QTimer answer;
+    answer.callOnTimeout([] {
+      QWidget* dialog = QApplication::activeModalWidget();
+      if (auto* share = qobject_cast<QInputDialog*>(dialog)) share->accept();
+      if (auto* question = qobject_cast<QMessageBox*>(dialog)) question->defaultButton()->click();
+      if (dialog != nullptr && dialog->objectName() == "export")
+        dialog->findChild<QPushButton*>("export.write")->click();
+    });
+    answer.start(10);
+    driver.find<QCheckBox>("stand_in")->click();
+    QVERIFY(isPlanned(driver));
+    driver.press("run");
+    WAIT_FOR(hasEnded(driver));
+
+    const fs::path out = driver.scratch / "out";
+    fs::create_directory(out);
+    driver.pick({out});
+    driver.find<QAction>("export model")->trigger();
+    const Json privacy = parse_json(read_file(out / model_card_file))["privacy"];
+    QVERIFY(privacy["certified"] == true && privacy["epsilon"] <= 3 && privacy["epsilon"] > 2.96);
+    VERIFY_NEAR(privacy["inherited_epsilon"].get<double>(), 0.6, 0.01);
+    VERIFY_CONTAINS(QString::fromStdString(read_file(out / "report.html")),
+                    "covers the tuning too");
   }
 };
 

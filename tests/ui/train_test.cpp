@@ -8,7 +8,7 @@ namespace {
 using State = ui::RunController::State;
 
 constexpr const char* endless =
-    R"({"data": {"builtin": "digits"}, "privacy": {"noise_multiplier": 20}, "training": {"steps": 5000000}})";
+    R"({"data": {"builtin": "digits"}, "privacy": {"noise_multiplier": 20}, "training": {"steps": 5000000, "seed": 1}})";
 
 class TrainTest : public QObject {
   Q_OBJECT

@@ -480,7 +480,7 @@ class LeaksTest : public QObject {
         owner.scratch / "a.npz",
         {{"x.npy", npy("<f4", "(3000, 2)", bytes_of(x))},
          {"y.npy", npy("<f4", "(3000,)", bytes_of(y.add(0.5).remainder(1).mul(0.1) + y))}});
-    owner.exported({.data = {.train = path}});
+    owner.exported({.data = {.train = path}, .training = {.seed = 1}});
     VERIFY_NEAR(owner.card["encoding"]["target"]["mean"][0].get<double>(), 3e5, 4e3);
     const QString rows =
         predict_file(owner.last.folder, {.train = path}, owner.options).csv.c_str();

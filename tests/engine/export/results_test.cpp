@@ -246,8 +246,10 @@ class ResultsTest : public QObject {
       const QStringList calls = predicted(model, rows, -3);
       const QStringList risks = predicted(model, rows, -1);
       QVERIFY(calls.contains("\"yes\"") && calls.contains("\"no\""));
-      for (int i = 0; i < calls.size(); ++i)
-        QCOMPARE(calls[i] == "\"yes\"", risks[i].toDouble() >= 0.03);
+      for (int i = 0; i < calls.size(); ++i) {
+        // A risk that is printed as the threshold may lie on either side of it.
+        if (risks[i] != "0.03") QCOMPARE(calls[i] == "\"yes\"", risks[i].toDouble() > 0.03);
+      }
     }
     const QString report = QString::fromStdString(read_file(out / "report.html"));
     for (const char* part :
