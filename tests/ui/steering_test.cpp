@@ -46,8 +46,7 @@ class SteeringTest : public QObject {
     };
     std::int64_t last = 3;
     while (costAt(last + 1) <= 3) ++last;
-    VERIFY_NEAR(static_cast<double>(driver.train().tracker().ending()->step),
-                static_cast<double>(last), 1);
+    QCOMPARE(driver.train().tracker().ending()->step, last);
     VERIFY_CONTAINS(driver.label("ending"), "the budget is spent at step");
     VERIFY_NEAR(driver.train().tracker().ending()->epsilon, costAt(200), 0.02);
 

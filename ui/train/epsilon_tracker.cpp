@@ -9,17 +9,16 @@ namespace noisefloor::ui {
 namespace {
 
 /// The last step of `whole` that fits the budget, where the first `taken` are known to.
-std::int64_t lastStepWithin(const Target& budget, const History& whole, std::int64_t taken) {
+std::int64_t lastStepWithin(const Target& budget, const History& whole, std::int64_t taken,
+                            Effort effort) {
   const auto all = static_cast<double>(total_steps(whole));
-  const auto last =
-      search_within({.cheapest = std::max(static_cast<double>(taken), 1.0),
-                     .costliest = all,
-                     .guess = all,
-                     .limit = budget.value,
-                     .whole = true},
-                    [&](double steps) {
-                      return cost(slice(whole, 0, std::llround(steps)), budget, Effort::preview);
-                    });
+  const auto last = search_within(
+      {.cheapest = std::max(static_cast<double>(taken), 1.0),
+       .costliest = all,
+       .guess = all,
+       .limit = budget.value,
+       .whole = true},
+      [&](double steps) { return cost(slice(whole, 0, std::llround(steps)), budget, effort); });
   return last ? std::llround(*last) : taken;
 }
 
@@ -103,7 +102,7 @@ void EpsilonTracker::poll() {
               total_steps(whole),
               answer.forecast->back().epsilon.at(static_cast<std::size_t>(accountant)));
           if (budget && ending.epsilon > budget->value && cost(whole, *budget) > budget->value) {
-            ending.step = lastStepWithin(*budget, whole, step);
+            ending.step = lastStepWithin(*budget, whole, step, effort);
           } else if (budget) {
             ending.epsilon = std::min(ending.epsilon, budget->value);
           }
