@@ -13,6 +13,9 @@ struct Computed final : torch::CustomClassHolder {
   std::size_t inputs = 0;
 };
 
+}  // namespace
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): on Windows, LibTorch's base class needs it external.
 struct OwnRule : torch::autograd::Function<OwnRule> {
   static Tensor forward(AutogradContext* context, at::TensorList /*inputs*/, Computed* computed) {
     context->saved_data["rule"] =
@@ -29,8 +32,6 @@ struct OwnRule : torch::autograd::Function<OwnRule> {
     return gradients;
   }
 };
-
-}  // namespace
 
 Tensor with_backward_rule(const std::vector<Tensor>& inputs,
                           const std::function<Tensor(const std::vector<Tensor>&)>& forward,
