@@ -62,8 +62,8 @@ inline QByteArray values(double a, double b) {
 
 /// Lets QCOMPARE print JSON values.
 template <>
-inline char* QTest::toString(const noisefloor::Json& value) {
-  return qstrdup(value.dump().c_str());
+inline char* QTest::toString(const noisefloor::Json& t) {
+  return qstrdup(t.dump().c_str());
 }
 
 #define NOISEFLOOR_SUITE(Suite) \
