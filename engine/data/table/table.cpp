@@ -94,6 +94,7 @@ Table::Table(fs::path path, const DataSpec& spec, const Monitor& monitor, const 
     if (sample.empty()) refuse("it has no rows");
     const TableHeader top = choose_header(sample, places, spec, layout);
     has_guessed_header_ = top.has_header && !spec.header;
+    is_header_doubtful_ = top.is_doubtful;
     name_columns(sample, top);
     if (layout != nullptr) match(*layout, spec.repeated_names);
     origin_.description["settings"] = {spec.sheet,        spec.encoding,  spec.decimal,

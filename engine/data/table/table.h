@@ -45,6 +45,8 @@ class Table {
   std::size_t first_data_column() const { return first_data_column_; }
   /// Whether its first row is taken for a header with no setting to say so.
   bool has_guessed_header() const { return has_guessed_header_; }
+  /// Whether that was guessed although some of the row's cells look like those below them.
+  bool has_doubtful_header() const { return has_guessed_header_ && is_header_doubtful_; }
   bool is_folder() const { return source_->is_folder; }
   const std::string& person_question() const { return source_->person_question; }
 
@@ -85,6 +87,7 @@ class Table {
   std::size_t rows_ = 0;
   bool is_unread_ = true;
   bool has_guessed_header_ = false;
+  bool is_header_doubtful_ = false;
   Layout layout_;
   /// For each column of a Row, its index in the file, or the file's width if the file lacks it.
   std::vector<std::size_t> order_;

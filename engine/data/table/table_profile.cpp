@@ -25,6 +25,20 @@ bool names_an_outcome(const std::string& name) {
          word.ends_with("target") || word.ends_with("outcome");
 }
 
+/// Asks about a first row that could be a record, if one of its cells would give a column its role.
+/// That one record would otherwise decide what the whole model predicts, or whom it protects.
+std::optional<Remark> question_of_header(const Table::Layout& layout) {
+  const auto telling = std::ranges::find_if(layout.names, [](const std::string& name) {
+    return usual_label({name}) || names_an_outcome(name) || names_an_identifier(name) ||
+           lower_case(name) == "text";
+  });
+  if (telling == layout.names.end()) return {};
+  return Remark{fmt::format("{}: the first row, which holds {}, could be a header or a record; set "
+                            "data.header to its line, or to 0 if there is no header",
+                            layout.owner, in_quotes(*telling)),
+                true, "data.header"};
+}
+
 }  // namespace
 
 std::optional<std::size_t> usual_label(const std::vector<std::string>& names) {
@@ -86,6 +100,9 @@ TableProfile::TableProfile(const DataSpec& spec, const Table& table)
     has_confirmed_names_ = has_confirmed_names_ || (columns_[i].given().is_named && !is_made_up);
   }
   settle_repeated_names();
+  if (!question_ && table.has_doubtful_header() && !has_confirmed_names_ &&
+      spec.protection() != Protection::none)
+    question_ = question_of_header(layout_);
   find_person();
   if (given.empty()) return;
   const std::string& unknown = given.begin()->second.name;

@@ -28,7 +28,7 @@ class TableProfile {
   std::optional<std::size_t> person() const { return person_; }
   /// The label, unless it has to be inferred from the cells.
   std::optional<std::size_t> named_label() const;
-  /// Asks about columns that share a name.
+  /// Asks about columns that share a name, or about a header that could be a record.
   const std::optional<Remark>& question() const { return question_; }
   std::vector<Column> given() const;
   bool has_confirmed_names() const { return has_confirmed_names_; }

@@ -218,6 +218,17 @@ class MisreadingsTest : public QObject {
     QVERIFY(matched.test.x.equal(matched.train.x));
   }
 
+  void a_row_that_could_be_a_record_gives_no_column_its_role() {
+    const auto line = [](int i) {
+      return fmt::format("{},{},{},{}", i * 37 % 71, i % 9, i % 2 == 0 ? "y" : "n", i % 3);
+    };
+    const std::string table = table_of("declined,withheld,y,absent", line);
+    VERIFY_CONTAINS(question_of(load(table)).c_str(), "could be a header or a record");
+    QCOMPARE(question_of(load(table, {.header = 1})), "");
+    QCOMPARE(question_of(load(table, {.label = "y"})), "");
+    QCOMPARE(question_of(load(table_of("age,visits,label,ward", line))), "");
+  }
+
   void a_dropped_column_says_why() {
     const QString remarks = remarks_of(load(table_of("visit,weight,ticket,age,label", [](int i) {
       return fmt::format("令和{}年{}月{}日,{}.5 kg,T{},{},{}", 1 + i % 5, 1 + i % 12, 1 + i % 29, i,
