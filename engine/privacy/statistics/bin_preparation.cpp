@@ -127,7 +127,17 @@ class BinPreparation {
     return share;
   }
 
+  /// A separator at the end of every line reads as a last column with no name and no cells.
+  bool is_trailing_separator(std::size_t i) const {
+    const TypeCounts& types = types_[i];
+    const bool has_name =
+        prepared_.has_confirmed_names && table_.given[i].name != fmt::format("column {}", i + 1);
+    return i + 1 == table_.given.size() && !has_name && types.kind() == ignore &&
+           types.counts[types.top()] < 4.5 * types.noise;
+  }
+
   BinnedColumn find_bins(std::size_t i) {
+    if (is_trailing_separator(i)) return {};
     const Column& given = table_.given[i];
     const TypeCounts& types = types_[i];
     const Tallies tallies = table_.tallies(i);

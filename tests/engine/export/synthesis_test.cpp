@@ -105,6 +105,15 @@ class SynthesisTest : public QObject {
     QCOMPARE(bench.ledger().spent(), result.epsilon);
   }
 
+  void a_separator_at_the_end_of_each_line_adds_no_column() {
+    const Bench bench;
+    const std::string text =
+        QString::fromStdString(patients(2000)).replace("\n", ",\n").toStdString();
+    const RunResult result = bench.run(on(bench, "a.csv", text, {{"data.header", 1}}));
+    QCOMPARE(rows_of(exported(bench, result).at(synthetic_file), ',').first(),
+             rows_of(patient_columns, ',').first());
+  }
+
   void a_guessed_header_is_not_exported() {
     const Bench bench;
     for (const auto& [name, bytes] : exported(bench, bench.run(on(bench, "a.csv", patients(2000)))))
