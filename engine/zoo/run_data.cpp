@@ -1,5 +1,6 @@
 #include "engine/zoo/run_data.h"
 
+#include "engine/data/arrays/array_contributions.h"
 #include "engine/data/load.h"
 #include "engine/data/records/length_groups.h"
 #include "engine/zoo/data_summary.h"
@@ -70,6 +71,20 @@ void check_example_batch(const graph::Program& program, const Dataset& data) {
   }
 }
 
+/// A model of dynamic sizes is checked at the size of the exact records, so no record may decide
+/// that size. A table's encoded width and the usual size of a folder's pictures depend on them.
+void check_size_is_public(const DataSummary& data, const DataSpec& spec) {
+  if (data.protection != Protection::all) return;
+  if (data.kind == DataSummary::Kind::table && data.has_schema())
+    refuse_key("model.file",
+               "a model of a private table needs a fixed width; save it with only the batch as a "
+               "dynamic axis");
+  const auto* arrays = dynamic_cast<const ArrayContributions*>(data.contributions.get());
+  if (arrays != nullptr && arrays->layout.shape.empty() && !spec.image_size)
+    refuse_key("data.image_size",
+               "the model takes pictures of any size; set data.image_size to the one to train on");
+}
+
 /// Refuses a token id that the model has no embedding or no output for.
 void check_tokens(const RunData& data) {
   const Shape output = data.summary.imported.at("output");
@@ -113,10 +128,12 @@ RunData load_with_own_model(const Experiment& experiment, const Monitor& monitor
   }
   RunData data = load_dataset(spec, monitor, {.inputs = inputs});
   const Shape& record = data.summary.input.shape;
-  if (!model)
+  if (!model) {
+    check_size_is_public(data.summary, spec);
     model = import(data.input_shapes.empty()
                        ? std::vector<Shape>{inputs[0].fitted(record).value_or(record)}
                        : data.input_shapes);
+  }
   data.imported = model;
   data.summary.imported = model->description();
   about_model_file([&] {

@@ -10,6 +10,7 @@ import torch
 from noisefloor import InputError
 from noisefloor.programs import call
 from oracle import Wrapped, save, write_experiment
+from PIL import Image
 from torch import nn
 from torch.nn import functional
 
@@ -218,3 +219,35 @@ def test_a_changed_graph_trains_or_is_refused_and_never_crashes():
         except InputError:
             refused += 1
     assert refused > 20
+
+
+def save_with_any_size(function, example, **parts):
+    shapes = {"x": {axis: torch.export.Dim.AUTO for axis in (0, *range(example.ndim)[-2:])}}
+    program = torch.export.export(Wrapped(function, **parts), (example,), dynamic_shapes=shapes)
+    torch.export.save(program, "model.pt2")
+
+
+def test_no_private_row_decides_the_width_of_a_dynamic_model():
+    save_with_any_size(
+        lambda m, x: m.head(x.mean(1, keepdim=True)), torch.ones(2, 3), head=nn.Linear(1, 2)
+    )
+    rows = (f"{i * 37 % 71},{i % 9},{i % 2}\n" for i in range(600))
+    Path("table.csv").write_text("age,visits,label\n" + "".join(rows))
+    with pytest.raises(InputError, match="needs a fixed width"):
+        call("train", write_experiment({}, data={"train": "table.csv"}))
+    public = write_experiment({}, data={"train": "table.csv", "public": "all"})
+    assert call("train", public)["status"] == "finished"
+
+
+def test_no_private_picture_decides_the_size_of_a_dynamic_model():
+    save_with_any_size(
+        lambda m, x: m.head(x.mean((2, 3))), torch.ones(2, 3, 8, 8), head=nn.Linear(3, 2)
+    )
+    for i in range(400):
+        Path(f"pictures/{i % 2}").mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (8, 8), (i % 256, i // 2, 0)).save(f"pictures/{i % 2}/{i}.png")
+    data = {"train": "pictures", "person": False}
+    with pytest.raises(InputError, match=r"set data\.image_size"):
+        call("train", write_experiment({}, data=data))
+    sized = write_experiment({}, data=data | {"image_size": 6}, privacy={"target_epsilon": 8})
+    assert call("train", sized)["status"] == "finished"
