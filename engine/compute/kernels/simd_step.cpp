@@ -108,22 +108,33 @@ void PreciseGaussians(const KeyedStream& stream, std::int64_t first_group,
   }
 }
 
+/// Deals a batch's values into four piles, and lays those end to end.
+HWY_INLINE void deal(const float* HWY_RESTRICT from, float* HWY_RESTRICT to) {
+  constexpr std::int64_t pile = gaussian_batch_values / 4;
+#pragma omp simd
+  for (std::int64_t i = 0; i < pile; ++i) {
+    to[i] = from[4 * i];
+    to[pile + i] = from[4 * i + 1];
+    to[2 * pile + i] = from[4 * i + 2];
+    to[3 * pile + i] = from[4 * i + 3];
+  }
+}
+
 void Gaussians(const KeyedStream& stream, std::int64_t first_group, float* HWY_RESTRICT values) {
   HWY_ALIGN Words words;
   fill_blocks(stream, first_group, gaussian_group_words / block_words, words);
-  HWY_ALIGN std::array<std::array<float, groups>, gaussian_group_values> normals;
-  for (int i = 0; i < block_words; ++i) {
-    for (int group = 0; group < groups; ++group) {
-      const auto word = [&](int block)
-                            HWY_ATTR { return words[(block * block_words + i) * groups + group]; };
-      const auto [cosine, sine] = normal_pair(word(0), word(1), word(2));
-      normals[i][group] = cosine;
-      normals[block_words + i][group] = sine;
-    }
+  constexpr int pairs = block_words * groups;
+#pragma omp simd
+  for (int i = 0; i < pairs; ++i) {
+    const auto [cosine, sine] = normal_pair(words[i], words[pairs + i], words[2 * pairs + i]);
+    values[i] = cosine;
+    values[pairs + i] = sine;
   }
-  for (int group = 0; group < groups; ++group) {
-    for (int i = 0; i < gaussian_group_values; ++i) *values++ = normals[i][group];
-  }
+  // The groups take turns so far. Dealing twice puts each one's values together.
+  static_assert(groups == 4 * 4);
+  HWY_ALIGN std::array<float, gaussian_batch_values> piles;
+  deal(values, piles.data());
+  deal(piles.data(), values);
 }
 
 template <UpdateRule::Method By, typename Normal>
