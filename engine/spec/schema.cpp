@@ -166,4 +166,8 @@ std::vector<Column> schema_from_json(const Json& schema) {
   return columns;
 }
 
+std::string name_by_place(std::size_t index) { return fmt::format("column {}", index + 1); }
+
+bool names_free_text(std::string_view name) { return lower_case(name) == "text"; }
+
 }  // namespace noisefloor

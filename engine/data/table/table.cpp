@@ -170,7 +170,7 @@ void Table::name_columns(const TextRows& sample, const TableHeader& top) {
   }
 
   for (std::size_t i = 0; i < header.size(); ++i) {
-    layout_.names.push_back(header[i].empty() ? fmt::format("column {}", i + 1)
+    layout_.names.push_back(header[i].empty() ? name_by_place(i)
                                               : composed(header[i]));
 
     const bool is_index = layout_.has_header && i == first_data_column_ &&

@@ -30,7 +30,7 @@ bool names_an_outcome(const std::string& name) {
 std::optional<Remark> question_of_header(const Table::Layout& layout) {
   const auto telling = std::ranges::find_if(layout.names, [](const std::string& name) {
     return usual_label({name}) || names_an_outcome(name) || names_an_identifier(name) ||
-           lower_case(name) == "text";
+           names_free_text(name);
   });
   if (telling == layout.names.end()) return {};
   return Remark{fmt::format("{}: the first row, which holds {}, could be a header or a record; set "
@@ -96,7 +96,7 @@ TableProfile::TableProfile(const DataSpec& spec, const Table& table)
       columns_[find_column(key, wanted, layout_.names)].given().is_named = true;
   }
   for (std::size_t i = 0; i < columns_.size(); ++i) {
-    const bool is_made_up = layout_.names[i] == fmt::format("column {}", i + 1);
+    const bool is_made_up = layout_.names[i] == name_by_place(i);
     has_confirmed_names_ = has_confirmed_names_ || (columns_[i].given().is_named && !is_made_up);
   }
   settle_repeated_names();
@@ -171,7 +171,7 @@ bool TableProfile::expects_text() const {
     // In JSON Lines the keys depend on the records, so only those in the settings count.
     const Column& column = profile.given();
     if (layout_.is_keyed && !column.is_named) continue;
-    const bool is_text = column.kind ? column.kind == text : lower_case(column.name) == "text";
+    const bool is_text = column.kind ? column.kind == text : names_free_text(column.name);
     const bool is_unused = column.kind ? column.kind == ignore || column.kind == identifier
                                        : columns_.size() > 2 && names_an_identifier(column.name);
     texts += is_text ? 1 : 0;
@@ -256,7 +256,7 @@ void TableProfile::take_words_as_text(std::vector<Column::Kind>& kinds) const {
   for (std::size_t i = 0; i < kinds.size(); ++i) {
     if (i == label_ || kinds[i] == ignore) continue;
     const bool is_open = !columns_[i].given().kind && columns_[i].holds_words();
-    if (is_open && lower_case(layout_.names[i]) == "text") kinds[i] = text;
+    if (is_open && names_free_text(layout_.names[i])) kinds[i] = text;
     if (kinds[i] != identifier) return;
     if (is_open) candidate = i;
   }

@@ -75,7 +75,7 @@ class BinPreparation {
           std::ranges::binary_search(used, i) ? find_bins(i)
                                               : BinnedColumn{.kind = *table_.given[i].kind});
       column.name = binned.has_header ? table_.given[i].name
-                                      : fmt::format("column {}", binned.columns.size());
+                                      : name_by_place(binned.columns.size() - 1);
       prepared_.columns[i].kind = kind_name(column.kind);
       if (column.is_kept()) prepared_.columns[i].values = counted(std::ssize(column.shares), "bin");
     }
@@ -131,7 +131,7 @@ class BinPreparation {
   bool is_trailing_separator(std::size_t i) const {
     const TypeCounts& types = types_[i];
     const bool has_name =
-        prepared_.has_confirmed_names && table_.given[i].name != fmt::format("column {}", i + 1);
+        prepared_.has_confirmed_names && table_.given[i].name != name_by_place(i);
     return i + 1 == table_.given.size() && !has_name && types.kind() == ignore &&
            types.counts[types.top()] < 4.5 * types.noise;
   }

@@ -70,8 +70,8 @@ void number_unconfirmed_names(DataSummary& data) {
          false, "data.label"});
     return;
   }
-  for (int number = 1; Json& column : data.encoding.at("columns"))
-    column["name"] = fmt::format("column {}", number++);
+  for (std::size_t i = 0; Json& column : data.encoding.at("columns"))
+    column["name"] = name_by_place(i++);
   data.encoding["has_header"] = false;
   data.remarks.push_back(
       {"The first row is only guessed to be a header, and could be somebody's record, so an export "

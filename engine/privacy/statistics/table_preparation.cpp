@@ -272,7 +272,7 @@ class TablePreparation {
     for (const auto& [name, count] : kept) covered += count;
     const bool is_inferred = !cells(i).given.kind;
     if (is_inferred && 2 * covered < present) {
-      if (column.kind == text || lower_case(column.name) == "text") {
+      if (column.kind == text || names_free_text(column.name)) {
         column.kind = text;
         found_[i].clear();
         return;
