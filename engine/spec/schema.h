@@ -77,7 +77,8 @@ Json column_to_json(const Column& column);
 /// Null is an empty schema. Refuses a wrong entry, and names its column.
 std::vector<Column> schema_from_json(const Json& schema);
 
-/// What a column is called if it has no name, or if its name may not be exported: "column 1" for the first.
+/// What a column is called if it has no name, or if its name may not be exported: "column 1" for
+/// the first.
 std::string name_by_place(std::size_t index);
 
 /// Whether a column of this name holds free text, unless the schema says otherwise.

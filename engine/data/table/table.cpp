@@ -12,6 +12,7 @@
 #include "engine/data/records/holdout.h"
 #include "engine/data/records/identity.h"
 #include "engine/data/records/persons.h"
+#include "engine/spec/schema.h"
 
 namespace noisefloor {
 namespace {
@@ -170,8 +171,7 @@ void Table::name_columns(const TextRows& sample, const TableHeader& top) {
   }
 
   for (std::size_t i = 0; i < header.size(); ++i) {
-    layout_.names.push_back(header[i].empty() ? name_by_place(i)
-                                              : composed(header[i]));
+    layout_.names.push_back(header[i].empty() ? name_by_place(i) : composed(header[i]));
 
     const bool is_index = layout_.has_header && i == first_data_column_ &&
                           (header[i].empty() || header[i].starts_with("Unnamed: 0"));

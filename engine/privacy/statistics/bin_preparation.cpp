@@ -74,8 +74,8 @@ class BinPreparation {
       BinnedColumn& column = binned.columns.emplace_back(
           std::ranges::binary_search(used, i) ? find_bins(i)
                                               : BinnedColumn{.kind = *table_.given[i].kind});
-      column.name = binned.has_header ? table_.given[i].name
-                                      : name_by_place(binned.columns.size() - 1);
+      column.name =
+          binned.has_header ? table_.given[i].name : name_by_place(binned.columns.size() - 1);
       prepared_.columns[i].kind = kind_name(column.kind);
       if (column.is_kept()) prepared_.columns[i].values = counted(std::ssize(column.shares), "bin");
     }
@@ -130,8 +130,7 @@ class BinPreparation {
   /// A separator at the end of every line reads as a last column with no name and no cells.
   bool is_trailing_separator(std::size_t i) const {
     const TypeCounts& types = types_[i];
-    const bool has_name =
-        prepared_.has_confirmed_names && table_.given[i].name != name_by_place(i);
+    const bool has_name = prepared_.has_confirmed_names && table_.given[i].name != name_by_place(i);
     return i + 1 == table_.given.size() && !has_name && types.kind() == ignore &&
            types.counts[types.top()] < 4.5 * types.noise;
   }

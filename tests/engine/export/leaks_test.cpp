@@ -248,7 +248,6 @@ class LeaksTest : public QObject {
         predict_file(owner.last.folder, {.train = path}, owner.options).csv.c_str();
     VERIFY_NEAR(rows.section('\n', 1, 1).section(',', 1).toDouble(), y[0].item<double>(), 4e3);
   }
-
 };
 
 NOISEFLOOR_SUITE(LeaksTest);
